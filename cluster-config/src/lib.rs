@@ -1,0 +1,14 @@
+//! What a cluster is told, and the rules that follow from it: node settings, tenant parameters
+//! and the placement of replicas. Nothing here touches the network.
+//!
+//! Every other crate imports this one, so the ids that they share live here too.
+
+mod ids;
+pub mod parameters;
+pub mod placement;
+pub mod settings;
+mod timestamp;
+pub mod units;
+
+pub use ids::{ColumnId, DatabaseId, NodeId, ReplicaId, TableId, TabletId, TenantId};
+pub use timestamp::Timestamp;

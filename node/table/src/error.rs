@@ -1,0 +1,90 @@
+//! The errors that clients see, under MySQL's and OceanBase's numbers.
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A refusal, which had no effect, unless its code is [`Code::OUTCOME_UNKNOWN`] or its message
+/// says that a statement over several tablets failed part way.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+}
+
+/// An error number. A front door adds the ones that only its own protocol can cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Code(pub u16);
+
+impl Code {
+    pub const DATABASE_EXISTS: Self = Self(1007);
+    pub const NO_DATABASE_TO_DROP: Self = Self(1008);
+    pub const STORAGE_FAILED: Self = Self(1030);
+    pub const DATABASE_ACCESS_DENIED: Self = Self(1044);
+    pub const LOGIN_DENIED: Self = Self(1045);
+    pub const NULL_NOT_ALLOWED: Self = Self(1048);
+    pub const UNKNOWN_DATABASE: Self = Self(1049);
+    pub const TABLE_EXISTS: Self = Self(1050);
+    pub const NO_TABLE_TO_DROP: Self = Self(1051);
+    pub const UNKNOWN_COLUMN: Self = Self(1054);
+    pub const NAME_TOO_LONG: Self = Self(1059);
+    pub const DUPLICATE_COLUMN: Self = Self(1060);
+    pub const DUPLICATE_KEY: Self = Self(1062);
+    pub const SYNTAX: Self = Self(1064);
+    pub const INVALID_DEFAULT: Self = Self(1067);
+    pub const KEY_TOO_LONG: Self = Self(1071);
+    pub const UNKNOWN_KEY_COLUMN: Self = Self(1072);
+    pub const COLUMN_TOO_LONG: Self = Self(1074);
+    pub const BAD_DATABASE_NAME: Self = Self(1102);
+    pub const BAD_TABLE_NAME: Self = Self(1103);
+    pub const TOO_MANY_COLUMNS: Self = Self(1117);
+    pub const ROW_TOO_LARGE: Self = Self(1118);
+    pub const UNKNOWN_TABLE: Self = Self(1146);
+    pub const TOO_LARGE: Self = Self(1153);
+    pub const BAD_COLUMN_NAME: Self = Self(1166);
+    pub const BAD_ARGUMENTS: Self = Self(1210);
+    pub const PRIVILEGE_NEEDED: Self = Self(1227);
+    pub const BAD_VARIABLE_VALUE: Self = Self(1231);
+    pub const NOT_SUPPORTED: Self = Self(1235);
+    pub const OUT_OF_RANGE: Self = Self(1264);
+    pub const TRUNCATED: Self = Self(1265);
+    pub const BAD_TEMPORAL_VALUE: Self = Self(1292);
+    pub const INVALID_ON_UPDATE: Self = Self(1294);
+    pub const UNKNOWN_TIME_ZONE: Self = Self(1298);
+    pub const NO_DEFAULT: Self = Self(1364);
+    pub const DIVISION_BY_ZERO: Self = Self(1365);
+    pub const BAD_VALUE: Self = Self(1366);
+    pub const DATA_TOO_LONG: Self = Self(1406);
+    pub const PRECISION_TOO_BIG: Self = Self(1426);
+    pub const TOO_MANY_PARTITIONS: Self = Self(1499);
+    pub const PARTITION_COLUMN_NOT_IN_KEY: Self = Self(1503);
+    pub const NO_PARTITIONS: Self = Self(1504);
+    pub const BAD_PARTITION_COLUMN_TYPE: Self = Self(1659);
+    pub const ARITHMETIC_OVERFLOW: Self = Self(1690);
+    pub const UNKNOWN_PARTITION: Self = Self(1735);
+    /// The write may have been applied, or may yet be.
+    pub const OUTCOME_UNKNOWN: Self = Self(4012);
+    /// The tenant's memstore or a queue stayed full until the deadline.
+    pub const OVERLOADED: Self = Self(4030);
+    /// No leader, majority or confirmed clock was found before the deadline.
+    pub const UNAVAILABLE: Self = Self(4038);
+    pub const BAD_PARAMETER_VALUE: Self = Self(4147);
+    pub const UNKNOWN_PARAMETER: Self = Self(5099);
+    pub const TENANT_EXISTS: Self = Self(5156);
+    pub const UNKNOWN_TENANT: Self = Self(5157);
+    /// The table changed after the request was planned: look it up again, and plan again.
+    pub const SCHEMA_CHANGED: Self = Self(5627);
+    pub const TTL_NOT_ENABLED: Self = Self(10501);
+    pub const TTL_COLUMN_MISSING: Self = Self(10502);
+    pub const TTL_COLUMN_TYPE: Self = Self(10503);
+    pub const TTL_COMMAND_NOT_ALLOWED: Self = Self(10504);
+    pub const TTL_NO_TASK: Self = Self(10505);
+    pub const HBASE_TIME_TO_LIVE: Self = Self(10507);
+    pub const HBASE_MAX_VERSIONS: Self = Self(10508);
+
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error { code: self, message: message.into() }
+    }
+}

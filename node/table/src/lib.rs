@@ -1,0 +1,29 @@
+//! Tables on Raft groups: the one API that every front door calls.
+//!
+//! From the bottom up:
+//!
+//! - [`value`], [`expr`] and [`schema`] say what a row is, and [`codec`] how it is stored.
+//! - [`tablet`] is the state machine of one partition: the row operations, reads and sweeps.
+//! - [`catalog`] is the state machine of the meta group: tenants, tables and TTL tasks.
+//! - [`cluster`] is the shell around both. It routes, refreshes and retries, and runs the jobs
+//!   that carry the catalog's decisions out.
+//! - [`expiry`] connects the `ttl` crate to all this, and [`views`] shows it as system tables.
+//!
+//! Everything below `cluster` is free of I/O, clocks and actors.
+
+pub mod catalog;
+pub mod cluster;
+pub mod codec;
+mod error;
+pub mod expiry;
+pub mod expr;
+pub mod schema;
+pub mod tablet;
+pub mod value;
+pub mod views;
+
+mod proto {
+    include!(concat!(env!("OUT_DIR"), "/protos/mod.rs"));
+}
+
+pub use error::{Code, Error, Result};

@@ -1,0 +1,38 @@
+//! What a Raft group replicates.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use cluster_config::Timestamp;
+
+use crate::{Batch, StorageError};
+
+/// A place in a group's log. Neither number ever goes back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Position {
+    pub index: u64,
+    /// The highest time that a leader has stamped on an entry so far.
+    pub stamp: Timestamp,
+}
+
+/// What a state machine keeps in memory for its readers, such as a decoded schema.
+pub type Published = Arc<dyn Any + Send + Sync>;
+
+/// One replica's state. All of it must follow from its keys: after a restart or a snapshot the
+/// machine is made anew from them.
+pub trait StateMachine: Send + 'static {
+    /// Applies one command, and returns the reply for its proposer.
+    ///
+    /// The outcome must depend on the arguments alone. A failure that follows from them, such as
+    /// a duplicate key, belongs in the reply; an `Err` stops the node.
+    fn apply(
+        &mut self,
+        at: Position,
+        command: &Bytes,
+        batch: &mut Batch<'_>,
+    ) -> Result<Vec<u8>, StorageError>;
+
+    /// Called once after opening and after each run of commands, just before readers see them.
+    fn publish(&mut self) -> Published;
+}
