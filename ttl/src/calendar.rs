@@ -18,8 +18,13 @@ pub fn civil(wall_time: i64) -> Option<DateTime> {
     EPOCH.checked_add(SignedDuration::from_micros(wall_time)).ok()
 }
 
+pub fn wall_time(civil: DateTime) -> i64 {
+    let since_epoch = civil.duration_since(EPOCH);
+    since_epoch.as_secs() * SECOND + i64::from(since_epoch.subsec_micros())
+}
+
 /// As `DATE_ADD`: a day that the new month lacks becomes its last. `None` past the year 9999.
 pub fn add_months(wall_time: i64, months: i64) -> Option<i64> {
     let later = civil(wall_time)?.checked_add(Span::new().try_months(months).ok()?).ok()?;
-    later.duration_since(EPOCH).as_micros().try_into().ok()
+    Some(self::wall_time(later))
 }

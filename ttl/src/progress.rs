@@ -124,6 +124,15 @@ impl Counters {
     pub fn deleted(self) -> u64 {
         self.expired + self.surplus_versions
     }
+
+    /// The later of two readings. Totals only rise, so that is the higher.
+    pub(crate) fn latest(self, other: Self) -> Self {
+        Self {
+            expired: self.expired.max(other.expired),
+            surplus_versions: self.surplus_versions.max(other.surplus_versions),
+            scanned: self.scanned.max(other.scanned),
+        }
+    }
 }
 
 impl AddAssign for Counters {

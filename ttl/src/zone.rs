@@ -84,7 +84,7 @@ impl Zone {
         &self.0.time_zone
     }
 
-    pub(crate) fn is_fixed(&self) -> bool {
+    pub fn is_fixed(&self) -> bool {
         self.0.fixed_offset_us.is_some()
     }
 
