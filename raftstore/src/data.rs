@@ -32,6 +32,16 @@ impl KeyRange {
         Self { start: prefix.to_vec(), end }
     }
 
+    /// The same stored keys, with this crate's own left out and no bound too long for lsm-tree.
+    /// Cutting a bound just past the longest key leaves every key on its side of it.
+    pub(crate) fn storable(&self) -> Self {
+        let shortened = |bound: &[u8]| bound[..bound.len().min(KEY_BYTES_MAX + 1)].to_vec();
+        Self {
+            start: shortened(self.start.as_slice().max(&[1])),
+            end: self.end.as_deref().map(shortened),
+        }
+    }
+
     /// `None` if no key can lie inside.
     pub(crate) fn bounds(&self) -> Option<KeyBounds<'_>> {
         let start = Bound::Included(self.start.as_slice());

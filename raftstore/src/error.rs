@@ -20,3 +20,54 @@ impl From<protobuf::ProtobufError> for StorageError {
         Self::Undecodable(format!("message: {error}"))
     }
 }
+
+/// Stops the node, for a failure that would otherwise fork a replica or lose a write.
+pub(crate) fn fatal(doing: impl std::fmt::Display, error: StorageError) -> ! {
+    panic!("cannot go on after a failure while {doing}: {error}")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WriteError {
+    /// No attempt reached a log, so the write certainly had no effect.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// An attempt may have reached a log. The write may have been applied, or may yet be.
+    #[error("no majority confirmed the write in time, so it may or may not take effect")]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("no leader could be reached: a majority of the tablet's nodes must be up")]
+    NoLeader,
+    #[error("the tenant's memstore or the tablet's queue is full")]
+    Overloaded,
+    #[error("a majority of nodes has not confirmed the leader's clock")]
+    NoClock,
+    #[error("the tablet is not on the nodes that should hold it")]
+    NoSuchTablet,
+    #[error("the write is larger than one log entry may be")]
+    TooLarge,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReadError {
+    /// Ask a node that has a replica.
+    #[error("this node holds no replica of the tablet")]
+    NotHere,
+    /// Ask another replica, or ask again.
+    #[error("this node's replica is still catching up")]
+    Lagging,
+    #[error("no majority of the tablet's nodes answered in time")]
+    NoQuorum,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CallError {
+    /// The node never saw the request.
+    #[error("the node is not connected")]
+    NotSent,
+    /// The node may have acted on the request.
+    #[error("the node did not answer")]
+    Unanswered,
+}

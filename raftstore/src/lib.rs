@@ -1,9 +1,72 @@
-//! Many Raft groups on one node.
+//! Many Raft groups on one node. This crate knows keys and bytes, never rows.
+//!
+//! Each group replicates a [`StateMachine`]. The layer above says which replicas this node holds
+//! ([`Store::open`]), and then writes and reads through the [`Store`] of any node.
+//!
+//! # A write
+//!
+//! [`Store::write`] gives the command an id and takes it to the leader (`write`). The leader's
+//! actor stamps and proposes it (`replica`). One thread appends the entries of all groups to one
+//! log, and syncs them together (`log`). Once a majority has synced the entry, each replica
+//! applies it to its own tree (`storage`), and the leader replies. If the reply is lost the write
+//! is sent again, and its id makes sure that it applies once.
+//!
+//! # A read
+//!
+//! After each run of entries a replica publishes a [`View`]. Readers take it without entering the
+//! actor's mailbox. [`Store::read`] first learns from a majority how far the view must have come,
+//! in one round for all the reads that wait on this node (`read`).
+//!
+//! # Durability
+//!
+//! The Raft log is the only write-ahead log. A tree's memtable is lost in a crash, so the applied
+//! index is saved into the memtable just before it is flushed, a restart replays from there, and
+//! the log is never cut beyond it. A replica that needs entries that were cut is sent the whole
+//! tree (`snapshot`).
+//!
+//! # Threads
+//!
+//! Actors and peer links share a few arbiters, and nothing slow runs on those: syncs, flushes,
+//! compactions and large applies each have other threads. A failure of the local disk panics,
+//! because carrying on could fork the replica. The process is expected to abort on any panic.
+//!
+//! # Left out
+//!
+//! A group keeps the members that it was founded with, an idle group still sends heartbeats, and
+//! peers are trusted once they name the right cluster.
 
+mod clock;
+mod config;
 mod data;
 mod error;
+mod log;
 mod machine;
+mod net;
+mod node;
+mod read;
+mod replica;
+mod snapshot;
+mod storage;
+mod store;
+mod write;
 
+mod proto {
+    include!(concat!(env!("OUT_DIR"), "/protos/mod.rs"));
+}
+
+pub use clock::{SystemClock, WallClock};
+pub use config::{Config, Seams};
 pub use data::{Batch, Direction, KEY_BYTES_MAX, KeyRange, Pairs, Slice, Source};
-pub use error::StorageError;
-pub use machine::{Position, Published, StateMachine};
+pub use error::{CallError, ReadError, Refusal, StorageError, WriteError};
+pub use log::{Disk, LogEngine, SystemDisk};
+pub use machine::{
+    Applied, COMMAND_BYTES_MAX, Command, MachineFactory, Position, Priority, Published,
+    StateMachine,
+};
+pub use net::{Connection, Network, Tcp};
+pub use replica::{Leader, ReplicaSpec};
+pub use storage::{Budget, Footprint, Memstore, View};
+pub use store::Store;
+
+/// When a caller stops waiting.
+pub type Deadline = tokio::time::Instant;

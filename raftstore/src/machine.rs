@@ -6,7 +6,34 @@ use std::sync::Arc;
 use bytes::Bytes;
 use cluster_config::Timestamp;
 
-use crate::{Batch, StorageError};
+use crate::{Batch, Source, StorageError};
+
+pub const COMMAND_BYTES_MAX: usize = 128 << 20;
+
+/// One write, as its state machine encoded it. An empty one only moves the group's stamp.
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub bytes: Bytes,
+    /// It is small but may take long to apply, so it must not run on an arbiter.
+    pub slow: bool,
+    pub priority: Priority,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Priority {
+    /// A client is waiting.
+    Foreground,
+    /// Work that yields to clients, such as a sweep.
+    Background,
+    /// A small change that steers the system, and so is admitted even when the memstore is full.
+    Control,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Applied {
+    pub at: Position,
+    pub reply: Bytes,
+}
 
 /// A place in a group's log. Neither number ever goes back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,3 +63,7 @@ pub trait StateMachine: Send + 'static {
     /// Called once after opening and after each run of commands, just before readers see them.
     fn publish(&mut self) -> Published;
 }
+
+/// Makes a replica's state machine from its stored keys.
+pub type MachineFactory =
+    Arc<dyn Fn(&dyn Source) -> Result<Box<dyn StateMachine>, StorageError> + Send + Sync>;

@@ -1,0 +1,123 @@
+//! The node's one write-ahead log, shared by all its Raft groups.
+//!
+//! [`engine`] is the seam to raft-engine, [`writer`] the thread that syncs, and [`replica_log`]
+//! one group's share as raft-rs sees it. This file knows which records lie under which key.
+
+mod engine;
+mod replica_log;
+mod writer;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cluster_config::TabletId;
+use protobuf::Message;
+use raft::eraftpb::Entry;
+use raft_engine::{Command, LogBatch, ReadableSize};
+
+use crate::StorageError;
+use crate::proto::stored::{LogState, NodeState};
+use engine::Entries;
+pub use engine::{Disk, LogEngine, SystemDisk};
+pub use replica_log::{FOUNDING_INDEX, FOUNDING_TERM, ReplicaLog};
+pub use writer::LogWriter;
+
+/// The group under which the node keeps its own records. No tablet has this id.
+const NODE_GROUP: u64 = 0;
+const STATE_KEY: &[u8] = b"state";
+const FILE_BYTES_MAX: u64 = 8 << 20;
+const FILE_BYTES_MIN: u64 = 64 << 10;
+
+/// A change to one group's log. It reaches the disk whole or not at all.
+pub enum LogWrite {
+    /// Replaces any entries from the first of these onwards.
+    Append { state: LogState, entries: Vec<Entry> },
+    /// As `Append`, but drops all older entries, because a snapshot has replaced them.
+    Restart { state: LogState, entries: Vec<Entry> },
+    /// Drops the entries up to and including `through`.
+    Cut { state: LogState, through: u64 },
+    /// Drops the group for good. Were it founded again, it would have forgotten its vote.
+    Destroy,
+}
+
+impl LogWrite {
+    fn add_to(&self, tablet: TabletId, batch: &mut LogBatch) -> Result<(), raft_engine::Error> {
+        let group = tablet.0;
+        if let Self::Restart { .. } | Self::Destroy = self {
+            batch.add_command(group, Command::Clean);
+        }
+        match self {
+            Self::Append { state, entries } | Self::Restart { state, entries } => {
+                batch.add_entries::<Entries>(group, entries)?;
+                batch.put_message(group, STATE_KEY.to_vec(), state)
+            }
+            Self::Cut { state, through } => {
+                batch.add_command(group, Command::Compact { index: through + 1 });
+                batch.put_message(group, STATE_KEY.to_vec(), state)
+            }
+            Self::Destroy => batch.put(NODE_GROUP, tombstone_key(tablet), Vec::new()),
+        }
+    }
+}
+
+fn tombstone_key(tablet: TabletId) -> Vec<u8> {
+    [b"destroyed/", &tablet.0.to_be_bytes()[..]].concat()
+}
+
+#[derive(Clone)]
+pub struct Log {
+    engine: Arc<dyn LogEngine>,
+}
+
+impl Log {
+    pub fn open(disk: &dyn Disk, dir: &Path, limit_bytes: u64) -> Result<Self, StorageError> {
+        let file_size = ReadableSize((limit_bytes / 8).clamp(FILE_BYTES_MIN, FILE_BYTES_MAX));
+        let unicode = dir.to_str().ok_or_else(|| std::io::Error::other("the path is not UTF-8"))?;
+        let config = raft_engine::Config {
+            dir: unicode.to_owned(),
+            target_file_size: file_size,
+            // So that a purge acts whenever it is called. The memstore worker decides when.
+            purge_threshold: file_size,
+            recovery_threads: 1,
+            ..Default::default()
+        };
+        Ok(Self { engine: disk.open_log(config)? })
+    }
+
+    /// Counts this start of the node, durably. Ids that contain the count are never repeated.
+    pub fn next_boot(&self) -> Result<u64, StorageError> {
+        let mut state: NodeState = self.state_of(NODE_GROUP)?.unwrap_or_default();
+        state.boot += 1;
+        let mut batch = LogBatch::default();
+        batch.put_message(NODE_GROUP, STATE_KEY.to_vec(), &state)?;
+        self.engine.write_synced(&mut batch)?;
+        Ok(state.boot)
+    }
+
+    pub fn tablets(&self) -> Vec<TabletId> {
+        let groups = self.engine.groups().into_iter();
+        groups.filter(|&group| group != NODE_GROUP).map(TabletId).collect()
+    }
+
+    pub fn state(&self, tablet: TabletId) -> Result<Option<LogState>, StorageError> {
+        self.state_of(tablet.0)
+    }
+
+    fn state_of<M: Message>(&self, group: u64) -> Result<Option<M>, StorageError> {
+        let stored = self.engine.get(group, STATE_KEY);
+        Ok(stored.map(|bytes| M::parse_from_bytes(&bytes)).transpose()?)
+    }
+
+    pub fn was_destroyed(&self, tablet: TabletId) -> bool {
+        self.engine.get(NODE_GROUP, &tombstone_key(tablet)).is_some()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.engine.bytes()
+    }
+
+    /// Deletes the files that hold only cut entries, and names the tablets that pin the oldest.
+    pub fn purge(&self) -> Result<Vec<TabletId>, StorageError> {
+        Ok(self.engine.purge()?.into_iter().map(TabletId).collect())
+    }
+}

@@ -1,0 +1,299 @@
+//! One group's log, as raft-rs reads it.
+//!
+//! Changes take effect here at once, and each returns the [`LogWrite`] that makes it durable.
+//! Until that is synced the entries exist only in the cache, and raft-rs may already read them.
+//!
+//! Invariant: the cache is a suffix of the log, and holds every entry that is not yet synced.
+
+use std::collections::VecDeque;
+
+use cluster_config::TabletId;
+use raft::eraftpb::{ConfState, Entry, HardState, Snapshot, SnapshotMetadata};
+use raft::{GetEntriesContext, RaftState, StorageError as Missing};
+
+use super::{Log, LogWrite};
+use crate::StorageError;
+use crate::error::fatal;
+use crate::proto::stored::{LogState, TermStart};
+
+/// Founders start as if one entry had been cut. A member that joins later with an empty log is
+/// thus always sent a snapshot.
+pub const FOUNDING_INDEX: u64 = 1;
+pub const FOUNDING_TERM: u64 = 1;
+
+/// Above this, synced entries leave the cache even if they are yet to be applied.
+const CACHE_BYTES: usize = 8 << 20;
+
+pub struct ReplicaLog {
+    tablet: TabletId,
+    log: Log,
+    members: ConfState,
+    state: LogState,
+    last_index: u64,
+    cache: VecDeque<Entry>,
+    cache_bytes: usize,
+    uncut_bytes: usize,
+}
+
+impl ReplicaLog {
+    pub fn founding_state() -> LogState {
+        LogState {
+            term: FOUNDING_TERM,
+            commit: FOUNDING_INDEX,
+            terms: vec![term_start(FOUNDING_INDEX, FOUNDING_TERM)].into(),
+            ..Default::default()
+        }
+    }
+
+    pub fn open(
+        tablet: TabletId,
+        log: Log,
+        mut state: LogState,
+        members: ConfState,
+        applied: u64,
+    ) -> Result<Self, StorageError> {
+        let cut = state.terms.first().map_or(u64::MAX, |cut| cut.index);
+        let last_index = log.engine.last_index(tablet.0).unwrap_or(cut);
+        if !(cut..=last_index).contains(&applied) {
+            return Err(StorageError::Undecodable(format!(
+                "tablet {tablet}: its files end at entry {applied}, but its log covers \
+                 {cut} to {last_index}, so some were lost or replaced"
+            )));
+        }
+        // A commit alone is never written, so the tree may know of a later one.
+        state.commit = state.commit.max(applied);
+        let uncut_bytes = if last_index > cut { usize::MAX } else { 0 };
+        let cache = VecDeque::new();
+        Ok(Self { tablet, log, members, state, last_index, cache, cache_bytes: 0, uncut_bytes })
+    }
+
+    /// What was appended since the last cut. Entries from before a restart count as endless.
+    pub fn uncut_bytes(&self) -> usize {
+        self.uncut_bytes
+    }
+
+    /// The last entry that is gone.
+    pub fn cut_index(&self) -> u64 {
+        self.state.terms[0].index
+    }
+
+    pub fn set_hard_state(&mut self, hard: &HardState) {
+        (self.state.term, self.state.vote, self.state.commit) = (hard.term, hard.vote, hard.commit);
+    }
+
+    pub fn append(&mut self, entries: Vec<Entry>) -> LogWrite {
+        self.remember(&entries);
+        LogWrite::Append { state: self.state.clone(), entries }
+    }
+
+    /// Replaces the log by a snapshot, which was received into `tree`, and the entries after it.
+    pub fn restart(&mut self, at: &SnapshotMetadata, tree: u64, entries: Vec<Entry>) -> LogWrite {
+        self.state.terms = vec![term_start(at.index, at.term)].into();
+        self.state.tree = tree;
+        self.last_index = at.index;
+        self.cache.clear();
+        self.cache_bytes = 0;
+        self.remember(&entries);
+        LogWrite::Restart { state: self.state.clone(), entries }
+    }
+
+    fn remember(&mut self, entries: &[Entry]) {
+        let Some(first) = entries.first() else { return };
+        assert!(self.cut_index() < first.index && first.index <= self.last_index + 1);
+        while let Some(replaced) = self.cache.pop_back_if(|entry| entry.index >= first.index) {
+            self.cache_bytes -= replaced.data.len();
+        }
+        self.state.terms.retain(|start| start.index < first.index);
+        for entry in entries {
+            if self.state.terms.last().is_none_or(|start| start.term != entry.term) {
+                self.state.terms.push(term_start(entry.index, entry.term));
+            }
+            self.last_index = entry.index;
+            self.cache_bytes += entry.data.len();
+            self.uncut_bytes = self.uncut_bytes.saturating_add(size_of_entry(entry));
+            self.cache.push_back(entry.clone());
+        }
+    }
+
+    /// `None` if the log was already cut that far.
+    pub fn cut(&mut self, through: u64) -> Option<LogWrite> {
+        let term = self.term_at(through).filter(|_| through > self.cut_index())?;
+        self.state.terms.retain(|start| start.index > through);
+        self.state.terms.insert(0, term_start(through, term));
+        self.trim_cache(through, through);
+        self.uncut_bytes = 0;
+        Some(LogWrite::Cut { state: self.state.clone(), through })
+    }
+
+    /// Frees the entries that nobody should need again, and more if the cache is large.
+    pub fn trim_cache(&mut self, unneeded: u64, synced: u64) {
+        loop {
+            let through = if self.cache_bytes > CACHE_BYTES { synced } else { unneeded };
+            let Some(freed) = self.cache.pop_front_if(|entry| entry.index <= through) else {
+                return;
+            };
+            self.cache_bytes -= freed.data.len();
+        }
+    }
+
+    pub fn term_at(&self, index: u64) -> Option<u64> {
+        let start = self.state.terms.iter().rfind(|start| start.index <= index)?;
+        (index <= self.last_index).then_some(start.term)
+    }
+
+    /// Entries from `low`, and before `high`: at least one, and then as many as fit.
+    pub fn read(&self, low: u64, high: u64, max_bytes: usize) -> Vec<Entry> {
+        let cached_from = self.cache.front().map_or(self.last_index + 1, |entry| entry.index);
+        let mut entries = Vec::new();
+        if low < high.min(cached_from) {
+            let stored =
+                self.log.engine.entries(self.tablet.0, low..high.min(cached_from), max_bytes);
+            entries = stored.unwrap_or_else(|error| fatal("reading the Raft log", error.into()));
+        }
+        let Some(skipped) = (low + entries.len() as u64).checked_sub(cached_from) else {
+            return entries;
+        };
+        let mut bytes: usize = entries.iter().map(size_of_entry).sum();
+        for entry in self.cache.iter().skip(skipped as usize) {
+            bytes += size_of_entry(entry);
+            if entry.index >= high || (bytes > max_bytes && !entries.is_empty()) {
+                break;
+            }
+            entries.push(entry.clone());
+        }
+        entries
+    }
+
+    pub fn snapshot_at(&self, index: u64) -> Option<Snapshot> {
+        let mut snapshot = Snapshot::default();
+        let metadata = snapshot.mut_metadata();
+        (metadata.index, metadata.term) = (index, self.term_at(index)?);
+        metadata.set_conf_state(self.members.clone());
+        Some(snapshot)
+    }
+}
+
+fn term_start(index: u64, term: u64) -> TermStart {
+    TermStart { index, term, ..Default::default() }
+}
+
+fn size_of_entry(entry: &Entry) -> usize {
+    entry.context.len() + entry.data.len()
+}
+
+impl raft::Storage for ReplicaLog {
+    fn initial_state(&self) -> raft::Result<RaftState> {
+        let LogState { term, vote, commit, .. } = self.state;
+        let hard = HardState { term, vote, commit, ..Default::default() };
+        Ok(RaftState::new(hard, self.members.clone()))
+    }
+
+    fn entries(
+        &self,
+        low: u64,
+        high: u64,
+        max_bytes: impl Into<Option<u64>>,
+        _: GetEntriesContext,
+    ) -> raft::Result<Vec<Entry>> {
+        if low <= self.cut_index() {
+            return Err(Missing::Compacted.into());
+        }
+        let max_bytes = max_bytes.into().and_then(|bytes| bytes.try_into().ok());
+        Ok(self.read(low, high, max_bytes.unwrap_or(usize::MAX)))
+    }
+
+    fn term(&self, index: u64) -> raft::Result<u64> {
+        let missing =
+            if index < self.cut_index() { Missing::Compacted } else { Missing::Unavailable };
+        self.term_at(index).ok_or(missing.into())
+    }
+
+    fn first_index(&self) -> raft::Result<u64> {
+        Ok(self.cut_index() + 1)
+    }
+
+    fn last_index(&self) -> raft::Result<u64> {
+        Ok(self.last_index)
+    }
+
+    /// The least that would do. The replica moves it forward to what it really streams.
+    fn snapshot(&self, _: u64, _: u64) -> raft::Result<Snapshot> {
+        self.snapshot_at(self.cut_index()).ok_or(Missing::SnapshotTemporarilyUnavailable.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use raft_engine::LogBatch;
+
+    use super::*;
+    use crate::SystemDisk;
+
+    const TABLET: TabletId = TabletId(7);
+
+    fn reopen(log: &Log, applied: u64) -> Result<ReplicaLog, StorageError> {
+        let state = log.state(TABLET).unwrap().unwrap_or_else(ReplicaLog::founding_state);
+        ReplicaLog::open(TABLET, log.clone(), state, ConfState::default(), applied)
+    }
+
+    fn sync(log: &Log, write: &LogWrite) {
+        let mut batch = LogBatch::default();
+        write.add_to(TABLET, &mut batch).unwrap();
+        log.engine.write_synced(&mut batch).unwrap();
+    }
+
+    fn entry(index: u64, term: u64) -> Entry {
+        Entry { index, term, data: format!("{index}@{term}").into(), ..Default::default() }
+    }
+
+    #[test]
+    fn it_reads_as_a_plain_list_through_overwrites_cuts_snapshots_and_restarts() {
+        let dir = tempfile::tempdir().unwrap();
+        let log = Log::open(&SystemDisk, dir.path(), 1 << 20).unwrap();
+        let mut replica = reopen(&log, FOUNDING_INDEX).unwrap();
+        // Its first element stands for the cut.
+        let mut model = vec![entry(FOUNDING_INDEX, FOUNDING_TERM)];
+        let mut random = fastrand::Rng::with_seed(3);
+        for step in 0..400 {
+            let term = 2 + step / 5;
+            let at = random.usize(..model.len());
+            let index = model[at].index;
+            match random.u8(..12) {
+                0 => {
+                    replica.cut(index).inspect(|write| sync(&log, write));
+                    model.drain(..at);
+                }
+                1 => {
+                    let to = SnapshotMetadata { index: index + 9, term, ..Default::default() };
+                    sync(&log, &replica.restart(&to, step, Vec::new()));
+                    model = vec![entry(to.index, term)];
+                }
+                2 => replica = reopen(&log, index).unwrap(),
+                3 | 4 => replica.trim_cache(index, index),
+                kind => {
+                    model.truncate(if kind == 5 { at + 1 } else { model.len() });
+                    let next = model.last().unwrap().index + 1;
+                    let added: Vec<_> = (next..next + 3).map(|index| entry(index, term)).collect();
+                    model.extend(added.clone());
+                    sync(&log, &replica.append(added));
+                }
+            }
+            let (cut, last) = (model[0].index, model.last().unwrap().index);
+            assert_eq!(replica.read(cut + 1, last + 1, usize::MAX), model[1..]);
+            assert_eq!(replica.read(cut + 1, last + 1, 0), model[1..model.len().min(2)]);
+            assert!(model.iter().all(|entry| replica.term_at(entry.index) == Some(entry.term)));
+            assert_eq!((replica.term_at(cut - 1), replica.term_at(last + 1)), (None, None));
+        }
+    }
+
+    #[test]
+    fn a_tree_that_is_older_than_the_cut_is_refused() {
+        let dir = tempfile::tempdir().unwrap();
+        let log = Log::open(&SystemDisk, dir.path(), 1 << 20).unwrap();
+        let mut replica = reopen(&log, FOUNDING_INDEX).unwrap();
+        sync(&log, &replica.append(vec![entry(2, 2), entry(3, 2)]));
+        sync(&log, &replica.cut(3).unwrap());
+        let error = reopen(&log, FOUNDING_INDEX).err().unwrap();
+        assert!(error.to_string().contains("lost or replaced"), "{error}");
+    }
+}

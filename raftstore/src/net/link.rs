@@ -1,0 +1,197 @@
+//! The way out to one peer: a buffer, the task that keeps it flowing, and the unanswered requests.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use cluster_config::NodeId;
+use parking_lot::Mutex;
+use protobuf::Message;
+use rustc_hash::FxHashMap;
+use slog::{info, warn};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::{Notify, oneshot};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::frame::{Kind, decode, encode};
+use super::{Framed, Purpose, dial};
+use crate::CallError;
+use crate::node::Node;
+use crate::proto::peer::{Ping, Pong};
+
+/// A buffer that has reached this size takes no further frame.
+const BUFFER_BYTES_MAX: usize = 96 << 20;
+const BUFFER_BYTES_KEPT: usize = 1 << 20;
+const REDIAL_PAUSE: Duration = Duration::from_millis(200);
+const PING_INTERVAL: Duration = Duration::from_millis(200);
+const PING_TIMEOUT: Duration = Duration::from_secs(5);
+const REACHABLE_FOR: Duration = Duration::from_secs(2);
+
+pub struct Link {
+    peer: NodeId,
+    state: Mutex<State>,
+    has_frames: Notify,
+    peer_appeared: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    open: bool,
+    buffer: Vec<u8>,
+    last_request: u64,
+    unanswered: FxHashMap<u64, oneshot::Sender<Bytes>>,
+    last_pong: Option<Instant>,
+}
+
+impl Link {
+    pub fn new(peer: NodeId, boot: u64) -> Self {
+        // A late reply to a request from before a restart must match no request of this run.
+        let state = Mutex::new(State { last_request: boot << 44, ..State::default() });
+        Self { peer, state, has_frames: Notify::new(), peer_appeared: Notify::new() }
+    }
+
+    pub fn is_reachable(&self) -> bool {
+        self.state.lock().last_pong.is_some_and(|at| at.elapsed() < REACHABLE_FOR)
+    }
+
+    pub fn send(&self, kind: Kind, id: u64, body: &impl Message) -> Result<(), CallError> {
+        self.enqueue(&mut self.state.lock(), kind, id, body)
+    }
+
+    /// A reply that cannot be sent is dropped: the caller's own timeout covers that.
+    pub fn reply(&self, request: u64, body: &impl Message) {
+        self.send(Kind::Reply, request, body).ok();
+    }
+
+    /// Sends a request at once. The reply is awaited separately.
+    pub fn request(&self, kind: Kind, body: &impl Message) -> Result<Request<'_>, CallError> {
+        let mut state = self.state.lock();
+        state.last_request += 1;
+        let id = state.last_request;
+        self.enqueue(&mut state, kind, id, body)?;
+        let (sender, reply) = oneshot::channel();
+        state.unanswered.insert(id, sender);
+        Ok(Request { link: self, id, reply })
+    }
+
+    fn enqueue(
+        &self,
+        state: &mut State,
+        kind: Kind,
+        id: u64,
+        body: &impl Message,
+    ) -> Result<(), CallError> {
+        if !state.open || state.buffer.len() >= BUFFER_BYTES_MAX {
+            return Err(CallError::NotSent);
+        }
+        if state.buffer.is_empty() {
+            self.has_frames.notify_one();
+        }
+        encode(&mut state.buffer, kind, id, body);
+        Ok(())
+    }
+
+    pub(super) fn on_reply(&self, request: u64, body: Bytes) {
+        if let Some(caller) = self.state.lock().unanswered.remove(&request) {
+            caller.send(body).ok();
+        }
+    }
+
+    /// The peer has dialled in, so dial back now, and keep the replies to its first requests.
+    pub(super) fn on_peer_dialled(&self) {
+        self.state.lock().open = true;
+        self.peer_appeared.notify_one();
+    }
+
+    /// Keeps the link connected, for as long as the node runs.
+    pub async fn maintain(self: Arc<Self>, node: Arc<Node>) {
+        let logger = node.logger.new(slog::o!("peer" => self.peer.0));
+        let mut last_complaint = String::new();
+        loop {
+            let error = match dial(&node, self.peer, Purpose::Messages).await {
+                Ok(framed) => {
+                    info!(logger, "connected to a peer");
+                    last_complaint.clear();
+                    self.state.lock().open = true;
+                    self.carry(framed, &node).await
+                }
+                Err(error) => error,
+            };
+            self.close();
+            if error.to_string() != last_complaint {
+                last_complaint = error.to_string();
+                warn!(logger, "no connection to a peer"; "reason" => &last_complaint);
+            }
+            timeout(REDIAL_PAUSE, self.peer_appeared.notified()).await.ok();
+        }
+    }
+
+    fn close(&self) {
+        let mut state = self.state.lock();
+        *state = State { last_request: state.last_request, ..State::default() };
+    }
+
+    /// Returns what ended the connection.
+    async fn carry(&self, framed: Framed, node: &Node) -> io::Error {
+        let (mut reader, mut writer) = tokio::io::split(framed.into_connection());
+        let writing = async {
+            let mut frames = Vec::new();
+            loop {
+                std::mem::swap(&mut frames, &mut self.state.lock().buffer);
+                if let Err(error) = writer.write_all(&frames).await {
+                    return error;
+                }
+                frames.clear();
+                frames.shrink_to(BUFFER_BYTES_KEPT);
+                self.has_frames.notified().await;
+            }
+        };
+        tokio::select! {
+            biased;
+            error = writing => error,
+            // The peer never writes here, so any read means that it has gone.
+            _ = reader.read_u8() => io::Error::other("the peer closed the connection"),
+            () = self.ping_until_silent(node) => io::Error::other("the peer stopped answering"),
+        }
+    }
+
+    async fn ping_until_silent(&self, node: &Node) {
+        loop {
+            let (next, asked) = (Instant::now() + PING_INTERVAL, node.clock.uptime());
+            if let Ok(mut request) = self.request(Kind::Ping, &Ping::default()) {
+                let Ok(Ok(pong)) = timeout(PING_TIMEOUT, request.reply::<Pong>()).await else {
+                    return;
+                };
+                node.clock.hear(self.peer, asked, &pong);
+                self.state.lock().last_pong = Some(Instant::now());
+            } else if self.state.lock().last_pong.is_none_or(|at| at.elapsed() > PING_TIMEOUT) {
+                return;
+            }
+            sleep_until(next).await;
+        }
+    }
+}
+
+/// A request that was sent. Dropping it gives the reply up.
+pub struct Request<'a> {
+    link: &'a Link,
+    id: u64,
+    reply: oneshot::Receiver<Bytes>,
+}
+
+impl Request<'_> {
+    /// Fails if the connection breaks, but has no timeout of its own.
+    pub async fn reply<M: Message>(&mut self) -> Result<M, CallError> {
+        let body = (&mut self.reply).await.map_err(|_| CallError::Unanswered)?;
+        decode(&body).map_err(|_| CallError::Unanswered)
+    }
+}
+
+impl Drop for Request<'_> {
+    fn drop(&mut self) {
+        if !self.reply.is_terminated() {
+            self.link.state.lock().unanswered.remove(&self.id);
+        }
+    }
+}

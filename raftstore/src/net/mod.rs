@@ -1,0 +1,55 @@
+//! How nodes talk: one TCP connection in each direction, shared by all groups.
+//!
+//! Everything for a peer is encoded into its [`Link`]'s buffer, and leaves in one system call.
+//! Delivery is best effort, since Raft and the retries above it expect loss. Snapshots are too
+//! large to share the connection, and open their own.
+
+mod frame;
+mod handshake;
+mod inbound;
+mod link;
+
+use std::io;
+use std::time::Duration;
+
+use cluster_config::NodeId;
+use futures_util::future::BoxFuture;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+
+pub use frame::{Framed, Kind, decode, invalid};
+pub use handshake::{Purpose, dial, expect_consent, give_verdict};
+pub use inbound::accept_peers;
+pub use link::Link;
+
+/// A connection that carries nothing for this long is dead, whatever TCP thinks.
+const SILENCE_MAX: Duration = Duration::from_secs(30);
+
+pub trait Connection: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Connection for T {}
+
+/// Opens connections to peers. A test's own can cut, stall or redirect them.
+pub trait Network: Send + Sync {
+    fn connect<'a>(
+        &'a self,
+        to: NodeId,
+        address: &'a str,
+    ) -> BoxFuture<'a, io::Result<Box<dyn Connection>>>;
+}
+
+pub struct Tcp;
+
+impl Network for Tcp {
+    fn connect<'a>(
+        &'a self,
+        _: NodeId,
+        address: &'a str,
+    ) -> BoxFuture<'a, io::Result<Box<dyn Connection>>> {
+        Box::pin(async move {
+            let stream = TcpStream::connect(address).await?;
+            stream.set_nodelay(true)?;
+            Ok(Box::new(stream) as Box<dyn Connection>)
+        })
+    }
+}

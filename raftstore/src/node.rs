@@ -1,0 +1,154 @@
+//! What the actors and tasks of one store share.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use actix::{Addr, ArbiterHandle};
+use bytes::Bytes;
+use cluster_config::{NodeId, TabletId, TenantId};
+use futures_util::future::BoxFuture;
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+use slog::Logger;
+use tokio::sync::Semaphore;
+
+use crate::clock::Clock;
+use crate::log::{Log, LogWriter};
+use crate::net::Link;
+use crate::read::ReadQueue;
+use crate::replica::Replica;
+use crate::storage::{Account, Forest, Review, Worker};
+use crate::write::Routes;
+use crate::{CallError, Config, Leader, Network, Priority, Seams, StorageError, snapshot};
+
+pub type CallHandler = Box<dyn Fn(Bytes) -> BoxFuture<'static, Bytes> + Send + Sync>;
+
+pub struct Node {
+    pub config: Config,
+    /// How often this node has started.
+    pub boot: u64,
+    pub logger: Logger,
+    pub arbiters: Vec<ArbiterHandle>,
+    pub clock: Clock,
+
+    pub log: Log,
+    pub writer: LogWriter,
+    pub forest: Forest,
+    pub worker: OnceLock<Addr<Worker>>,
+
+    pub network: Arc<dyn Network>,
+    pub links: BTreeMap<NodeId, Arc<Link>>,
+    pub handler: RwLock<Option<CallHandler>>,
+    pub snapshots_in: Semaphore,
+    pub snapshots_out: Semaphore,
+
+    pub reads: ReadQueue,
+    pub routes: Routes,
+    pub open_replicas: RwLock<FxHashMap<TabletId, Arc<Replica>>>,
+    accounts: RwLock<BTreeMap<TenantId, Arc<Account>>>,
+    foreground_requests: AtomicU64,
+    last_number: AtomicU64,
+}
+
+impl Node {
+    pub fn open(
+        config: Config,
+        seams: Seams,
+        arbiters: Vec<ArbiterHandle>,
+        logger: Logger,
+    ) -> Result<Self, StorageError> {
+        fs::create_dir_all(&config.dir)?;
+        let log = Log::open(&*seams.disk, &config.dir.join("log"), config.log_limit_bytes)?;
+        let mut trees = Vec::new();
+        for tablet in log.tablets() {
+            trees.extend(log.state(tablet)?.map(|state| (tablet, state.tree)));
+        }
+        let forest = Forest::open(config.dir.join("tablets"), config.block_cache_bytes, &trees)?;
+        File::open(&config.dir)?.sync_all()?;
+
+        let boot = log.next_boot()?;
+        let peers = config.peers.keys().filter(|&&peer| peer != config.node);
+        Ok(Self {
+            boot,
+            logger,
+            arbiters,
+            clock: Clock::new(seams.clock, config.peers.len(), config.max_clock_offset),
+            writer: LogWriter::start(log.clone())?,
+            log,
+            forest,
+            worker: OnceLock::new(),
+            network: seams.network,
+            links: peers.map(|&peer| (peer, Arc::new(Link::new(peer, boot)))).collect(),
+            handler: RwLock::default(),
+            snapshots_in: Semaphore::new(snapshot::TRANSFERS_MAX),
+            snapshots_out: Semaphore::new(snapshot::TRANSFERS_MAX),
+            reads: ReadQueue::default(),
+            routes: Routes::default(),
+            open_replicas: RwLock::default(),
+            accounts: RwLock::default(),
+            foreground_requests: AtomicU64::new(0),
+            last_number: AtomicU64::new(boot << 32),
+            config,
+        })
+    }
+
+    pub fn id(&self) -> NodeId {
+        self.config.node
+    }
+
+    /// Never the same twice on this node, across restarts too.
+    pub fn unique_number(&self) -> u64 {
+        self.last_number.fetch_add(1, Relaxed)
+    }
+
+    pub fn link(&self, peer: NodeId) -> Result<&Arc<Link>, CallError> {
+        self.links.get(&peer).ok_or(CallError::NotSent)
+    }
+
+    pub fn is_reachable(&self, node: NodeId) -> bool {
+        node == self.id() || self.link(node).is_ok_and(|link| link.is_reachable())
+    }
+
+    pub fn arbiter_of(&self, tablet: TabletId) -> usize {
+        tablet.0 as usize % self.arbiters.len()
+    }
+
+    pub fn replica(&self, tablet: TabletId) -> Option<Arc<Replica>> {
+        self.open_replicas.read().get(&tablet).cloned()
+    }
+
+    pub fn replicas(&self) -> Vec<Arc<Replica>> {
+        self.open_replicas.read().values().cloned().collect()
+    }
+
+    pub fn leader(&self, tablet: TabletId) -> Option<Leader> {
+        self.open_replicas.read().get(&tablet)?.status().leader
+    }
+
+    pub fn account(&self, tenant: TenantId) -> Arc<Account> {
+        let known = self.accounts.read().get(&tenant).cloned();
+        known.unwrap_or_else(|| self.accounts.write().entry(tenant).or_default().clone())
+    }
+
+    pub fn accounts(&self) -> BTreeMap<TenantId, Arc<Account>> {
+        self.accounts.read().clone()
+    }
+
+    pub fn worker(&self) -> &Addr<Worker> {
+        self.worker.get().expect("the worker starts before any replica")
+    }
+
+    pub fn review_memstores(&self) {
+        self.worker().do_send(Review);
+    }
+
+    pub fn count_request(&self, priority: Priority) {
+        self.foreground_requests.fetch_add(u64::from(priority == Priority::Foreground), Relaxed);
+    }
+
+    pub fn foreground_requests(&self) -> u64 {
+        self.foreground_requests.load(Relaxed)
+    }
+}

@@ -1,0 +1,98 @@
+//! A write on its way into the log, and out of it again.
+
+use bytes::Bytes;
+use cluster_config::{NodeId, Timestamp};
+use protobuf::Message;
+use raft::eraftpb::{Entry, EntryType};
+
+use crate::proto::stored::EntryHeader;
+use crate::{Command, StorageError};
+
+const VERSION: u32 = 1;
+
+/// Names a write, however often it is sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct WriteId {
+    pub node: NodeId,
+    pub boot: u64,
+    pub sequence: u64,
+}
+
+#[derive(Clone)]
+pub struct Proposal {
+    pub id: WriteId,
+    /// Its node has finished with this tablet's writes of any lower sequence.
+    pub settled_below: u64,
+    pub command: Command,
+}
+
+impl Proposal {
+    pub fn into_entry(self, stamp: Timestamp) -> Entry {
+        let header = EntryHeader {
+            version: VERSION,
+            stamp: stamp.0,
+            node: self.id.node.0,
+            boot: self.id.boot,
+            sequence: self.id.sequence,
+            settled_below: self.settled_below,
+            slow: self.command.slow,
+            ..Default::default()
+        };
+        let header = header.write_to_bytes().expect("writing to memory cannot fail");
+        Entry { context: header.into(), data: self.command.bytes, ..Default::default() }
+    }
+}
+
+pub struct Committed {
+    pub index: u64,
+    /// `None` for the entry with which a leader opens its term.
+    pub write: Option<LoggedWrite>,
+}
+
+pub struct LoggedWrite {
+    pub id: WriteId,
+    pub settled_below: u64,
+    pub stamp: Timestamp,
+    pub slow: bool,
+    pub command: Bytes,
+}
+
+impl Committed {
+    pub fn decode(entry: Entry) -> Result<Self, StorageError> {
+        let (index, header) = (entry.index, EntryHeader::parse_from_bytes(&entry.context)?);
+        if entry.entry_type != EntryType::EntryNormal || header.version > VERSION {
+            let what = format!("log entry {index}: a newer Ebb wrote it, so upgrade this node");
+            return Err(StorageError::Undecodable(what));
+        }
+        let write = (!entry.context.is_empty()).then_some(LoggedWrite {
+            id: WriteId { node: NodeId(header.node), boot: header.boot, sequence: header.sequence },
+            settled_below: header.settled_below,
+            stamp: Timestamp(header.stamp),
+            slow: header.slow,
+            command: entry.data,
+        });
+        Ok(Self { index, write })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Priority;
+
+    #[test]
+    fn the_stored_header_keeps_its_bytes() {
+        let id = WriteId { node: NodeId(2), boot: 3, sequence: 5 };
+        let command = Command { bytes: "x".into(), slow: true, priority: Priority::Control };
+        let entry = Proposal { id, settled_below: 4, command }.into_entry(Timestamp(9));
+        assert_eq!(entry.context[..], [8, 1, 16, 9, 24, 2, 32, 3, 40, 5, 48, 4, 56, 1]);
+        let write = Committed::decode(entry).unwrap().write.unwrap();
+        assert_eq!((write.id, write.settled_below, write.stamp), (id, 4, Timestamp(9)));
+    }
+
+    #[test]
+    fn an_entry_of_a_newer_version_is_not_guessed_at() {
+        let entry = Entry { context: vec![8, 2].into(), ..Default::default() };
+        assert!(Committed::decode(entry).err().unwrap().to_string().contains("upgrade"));
+    }
+}

@@ -1,0 +1,38 @@
+//! Threads for slow disk work.
+
+use std::io;
+use std::thread;
+
+use crossbeam_channel::Sender;
+use tokio::sync::oneshot;
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// A queue and its threads, which end with its last handle. The queue is bounded by its users:
+/// each keeps at most a job or two per tree in it.
+#[derive(Clone)]
+pub struct Lane {
+    jobs: Sender<Job>,
+}
+
+impl Lane {
+    pub fn start(name: &str, threads: usize) -> io::Result<Self> {
+        let (jobs, queue) = crossbeam_channel::unbounded::<Job>();
+        for _ in 0..threads {
+            let queue = queue.clone();
+            let work = move || queue.iter().for_each(|job| job());
+            thread::Builder::new().name(name.to_owned()).spawn(work)?;
+        }
+        Ok(Self { jobs })
+    }
+
+    pub fn spawn(&self, job: impl FnOnce() + Send + 'static) {
+        self.jobs.send(Box::new(job)).expect("the threads outlive this handle");
+    }
+
+    pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> T {
+        let (done, result) = oneshot::channel();
+        self.spawn(move || drop(done.send(job())));
+        result.await.expect("a job that panics stops the node")
+    }
+}

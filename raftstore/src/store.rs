@@ -1,0 +1,252 @@
+//! The crate's front: everything that the layer above may ask of this node.
+
+use std::collections::BTreeSet;
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix::{Actor, Arbiter, ArbiterHandle};
+use bytes::Bytes;
+use cluster_config::{NodeId, TabletId, TenantId, Timestamp};
+use futures_util::future::BoxFuture;
+use slog::Logger;
+use tokio::sync::{Mutex, oneshot};
+use tokio::task::spawn_blocking;
+use tokio::time::timeout_at;
+
+use crate::log::LogWrite;
+use crate::net::{Kind, accept_peers};
+use crate::node::Node;
+use crate::proto::peer::Opaque;
+use crate::storage::{Chore, Worker};
+use crate::{
+    Applied, Budget, CallError, Command, Config, Deadline, Footprint, Leader, Memstore, Priority,
+    ReadError, ReplicaSpec, Seams, StorageError, View, WriteError, read, replica, write,
+};
+
+const CLOCK_REVIEW_INTERVAL: Duration = Duration::from_millis(200);
+
+/// A cheap handle, whose futures run on any tokio runtime.
+#[derive(Clone)]
+pub struct Store {
+    node: Arc<Node>,
+    /// Held while a replica is opened or destroyed.
+    lifecycle: Arc<Mutex<()>>,
+    threads: Arc<parking_lot::Mutex<Vec<Arbiter>>>,
+}
+
+/// Life, peers and time.
+impl Store {
+    /// Must be called inside an actix `System`. Opens no replica by itself.
+    pub fn start(
+        config: Config,
+        seams: Seams,
+        listener: TcpListener,
+        logger: Logger,
+    ) -> Result<Self, StorageError> {
+        listener.set_nonblocking(true)?;
+        let threads: Vec<_> = (0..config.worker_threads.max(1)).map(|_| Arbiter::new()).collect();
+        let arbiters = threads.iter().map(Arbiter::handle).collect();
+        let node = Node::open(config, seams, arbiters, logger)
+            .inspect_err(|_| threads.iter().for_each(|thread| _ = thread.stop()))?;
+        let node = Arc::new(node);
+
+        let (first, worker) = (&node.arbiters[0], Worker::new(node.clone()));
+        node.worker.get_or_init(|| Worker::start_in_arbiter(first, |_| worker));
+        first.spawn(accept_peers(node.clone(), listener));
+        first.spawn(read::run_rounds(node.clone()));
+        first.spawn(review_clock(node.clone()));
+        for (link, arbiter) in node.links.values().zip(node.arbiters.iter().cycle()) {
+            arbiter.spawn(link.clone().maintain(node.clone()));
+        }
+        for (number, arbiter) in node.arbiters.iter().enumerate() {
+            arbiter.spawn(replica::tick_replicas(node.clone(), number));
+        }
+        Ok(Self { node, lifecycle: Arc::default(), threads: Arc::new(threads.into()) })
+    }
+
+    /// Stops everything that runs on the arbiters, so it must be awaited elsewhere. Nothing is
+    /// flushed: the log has it all. The files close when the last handle is dropped.
+    pub async fn shutdown(&self) {
+        let (node, threads) = (self.node.clone(), std::mem::take(&mut *self.threads.lock()));
+        let stopped = spawn_blocking(move || {
+            threads.iter().for_each(|thread| _ = thread.stop());
+            threads.into_iter().for_each(|thread| drop(thread.join()));
+            node.writer.stop();
+            node.handler.write().take();
+            node.open_replicas.write().clear();
+        });
+        stopped.await.ok();
+    }
+
+    pub fn node(&self) -> NodeId {
+        self.node.id()
+    }
+
+    /// Connections and actors that live on these reach the replicas without a thread hop.
+    pub fn arbiters(&self) -> &[ArbiterHandle] {
+        &self.node.arbiters
+    }
+
+    /// Sets what answers other nodes' calls. Until then they go unanswered.
+    pub fn serve(
+        &self,
+        handler: impl Fn(Bytes) -> BoxFuture<'static, Bytes> + Send + Sync + 'static,
+    ) {
+        *self.node.handler.write() = Some(Box::new(handler));
+    }
+
+    /// Sends a request once, to any node, this one included.
+    pub async fn call(
+        &self,
+        to: NodeId,
+        body: Bytes,
+        deadline: Deadline,
+    ) -> Result<Bytes, CallError> {
+        let answer = async {
+            if to == self.node() {
+                let answer = self.node.handler.read().as_ref().map(|handler| handler(body));
+                return Ok(answer.ok_or(CallError::NotSent)?.await);
+            }
+            let request = Opaque { body, ..Default::default() };
+            Ok(self.node.link(to)?.request(Kind::Call, &request)?.reply::<Opaque>().await?.body)
+        };
+        timeout_at(deadline, answer).await.unwrap_or(Err(CallError::Unanswered))
+    }
+
+    /// Whether the node has answered a ping lately.
+    pub fn is_reachable(&self, node: NodeId) -> bool {
+        self.node.is_reachable(node)
+    }
+
+    /// Cluster time, unless no majority of nodes has confirmed this node's clock lately.
+    pub fn now(&self) -> Option<Timestamp> {
+        self.node.clock.now()
+    }
+}
+
+/// Replicas.
+impl Store {
+    /// Opens the replica from its files, or founds it. Does nothing if it is open, or if it was
+    /// ever destroyed here.
+    pub async fn open(&self, spec: ReplicaSpec) -> Result<(), StorageError> {
+        let (node, alone) = (self.node.clone(), self.lifecycle.clone().lock_owned().await);
+        let opened = spawn_blocking(move || {
+            let _alone = alone;
+            if node.replica(spec.tablet).is_none() && !node.log.was_destroyed(spec.tablet) {
+                let replica = Arc::new(replica::open(&node, spec)?);
+                node.open_replicas.write().insert(replica.tablet, replica);
+            }
+            Ok(())
+        });
+        opened.await.map_err(std::io::Error::other)?
+    }
+
+    /// Deletes the replica for good, whether it is open or only on disk.
+    pub async fn destroy(&self, tablet: TabletId) -> Result<(), StorageError> {
+        let (node, _alone) = (&self.node, self.lifecycle.lock().await);
+        let replica = node.open_replicas.write().remove(&tablet);
+        if let Some(replica) = &replica {
+            replica.stop().await;
+        }
+        let stored = node.log.state(tablet)?;
+        let (synced, is_synced) = oneshot::channel();
+        node.writer.write(tablet, LogWrite::Destroy, move || _ = synced.send(()));
+        is_synced.await.map_err(std::io::Error::other)?;
+        match (replica, stored) {
+            (Some(replica), _) => replica.tree().folder.discard(),
+            (None, Some(state)) => node.forest.folder(tablet, state.tree).discard(),
+            (None, None) => {}
+        }
+        node.routes.forget(tablet);
+        Ok(())
+    }
+
+    /// Those that are open, and those that are only on disk.
+    pub fn stored_tablets(&self) -> Vec<TabletId> {
+        let mut tablets = BTreeSet::from_iter(self.node.log.tablets());
+        tablets.extend(self.node.open_replicas.read().keys());
+        tablets.into_iter().collect()
+    }
+
+    /// The leader, as far as the replica here knows.
+    pub fn leader(&self, tablet: TabletId) -> Option<Leader> {
+        self.node.leader(tablet)
+    }
+
+    /// Applies the command once, on whichever of `hosts` leads. It returns when a majority has
+    /// synced the entry and the leader has applied it.
+    pub async fn write(
+        &self,
+        tablet: TabletId,
+        hosts: &[NodeId],
+        command: Command,
+        deadline: Deadline,
+    ) -> Result<Applied, WriteError> {
+        self.node.count_request(command.priority);
+        write::write(&self.node, tablet, hosts, command, deadline).await
+    }
+
+    /// A view of the replica here that includes every write acknowledged before this call.
+    pub async fn read(&self, tablet: TabletId, deadline: Deadline) -> Result<View, ReadError> {
+        if tablet != TabletId::META {
+            self.node.count_request(Priority::Foreground);
+        }
+        read::read(&self.node, tablet, deadline).await
+    }
+
+    /// Whatever the replica here has applied.
+    pub fn local_view(&self, tablet: TabletId) -> Option<View> {
+        self.node.replica(tablet).map(|replica| replica.view())
+    }
+
+    /// Counts the clients' reads and writes that began here or were led here. Background work
+    /// yields while it rises.
+    pub fn foreground_requests(&self) -> u64 {
+        self.node.foreground_requests()
+    }
+}
+
+/// Memory and disk, of this node alone.
+impl Store {
+    pub fn set_memstore_budget(&self, tenant: TenantId, budget: Budget) {
+        self.node.account(tenant).set_budget(budget);
+    }
+
+    pub fn memstore(&self, tenant: TenantId) -> Memstore {
+        self.node.account(tenant).memstore()
+    }
+
+    pub fn footprint(&self, tablet: TabletId) -> Option<Footprint> {
+        self.node.replica(tablet).map(|replica| replica.tree().footprint())
+    }
+
+    /// Writes the replica's memtable to disk.
+    pub async fn flush(&self, tablet: TabletId) {
+        self.do_chore(self.node.replica(tablet).map(Chore::Flush)).await;
+    }
+
+    /// Flushes, cuts the log, and merges the replica's files so that deleted keys take no space.
+    pub async fn compact(&self, tablet: TabletId) {
+        self.do_chore(self.node.replica(tablet).map(Chore::Compact)).await;
+    }
+
+    /// Shrinks the Raft log as far as it will go, flushing whichever replicas pin its files.
+    pub async fn reclaim_log(&self) {
+        self.do_chore(Some(Chore::ReclaimLog)).await;
+    }
+
+    async fn do_chore(&self, chore: Option<Chore>) {
+        if let Some(chore) = chore {
+            self.node.worker().send(chore).await.ok();
+        }
+    }
+}
+
+/// Peers' answers also prompt a review, but a lone node hears none.
+async fn review_clock(node: Arc<Node>) {
+    loop {
+        tokio::time::sleep(CLOCK_REVIEW_INTERVAL).await;
+        node.clock.review();
+    }
+}

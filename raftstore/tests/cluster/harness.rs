@@ -1,0 +1,201 @@
+//! Three stores in one process, on loopback, replicating a small key-value machine.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use cluster_config::{NodeId, ReplicaId, TabletId, TenantId};
+use raftstore::*;
+use tokio::sync::watch;
+
+use crate::seams::{CuttableNetwork, GatedDisk, SkewedClock};
+
+pub const NODES: [NodeId; 3] = [NodeId(1), NodeId(2), NodeId(3)];
+pub const TABLET: TabletId = TabletId(10);
+pub const TENANT: TenantId = TenantId(5);
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// `+key` counts up and replies with the count, `=key value` stores, and `-key` deletes.
+struct Machine;
+
+impl StateMachine for Machine {
+    fn apply(
+        &mut self,
+        _: Position,
+        command: &Bytes,
+        batch: &mut Batch<'_>,
+    ) -> Result<Vec<u8>, StorageError> {
+        let mut words = command[1..].splitn(2, |&byte| byte == b' ');
+        let key = words.next().unwrap().to_vec();
+        match command[0] {
+            b'=' => batch.put(key, words.next().unwrap()),
+            b'-' => batch.delete(key),
+            _ => {
+                let next = (count(batch, &key) + 1).to_le_bytes();
+                batch.put(key, next);
+                return Ok(next.to_vec());
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    fn publish(&mut self) -> Published {
+        Arc::new(())
+    }
+}
+
+pub fn count(source: &dyn Source, key: &[u8]) -> u64 {
+    source.get(key).unwrap().map_or(0, |bytes| u64::from_le_bytes(bytes[..].try_into().unwrap()))
+}
+
+pub fn contents(view: &View) -> Vec<(Slice, Slice)> {
+    view.range(&KeyRange::default(), Direction::Forward).map(Result::unwrap).collect()
+}
+
+pub fn within(duration: Duration) -> Deadline {
+    Deadline::now() + duration
+}
+
+pub async fn try_write(
+    store: &Store,
+    tablet: TabletId,
+    bytes: impl Into<Bytes>,
+    deadline: Deadline,
+) -> Result<Applied, WriteError> {
+    let command = Command { bytes: bytes.into(), slow: false, priority: Priority::Foreground };
+    store.write(tablet, &NODES, command, deadline).await
+}
+
+pub async fn write(store: &Store, bytes: impl Into<Bytes>) -> Applied {
+    try_write(store, TABLET, bytes, within(PATIENCE)).await.unwrap()
+}
+
+pub async fn read(store: &Store) -> View {
+    let deadline = within(PATIENCE);
+    loop {
+        match store.read(TABLET, deadline).await {
+            Err(ReadError::Lagging) => assert!(Deadline::now() < deadline, "never caught up"),
+            result => return result.unwrap(),
+        }
+    }
+}
+
+pub async fn until(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = within(PATIENCE);
+    while !condition() {
+        assert!(Deadline::now() < deadline, "gave up waiting until {what}");
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
+
+pub fn bytes_under(path: &Path) -> u64 {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| bytes_under(&entry.path())).sum(),
+        Err(_) => path.metadata().map_or(0, |file| file.len()),
+    }
+}
+
+pub fn spec(tablet: TabletId) -> ReplicaSpec {
+    ReplicaSpec {
+        tablet,
+        tenant: TENANT,
+        voters: NODES.map(|node| ReplicaId::new(node, 0)).into(),
+        learners: Vec::new(),
+        machine: Arc::new(|_| Ok(Box::new(Machine))),
+    }
+}
+
+pub struct Host {
+    listener: TcpListener,
+    store: Option<Store>,
+    pub disk: Arc<GatedDisk>,
+    pub clock: Arc<SkewedClock>,
+}
+
+pub struct Cluster {
+    pub hosts: BTreeMap<NodeId, Host>,
+    pub name: &'static str,
+    isolated: watch::Sender<BTreeSet<NodeId>>,
+    dir: tempfile::TempDir,
+}
+
+impl Cluster {
+    /// Runs `story` on a cluster whose one tablet has taken a first write.
+    pub fn run(story: impl AsyncFnOnce(&mut Cluster)) {
+        let host = |node| {
+            let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+            (node, Host { listener, store: None, disk: Arc::default(), clock: Arc::default() })
+        };
+        let (hosts, dir) = (NODES.map(host).into(), tempfile::tempdir().unwrap());
+        let mut cluster = Self { hosts, name: "test", isolated: watch::Sender::default(), dir };
+        actix::System::new().block_on(async {
+            for node in NODES {
+                cluster.start(node).await;
+            }
+            write(&cluster.store(NODES[0]), "").await;
+            story(&mut cluster).await;
+            for node in NODES {
+                cluster.stop(node).await;
+            }
+        });
+    }
+
+    pub fn dir(&self, node: NodeId) -> PathBuf {
+        self.dir.path().join(node.to_string())
+    }
+
+    pub async fn start(&mut self, node: NodeId) {
+        let address = |host: &Host| host.listener.local_addr().unwrap().to_string();
+        let config = Config {
+            node,
+            cluster: self.name.into(),
+            dir: self.dir(node),
+            peers: self.hosts.iter().map(|(&node, host)| (node, address(host))).collect(),
+            worker_threads: node.0 as usize,
+            block_cache_bytes: 1 << 20,
+            log_limit_bytes: 1 << 20,
+            max_clock_offset: Duration::from_millis(500),
+        };
+        let host = self.hosts.get_mut(&node).unwrap();
+        let network = Arc::new(CuttableNetwork { from: node, isolated: self.isolated.subscribe() });
+        let seams = Seams { clock: host.clock.clone(), disk: host.disk.clone(), network };
+        let logger = slog::Logger::root(slog::Discard, slog::o!());
+        let store =
+            Store::start(config, seams, host.listener.try_clone().unwrap(), logger).unwrap();
+        store.open(spec(TABLET)).await.unwrap();
+        host.store = Some(store);
+    }
+
+    /// Loses the memtables, as a crash does.
+    pub async fn stop(&mut self, node: NodeId) {
+        let host = self.hosts.get_mut(&node).unwrap();
+        if let Some(store) = host.store.take() {
+            store.shutdown().await;
+        }
+        until("the log is closed", || Arc::strong_count(&host.disk.gate) == 1).await;
+    }
+
+    pub fn store(&self, node: NodeId) -> Store {
+        self.hosts[&node].store.clone().unwrap()
+    }
+
+    pub fn isolate(&self, nodes: &[NodeId]) {
+        self.isolated.send_replace(nodes.iter().copied().collect());
+    }
+
+    /// The leader that all agree on, and then the followers.
+    pub async fn roles(&self) -> [NodeId; 3] {
+        let mut leaders = [None; 3];
+        until("all know the leader", || {
+            leaders = NODES.map(|node| self.store(node).leader(TABLET));
+            leaders.iter().all(|leader| leader.is_some() && *leader == leaders[0])
+        })
+        .await;
+        let mut roles = NODES;
+        roles.sort_by_key(|&node| node != leaders[0].unwrap().node);
+        roles
+    }
+}

@@ -1,0 +1,104 @@
+//! A network that can be cut, a disk that can be held, and a clock that can be set.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use cluster_config::{NodeId, Timestamp};
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use raft::eraftpb::Entry;
+use raft_engine::{LogBatch, Result};
+use raftstore::{Connection, Disk, LogEngine, Network, SystemClock, SystemDisk, Tcp, WallClock};
+use tokio::sync::watch;
+
+pub struct CuttableNetwork {
+    pub from: NodeId,
+    pub isolated: watch::Receiver<BTreeSet<NodeId>>,
+}
+
+impl Network for CuttableNetwork {
+    fn connect<'a>(
+        &'a self,
+        to: NodeId,
+        address: &'a str,
+    ) -> BoxFuture<'a, io::Result<Box<dyn Connection>>> {
+        let (from, mut isolated) = (self.from, self.isolated.clone());
+        let is_cut = move |nodes: &BTreeSet<NodeId>| nodes.contains(&from) || nodes.contains(&to);
+        Box::pin(async move {
+            if is_cut(&isolated.borrow()) {
+                return Err(io::ErrorKind::HostUnreachable.into());
+            }
+            let mut real = Tcp.connect(to, address).await?;
+            let (near, mut far) = tokio::io::duplex(64 << 10);
+            tokio::spawn(async move {
+                tokio::select! {
+                    biased;
+                    _ = isolated.wait_for(is_cut) => {}
+                    _ = tokio::io::copy_bidirectional(&mut real, &mut far) => {}
+                }
+            });
+            Ok(Box::new(near) as Box<dyn Connection>)
+        })
+    }
+}
+
+/// No sync finishes while the test holds `gate`.
+#[derive(Default)]
+pub struct GatedDisk {
+    pub gate: Arc<tokio::sync::Mutex<()>>,
+    pub syncs: Arc<Mutex<u64>>,
+}
+
+impl Disk for GatedDisk {
+    fn open_log(&self, config: raft_engine::Config) -> Result<Arc<dyn LogEngine>> {
+        let disk = Self { gate: self.gate.clone(), syncs: self.syncs.clone() };
+        Ok(Arc::new(GatedLog { real: SystemDisk.open_log(config)?, disk }))
+    }
+}
+
+struct GatedLog {
+    real: Arc<dyn LogEngine>,
+    disk: GatedDisk,
+}
+
+impl LogEngine for GatedLog {
+    fn write_synced(&self, batch: &mut LogBatch) -> Result<()> {
+        while self.disk.gate.try_lock().is_err() {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        *self.disk.syncs.lock() += 1;
+        self.real.write_synced(batch)
+    }
+    fn get(&self, group: u64, key: &[u8]) -> Option<Vec<u8>> {
+        self.real.get(group, key)
+    }
+    fn entries(&self, group: u64, range: Range<u64>, max_bytes: usize) -> Result<Vec<Entry>> {
+        self.real.entries(group, range, max_bytes)
+    }
+    fn last_index(&self, group: u64) -> Option<u64> {
+        self.real.last_index(group)
+    }
+    fn groups(&self) -> Vec<u64> {
+        self.real.groups()
+    }
+    fn bytes(&self) -> u64 {
+        self.real.bytes()
+    }
+    fn purge(&self) -> Result<Vec<u64>> {
+        self.real.purge()
+    }
+}
+
+#[derive(Default)]
+pub struct SkewedClock {
+    pub skew_micros: AtomicI64,
+}
+
+impl WallClock for SkewedClock {
+    fn now(&self) -> Timestamp {
+        Timestamp(SystemClock.now().0 + self.skew_micros.load(Relaxed))
+    }
+}
