@@ -1,0 +1,115 @@
+//! Node settings: what one process is told when it starts.
+//!
+//! They come from a TOML file, then `EBB_*` variables, then flags, and a later source wins. All
+//! three use the names in [`KEYS`]. A mistake is never ignored, since a misspelt `data_dir` would
+//! found a new, empty cluster: it is an error that says where the mistake was made.
+//!
+//! What an operator changes while the cluster runs is a tenant parameter instead: see
+//! [`crate::parameters`].
+
+mod sources;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::NodeId;
+use sources::Merged;
+pub use sources::Sources;
+use values::{address, count, duration, log_level, members, name, node_id, size};
+
+/// Each node's peer address, as `host:port`.
+pub type Members = BTreeMap<NodeId, String>;
+
+/// The name and meaning of every setting.
+pub const KEYS: &[(&str, &str)] = &[
+    ("data_dir", "The folder for this node's data"),
+    ("cluster_name", "Nodes talk only to nodes with the same cluster name"),
+    ("node_id", "This node's id among the members"),
+    ("members", "The founding nodes and their peer addresses, as 1=host:port,2=host:port"),
+    ("sql_address", "Where to listen for MySQL clients"),
+    ("http_address", "Where to listen for HTTP health checks"),
+    ("peer_address", "Where to listen for other nodes"),
+    ("worker_threads", "Threads that run replicas and connections"),
+    ("max_connections", "The most SQL connections at once"),
+    ("block_cache_size", "Memory for blocks read from disk"),
+    ("raft_log_limit", "Log kept for a lagging replica, which needs a snapshot beyond it"),
+    ("max_clock_offset", "How far a node's clock may be from the majority's"),
+    ("log_level", "error, warn, info or debug"),
+];
+
+/// A field that is `None` was not given, and a data folder that is in use remembers it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    pub data_dir: PathBuf,
+    pub cluster_name: Option<String>,
+    pub node_id: Option<NodeId>,
+    pub members: Option<Members>,
+    pub sql_address: String,
+    pub http_address: String,
+    pub peer_address: Option<String>,
+    pub worker_threads: usize,
+    pub max_connections: usize,
+    pub block_cache_bytes: u64,
+    pub raft_log_limit_bytes: u64,
+    pub max_clock_offset: Duration,
+    pub log_level: LogLevel,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LogLevel {
+    Error,
+    Warn,
+    Info,
+    Debug,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error("cannot read {origin}: {reason}")]
+    Unreadable { origin: String, reason: String },
+    #[error("unknown setting '{key}' in {origin}: the nearest known one is '{nearest}'")]
+    Unknown { key: String, origin: String, nearest: String },
+    #[error("bad value for '{key}' in {origin}: {reason}")]
+    Invalid { key: String, origin: String, reason: String },
+}
+
+impl Settings {
+    pub fn load(sources: &Sources) -> Result<Self, SettingsError> {
+        let given = Merged::from_sources(sources)?;
+        let loopback = |port| format!("127.0.0.1:{port}");
+        let offsets = Duration::from_millis(10)..=Duration::from_secs(60);
+        Ok(Self {
+            data_dir: given.get("data_dir", |text| Ok(text.into()))?.unwrap_or("ebb-data".into()),
+            cluster_name: given.get("cluster_name", name)?,
+            node_id: given.get("node_id", node_id)?,
+            members: given.get("members", members)?,
+            sql_address: given.get("sql_address", address)?.unwrap_or(loopback(2881)),
+            http_address: given.get("http_address", address)?.unwrap_or(loopback(2883)),
+            peer_address: given.get("peer_address", address)?,
+            worker_threads: given.get("worker_threads", count(1..=256))?.unwrap_or_else(cores),
+            max_connections: given.get("max_connections", count(1..=100_000))?.unwrap_or(4096),
+            block_cache_bytes: given.get("block_cache_size", size(1 << 20))?.unwrap_or(256 << 20),
+            raft_log_limit_bytes: given.get("raft_log_limit", size(64 << 10))?.unwrap_or(64 << 20),
+            max_clock_offset: given
+                .get("max_clock_offset", duration(offsets))?
+                .unwrap_or(Duration::from_millis(500)),
+            log_level: given.get("log_level", log_level)?.unwrap_or(LogLevel::Info),
+        })
+    }
+}
+
+/// The cores that this process may use.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+/// The form that the `members` setting takes in a variable or a flag.
+pub fn format_members(members: &Members) -> String {
+    let pairs: Vec<_> = members.iter().map(|(id, address)| format!("{id}={address}")).collect();
+    pairs.join(",")
+}
