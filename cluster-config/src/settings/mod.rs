@@ -94,7 +94,7 @@ impl Settings {
             worker_threads: given.get("worker_threads", count(1..=256))?.unwrap_or_else(cores),
             max_connections: given.get("max_connections", count(1..=100_000))?.unwrap_or(4096),
             block_cache_bytes: given.get("block_cache_size", size(1 << 20))?.unwrap_or(256 << 20),
-            raft_log_limit_bytes: given.get("raft_log_limit", size(64 << 10))?.unwrap_or(64 << 20),
+            raft_log_limit_bytes: given.get("raft_log_limit", size(64 << 10))?.unwrap_or(128 << 20),
             max_clock_offset: given
                 .get("max_clock_offset", duration(offsets))?
                 .unwrap_or(Duration::from_millis(500)),
