@@ -14,6 +14,9 @@
 //! | TIMESTAMP, integers  | elapsed time         | both       | wall clock  |
 //! | DATETIME             | both                 | wall clock | wall clock  |
 
+#[cfg(test)]
+mod tests;
+
 use std::fmt;
 
 use cluster_config::{ColumnId, Timestamp};

@@ -25,6 +25,8 @@ mod command;
 mod record;
 mod schedule;
 mod task;
+#[cfg(test)]
+mod tests;
 
 use cluster_config::parameters::Parameters;
 use cluster_config::{TableId, TabletId, Timestamp};
