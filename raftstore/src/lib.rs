@@ -15,7 +15,8 @@
 //!
 //! After each run of entries a replica publishes a [`View`]. Readers take it without entering the
 //! actor's mailbox. [`Store::read`] first learns from a majority how far the view must have come,
-//! in one round for all the reads that wait on this node (`read`).
+//! in one round for all the reads that wait on this node (`read`). A read that may be stale
+//! takes the view as it is, and asks [`Store::staleness`] how far behind that can be.
 //!
 //! # Durability
 //!
@@ -35,10 +36,12 @@
 //! A group keeps the members that it was founded with, an idle group still sends heartbeats, and
 //! peers are trusted once they name the right cluster.
 
+mod audit;
 mod clock;
 mod config;
 mod data;
 mod error;
+pub mod failpoints;
 mod log;
 mod machine;
 mod net;
@@ -54,6 +57,7 @@ mod proto {
     include!(concat!(env!("OUT_DIR"), "/protos/mod.rs"));
 }
 
+pub use audit::Audit;
 pub use clock::{SystemClock, WallClock};
 pub use config::{Config, Seams};
 pub use data::{Batch, Direction, KEY_BYTES_MAX, KeyRange, Pairs, Slice, Source};
@@ -64,6 +68,7 @@ pub use machine::{
     StateMachine,
 };
 pub use net::{Connection, Network, Tcp};
+pub use read::Staleness;
 pub use replica::{Leader, ReplicaSpec};
 pub use storage::{Budget, Footprint, Memstore, View};
 pub use store::Store;

@@ -14,6 +14,8 @@ use raft::eraftpb::{Message, MessageType};
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 
+use crate::audit::Checksum;
+use crate::failpoints::{self, SNAPSHOT_RECEIVED, SNAPSHOT_SENDING};
 use crate::net::{Framed, Purpose, dial, expect_consent, give_verdict, invalid};
 use crate::node::Node;
 use crate::proto::peer::{SnapshotChunk, SnapshotOffer};
@@ -41,6 +43,7 @@ pub async fn send(
     let (sender, mut chunks) = mpsc::channel(CHUNKS_QUEUED);
     let reading = spawn_blocking(move || read_chunks(checkpoint, &sender));
     while let Some(chunk) = chunks.recv().await {
+        failpoints::hit(SNAPSHOT_SENDING);
         framed.say(&chunk).await?;
     }
     reading.await?.map_err(io::Error::other)?;
@@ -59,7 +62,7 @@ fn read_chunks(from: Checkpoint, chunks: &mpsc::Sender<SnapshotChunk>) -> Result
             chunk.keys.push(Bytes::copy_from_slice(&key));
             chunk.values.push(Bytes::copy_from_slice(&value));
         }
-        chunk.checksum = checksum.add(&chunk);
+        chunk.checksum = extend(&mut checksum, &chunk);
         chunk.last = pairs.peek().is_none();
         if chunks.blocking_send(chunk).is_err() {
             break;
@@ -83,6 +86,7 @@ pub async fn receive(node: &Arc<Node>, mut framed: Framed) -> io::Result<()> {
     if message.msg_type != MessageType::MsgSnapshot || applier.index() != index {
         return Err(invalid("a snapshot's keys do not match its message"));
     }
+    failpoints::hit(SNAPSHOT_RECEIVED);
     replica.send(Input::SnapshotReceived(Box::new(message), Box::new(applier)));
     give_verdict(&mut framed, Ok(())).await
 }
@@ -114,17 +118,9 @@ async fn stage(node: &Arc<Node>, replica: &Replica, framed: &mut Framed) -> io::
     spawn_blocking(move || Applier::open(Arc::new(tree), &machine)).await?.map_err(io::Error::other)
 }
 
-#[derive(Default)]
-struct Checksum(crc32fast::Hasher);
-
-impl Checksum {
-    fn add(&mut self, chunk: &SnapshotChunk) -> u32 {
-        for bytes in chunk.keys.iter().chain(&chunk.values) {
-            self.0.update(&(bytes.len() as u64).to_le_bytes());
-            self.0.update(bytes);
-        }
-        self.0.clone().finalize()
-    }
+fn extend(checksum: &mut Checksum, chunk: &SnapshotChunk) -> u32 {
+    chunk.keys.iter().chain(&chunk.values).for_each(|bytes| checksum.add(bytes));
+    checksum.so_far()
 }
 
 /// Checks all that lsm-tree would panic on, or store unnoticed.
@@ -140,7 +136,8 @@ impl Inspector {
             key.len() <= KEY_BYTES_MAX && std::mem::replace(&mut self.last_key, key.clone()) < key
         });
         let is_whole = chunk.keys.len() == chunk.values.len();
-        let is_sound = keys_ascend && is_whole && self.checksum.add(&chunk) == chunk.checksum;
+        let is_sound =
+            keys_ascend && is_whole && extend(&mut self.checksum, &chunk) == chunk.checksum;
         is_sound.then_some(chunk).ok_or_else(|| invalid("a snapshot's chunk is damaged"))
     }
 }
@@ -154,7 +151,7 @@ mod tests {
         keys.map(|key| {
             let (keys, values) = (vec![key.into()], vec!["value".into()]);
             let chunk = SnapshotChunk { keys, values, ..Default::default() };
-            SnapshotChunk { checksum: checksum.add(&chunk), ..chunk }
+            SnapshotChunk { checksum: extend(&mut checksum, &chunk), ..chunk }
         })
     }
 

@@ -18,10 +18,12 @@ use crate::log::LogWrite;
 use crate::net::{Kind, accept_peers};
 use crate::node::Node;
 use crate::proto::peer::Opaque;
+use crate::replica::Mark;
 use crate::storage::{Chore, Worker};
 use crate::{
-    Applied, Budget, CallError, Command, Config, Deadline, Footprint, Leader, Memstore, Priority,
-    ReadError, ReplicaSpec, Seams, StorageError, View, WriteError, read, replica, write,
+    Applied, Audit, Budget, CallError, Command, Config, Deadline, Footprint, Leader, Memstore,
+    Priority, ReadError, ReplicaSpec, Seams, Staleness, StorageError, View, WriteError, audit,
+    read, replica, write,
 };
 
 const CLOCK_REVIEW_INTERVAL: Duration = Duration::from_millis(200);
@@ -55,6 +57,7 @@ impl Store {
         node.worker.get_or_init(|| Worker::start_in_arbiter(first, |_| worker));
         first.spawn(accept_peers(node.clone(), listener));
         first.spawn(read::run_rounds(node.clone()));
+        first.spawn(read::keep_fresh(node.clone()));
         first.spawn(review_clock(node.clone()));
         for (link, arbiter) in node.links.values().zip(node.arbiters.iter().cycle()) {
             arbiter.spawn(link.clone().maintain(node.clone()));
@@ -184,15 +187,46 @@ impl Store {
         deadline: Deadline,
     ) -> Result<Applied, WriteError> {
         self.node.count_request(command.priority);
-        write::write(&self.node, tablet, hosts, command, deadline).await
+        write::write(&self.node, tablet, hosts, command, Mark::None, deadline).await
     }
 
     /// A view of the replica here that includes every write acknowledged before this call.
     pub async fn read(&self, tablet: TabletId, deadline: Deadline) -> Result<View, ReadError> {
+        self.view_from(tablet, self.read_index(tablet, deadline).await?, deadline).await
+    }
+
+    /// An index that a majority confirms to cover every write acknowledged before this call.
+    pub async fn read_index(&self, tablet: TabletId, deadline: Deadline) -> Result<u64, ReadError> {
+        read::read_index(&self.node, tablet, deadline).await
+    }
+
+    /// A client's view of the replica here, as soon as that has applied the entry `index`.
+    pub async fn view_from(
+        &self,
+        tablet: TabletId,
+        index: u64,
+        deadline: Deadline,
+    ) -> Result<View, ReadError> {
         if tablet != TabletId::META {
             self.node.count_request(Priority::Foreground);
         }
-        read::read(&self.node, tablet, deadline).await
+        read::view_from(&self.node, tablet, index, deadline).await
+    }
+
+    /// How far behind a view of the replica here may be. `None` if it includes no read index that
+    /// was confirmed since the node started.
+    pub fn staleness(&self, tablet: TabletId, view: &View) -> Option<Staleness> {
+        self.node.replica(tablet)?.freshness.lock().staleness(view.at().index, Deadline::now())
+    }
+
+    /// Has each of `hosts` checksum its replica at one and the same log index.
+    pub async fn audit(
+        &self,
+        tablet: TabletId,
+        hosts: &[NodeId],
+        deadline: Deadline,
+    ) -> Result<Audit, WriteError> {
+        audit::audit(&self.node, tablet, hosts, deadline).await
     }
 
     /// Whatever the replica here has applied.

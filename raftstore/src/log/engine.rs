@@ -8,6 +8,8 @@ use raft::eraftpb::Entry;
 use raft_engine::env::FileSystem;
 use raft_engine::{Config, Engine, LogBatch, MessageExt, Result};
 
+use crate::failpoints::{self, BUG_SKIP_SYNC};
+
 pub trait Disk: Send + Sync {
     fn open_log(&self, config: Config) -> Result<Arc<dyn LogEngine>>;
 }
@@ -44,7 +46,7 @@ impl MessageExt for Entries {
 
 impl<F: FileSystem> LogEngine for Engine<F> {
     fn write_synced(&self, batch: &mut LogBatch) -> Result<()> {
-        self.write(batch, true).map(drop)
+        self.write(batch, !failpoints::hit(BUG_SKIP_SYNC)).map(drop)
     }
 
     fn get(&self, group: u64, key: &[u8]) -> Option<Vec<u8>> {

@@ -28,12 +28,13 @@ pub enum Kind {
     Probe = 5,
     Write = 6,
     Call = 7,
+    Audit = 8,
 }
 
 impl Kind {
     fn from_byte(byte: u8) -> Option<Self> {
         use Kind::*;
-        [Dialogue, Raft, Reply, Ping, Probe, Write, Call]
+        [Dialogue, Raft, Reply, Ping, Probe, Write, Call, Audit]
             .into_iter()
             .find(|&kind| kind as u8 == byte)
     }

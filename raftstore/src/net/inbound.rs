@@ -15,7 +15,7 @@ use super::{Kind, Link, Purpose, decode, invalid};
 use crate::node::Node;
 use crate::proto::peer::Opaque;
 use crate::replica::Input;
-use crate::{read, snapshot, write};
+use crate::{audit, read, snapshot, write};
 
 const HANDSHAKES_MAX: usize = 256;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -71,6 +71,7 @@ fn dispatch(node: &Node, from: NodeId, link: &Arc<Link>, frame: Frame) -> io::Re
         Kind::Ping => link.reply(id, &node.clock.pong()),
         Kind::Probe => link.reply(id, &read::answer(node, &decode(&body)?)),
         Kind::Write => write::on_forwarded(node, from, link, id, decode(&body)?),
+        Kind::Audit => link.reply(id, &audit::answer(node, &decode(&body)?)),
         Kind::Call => {
             let request: Opaque = decode(&body)?;
             if let Some(handler) = node.handler.read().as_ref() {

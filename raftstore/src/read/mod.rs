@@ -5,35 +5,33 @@
 //! A read then waits until the local replica has applied that far. It never joins a round that is
 //! already under way, since those answers may be older than the read. No clock is involved.
 
+mod freshness;
+mod round;
 mod tally;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cluster_config::{NodeId, TabletId};
-use futures_util::stream::{FuturesUnordered, StreamExt};
+use cluster_config::TabletId;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::net::Kind;
+use crate::failpoints::{self, BUG_SKIP_QUORUM};
 use crate::node::Node;
-use crate::proto::peer::{Probe, ProbeReply};
 use crate::replica::Replica;
 use crate::{Deadline, ReadError, View};
-use tally::Tally;
+pub use freshness::{Freshness, Staleness};
+pub use round::answer;
+use round::{Waiting, round};
 
 /// A round that takes longer goes on by itself, so that one stuck tablet holds up no other.
 const ROUND_PATIENCE: Duration = Duration::from_millis(5);
 const ROUND_TIMEOUT: Duration = Duration::from_secs(1);
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
-/// A follower that needs longer than this to reach the read index should pass the read on.
+/// A follower that needs longer than this to reach an index should pass the read on.
 const CATCH_UP_PATIENCE: Duration = Duration::from_secs(1);
-
-/// Each is told its read index, or dropped if the round finds none.
-type Readers = Vec<oneshot::Sender<u64>>;
-type Waiting = BTreeMap<TabletId, (Arc<Replica>, Readers)>;
+const REFRESH_INTERVAL: Duration = Duration::from_millis(500);
 
 /// The reads for the next round. There is one for each request that a front door has admitted.
 #[derive(Default)]
@@ -43,43 +41,46 @@ pub struct ReadQueue {
 }
 
 impl ReadQueue {
-    fn join(&self, replica: &Arc<Replica>) -> oneshot::Receiver<u64> {
+    fn join(&self, replica: Arc<Replica>) -> oneshot::Receiver<u64> {
         let (reader, index) = oneshot::channel();
         let mut waiting = self.waiting.lock();
         if waiting.is_empty() {
             self.has_reads.notify_one();
         }
-        waiting
-            .entry(replica.tablet)
-            .or_insert_with(|| (replica.clone(), Vec::new()))
-            .1
-            .push(reader);
+        let (_, readers) = waiting.entry(replica.tablet).or_insert((replica, Vec::new()));
+        readers.push(reader);
         index
     }
 }
 
-pub async fn read(node: &Node, tablet: TabletId, deadline: Deadline) -> Result<View, ReadError> {
+pub async fn read_index(
+    node: &Node,
+    tablet: TabletId,
+    deadline: Deadline,
+) -> Result<u64, ReadError> {
     loop {
         let replica = node.replica(tablet).ok_or(ReadError::NotHere)?;
-        match timeout_at(deadline, node.reads.join(&replica)).await {
-            Ok(Ok(index)) => return catch_up(node, &replica, index, deadline).await,
+        if failpoints::hit(BUG_SKIP_QUORUM) {
+            return Ok(replica.view().at().index);
+        }
+        match timeout_at(deadline, node.reads.join(replica)).await {
+            Ok(Ok(index)) => return Ok(index),
             Ok(Err(_)) if Instant::now() < deadline => sleep(RETRY_PAUSE).await,
             _ => return Err(ReadError::NoQuorum),
         }
     }
 }
 
-async fn catch_up(
+pub async fn view_from(
     node: &Node,
-    replica: &Replica,
+    tablet: TabletId,
     index: u64,
     deadline: Deadline,
 ) -> Result<View, ReadError> {
-    let view = replica.view();
-    if view.at().index >= index {
+    let replica = node.replica(tablet).ok_or(ReadError::NotHere)?;
+    if let Some(view) = Some(replica.view()).filter(|view| view.at().index >= index) {
         return Ok(view);
     }
-    drop(view);
     let leads = replica.status().leader.is_some_and(|leader| leader.node == node.id());
     let deadline = if leads { deadline } else { deadline.min(Instant::now() + CATCH_UP_PATIENCE) };
     let view = timeout_at(deadline, replica.view_from(index)).await;
@@ -98,50 +99,11 @@ pub async fn run_rounds(node: Arc<Node>) {
     }
 }
 
-async fn round(node: Arc<Node>, waiting: Waiting) {
-    let mut probes: BTreeMap<NodeId, Probe> = BTreeMap::new();
-    let mut open: BTreeMap<u64, (Tally, Readers)> = BTreeMap::new();
-    for (tablet, (replica, readers)) in waiting {
-        for &voter in &replica.voters {
-            probes.entry(voter).or_default().tablets.push(tablet.0);
-        }
-        open.insert(tablet.0, (Tally::new(replica.voters.len()), readers));
+/// Renews every replica's freshness, so that a node that is cut off can serve bounded reads for
+/// nearly their whole bound, even of a tablet that nobody was reading.
+pub async fn keep_fresh(node: Arc<Node>) {
+    loop {
+        sleep(REFRESH_INTERVAL).await;
+        node.replicas().into_iter().for_each(|replica| drop(node.reads.join(replica)));
     }
-
-    let mut replies = FuturesUnordered::new();
-    for (&peer, probe) in &probes {
-        if peer == node.id() {
-            count(&mut open, probe, &answer(&node, probe));
-        } else if let Ok(mut request) =
-            node.link(peer).and_then(|link| link.request(Kind::Probe, probe))
-        {
-            replies.push(async move { (probe, request.reply::<ProbeReply>().await) });
-        }
-    }
-    while !open.is_empty()
-        && let Some((probe, reply)) = replies.next().await
-    {
-        reply.iter().for_each(|reply| count(&mut open, probe, reply));
-    }
-}
-
-fn count(open: &mut BTreeMap<u64, (Tally, Readers)>, probe: &Probe, reply: &ProbeReply) {
-    for (tablet, (&term, &commit)) in
-        probe.tablets.iter().zip(reply.terms.iter().zip(&reply.commits))
-    {
-        let Some((tally, readers)) = open.get_mut(tablet).filter(|_| term != 0) else { continue };
-        if let Some(index) = tally.count(term, (commit != 0).then_some(commit)) {
-            readers.drain(..).for_each(|reader| _ = reader.send(index));
-            open.remove(tablet);
-        }
-    }
-}
-
-pub fn answer(node: &Node, probe: &Probe) -> ProbeReply {
-    let statuses = probe.tablets.iter().map(|&tablet| {
-        let status = node.replica(TabletId(tablet)).map(|replica| replica.status());
-        status.map_or((0, 0), |status| (status.term, status.leader_commit.unwrap_or(0)))
-    });
-    let (terms, commits) = statuses.unzip();
-    ProbeReply { terms, commits, ..Default::default() }
 }

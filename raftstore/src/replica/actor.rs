@@ -12,15 +12,18 @@ use slog::{Logger, info, warn};
 use tokio::sync::{oneshot, watch};
 use tokio::time::MissedTickBehavior;
 
+use super::applier::Results;
 use super::consensus::{Consensus, Round};
 use super::entry::Committed;
 use super::proposals::Proposals;
 use super::{Applier, Laggards, Outcome, Proposal, Responder, Status, WriteId};
+use crate::audit::Checksums;
 use crate::error::fatal;
+use crate::failpoints::{self, AFTER_SNAPSHOT_INSTALL, BEFORE_SNAPSHOT_INSTALL};
 use crate::net::Kind;
 use crate::node::Node;
 use crate::storage::{Account, Tree};
-use crate::{Applied, Priority, Refusal, View, snapshot};
+use crate::{Priority, Refusal, View, snapshot};
 
 const TICK: Duration = Duration::from_millis(50);
 /// A larger run of entries is applied on another thread.
@@ -47,7 +50,7 @@ pub enum Input {
     Propose(Proposal, Responder),
     Synced(Round),
     /// The applier is back from another thread.
-    Applied(Box<Applier>, Vec<(WriteId, Applied)>),
+    Applied(Box<Applier>, Results),
     Errand(Errand),
     Flushed(u64),
     CutLog(Laggards, oneshot::Sender<()>),
@@ -76,6 +79,7 @@ struct Work;
 pub struct Outlets {
     pub status: Arc<Mutex<Status>>,
     pub views: watch::Sender<View>,
+    pub checksums: Arc<Checksums>,
     pub logger: Logger,
 }
 
@@ -285,11 +289,14 @@ impl ReplicaActor {
         }
     }
 
-    fn on_applied(&mut self, mut applier: Box<Applier>, results: Vec<(WriteId, Applied)>) {
+    fn on_applied(&mut self, mut applier: Box<Applier>, results: Results) {
+        for view in results.audits {
+            self.outlets.checksums.begin(&self.node, view);
+        }
         self.consensus.set_applied(applier.index());
         self.outlets.views.send_replace(applier.view());
         self.applier = Some(applier);
-        for (id, applied) in results {
+        for (id, applied) in results.writes {
             self.proposals.answer(id, Outcome::Applied(applied));
         }
         if self.account.request_review() {
@@ -356,10 +363,12 @@ impl ReplicaActor {
     }
 
     fn install(&mut self, applier: &mut Box<Applier>, snapshot: Box<Applier>) {
+        failpoints::hit(BEFORE_SNAPSHOT_INSTALL);
         std::mem::replace(applier, snapshot).tree().folder.discard();
         self.consensus.set_applied(applier.index());
         self.consensus.set_flushed(applier.index());
         self.outlets.views.send_replace(applier.view());
         info!(self.outlets.logger, "installed a snapshot"; "index" => applier.index());
+        failpoints::hit(AFTER_SNAPSHOT_INSTALL);
     }
 }

@@ -11,6 +11,7 @@ use protobuf::Message;
 use super::WriteId;
 use super::entry::{Committed, LoggedWrite};
 use super::retries::{Retries, Sighting};
+use crate::failpoints::{self, AFTER_APPLY, BEFORE_APPLY, BUG_APPLY_RETRIES};
 use crate::log::FOUNDING_INDEX;
 use crate::proto::stored::AppliedState;
 use crate::storage::Tree;
@@ -35,6 +36,15 @@ pub struct Checkpoint {
     pub view: View,
 }
 
+/// What a run of entries leaves for the actor to do.
+#[derive(Default)]
+pub struct Results {
+    /// Of each write that somebody may be waiting for.
+    pub writes: Vec<(WriteId, Applied)>,
+    /// The keys as of each entry that was marked for an audit.
+    pub audits: Vec<View>,
+}
+
 impl Applier {
     pub fn open(tree: Arc<Tree>, machine: &MachineFactory) -> Result<Self, StorageError> {
         let state = match tree.latest().get(APPLIED_STATE_KEY)? {
@@ -54,20 +64,25 @@ impl Applier {
         &self.tree
     }
 
-    /// Returns the result of each write that somebody may be waiting for.
-    pub fn apply(&mut self, run: Vec<Committed>) -> Result<Vec<(WriteId, Applied)>, StorageError> {
-        let mut results = Vec::with_capacity(run.len());
+    pub fn apply(&mut self, run: Vec<Committed>) -> Result<Results, StorageError> {
+        failpoints::hit(BEFORE_APPLY);
+        let mut results = Results::default();
         for Committed { index, write } in run {
             assert_eq!(index, self.at.index + 1, "entries are applied in order, each once");
             self.at.index = index;
             let Some(write) = write else { continue };
             self.at.stamp = self.at.stamp.max(write.stamp);
-            match self.retries.sight(write.id, write.settled_below) {
-                Sighting::First => results.push((write.id, self.apply_write(&write)?)),
-                Sighting::Again(applied) => results.push((write.id, applied)),
-                Sighting::Abandoned => {}
+            if write.audit {
+                results.audits.push(View::new(&self.tree, self.at, Arc::new(())));
             }
+            let applied = match self.retries.sight(write.id, write.settled_below) {
+                Sighting::Again(applied) if !failpoints::hit(BUG_APPLY_RETRIES) => applied,
+                Sighting::First | Sighting::Again(_) => self.apply_write(&write)?,
+                Sighting::Abandoned => continue,
+            };
+            results.writes.push((write.id, applied));
         }
+        failpoints::hit(AFTER_APPLY);
         Ok(results)
     }
 

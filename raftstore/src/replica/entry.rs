@@ -18,12 +18,20 @@ pub struct WriteId {
     pub sequence: u64,
 }
 
+/// What the store itself does at an entry, beside applying its command.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mark {
+    None,
+    Audit,
+}
+
 #[derive(Clone)]
 pub struct Proposal {
     pub id: WriteId,
     /// Its node has finished with this tablet's writes of any lower sequence.
     pub settled_below: u64,
     pub command: Command,
+    pub mark: Mark,
 }
 
 impl Proposal {
@@ -36,6 +44,7 @@ impl Proposal {
             sequence: self.id.sequence,
             settled_below: self.settled_below,
             slow: self.command.slow,
+            audit: self.mark == Mark::Audit,
             ..Default::default()
         };
         let header = header.write_to_bytes().expect("writing to memory cannot fail");
@@ -54,6 +63,7 @@ pub struct LoggedWrite {
     pub settled_below: u64,
     pub stamp: Timestamp,
     pub slow: bool,
+    pub audit: bool,
     pub command: Bytes,
 }
 
@@ -69,6 +79,7 @@ impl Committed {
             settled_below: header.settled_below,
             stamp: Timestamp(header.stamp),
             slow: header.slow,
+            audit: header.audit,
             command: entry.data,
         });
         Ok(Self { index, write })
@@ -84,7 +95,8 @@ mod tests {
     fn the_stored_header_keeps_its_bytes() {
         let id = WriteId { node: NodeId(2), boot: 3, sequence: 5 };
         let command = Command { bytes: "x".into(), slow: true, priority: Priority::Control };
-        let entry = Proposal { id, settled_below: 4, command }.into_entry(Timestamp(9));
+        let entry =
+            Proposal { id, settled_below: 4, command, mark: Mark::None }.into_entry(Timestamp(9));
         assert_eq!(entry.context[..], [8, 1, 16, 9, 24, 2, 32, 3, 40, 5, 48, 4, 56, 1]);
         let write = Committed::decode(entry).unwrap().write.unwrap();
         assert_eq!((write.id, write.settled_below, write.stamp), (id, 4, Timestamp(9)));

@@ -9,6 +9,9 @@ use tokio::sync::{oneshot, watch};
 
 use super::actor::{Errand, ReplicaActor};
 use super::{Input, Laggards, Status};
+use crate::audit::Checksums;
+use crate::failpoints::{self, AFTER_LOG_CUT, BEFORE_LOG_CUT};
+use crate::read::Freshness;
 use crate::storage::{Account, Tree};
 use crate::{MachineFactory, View};
 
@@ -18,6 +21,8 @@ pub struct Replica {
     pub account: Arc<Account>,
     pub voters: Vec<NodeId>,
     pub machine: MachineFactory,
+    pub freshness: Mutex<Freshness>,
+    pub checksums: Arc<Checksums>,
     pub flush_turn: tokio::sync::Mutex<()>,
     pub compaction_turn: tokio::sync::Mutex<()>,
     pub(super) mailbox: Addr<ReplicaActor>,
@@ -72,7 +77,9 @@ impl Replica {
     }
 
     pub async fn cut_log(&self, laggards: Laggards) {
+        failpoints::hit(BEFORE_LOG_CUT);
         self.ask(|done| Input::CutLog(laggards, done)).await;
+        failpoints::hit(AFTER_LOG_CUT);
     }
 
     /// After this returns, the replica queues no further log write.

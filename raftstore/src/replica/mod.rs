@@ -18,7 +18,7 @@ mod retries;
 pub use actor::{Input, tick_replicas};
 pub use applier::{Applier, Checkpoint};
 pub use consensus::{Laggards, Leader, Status};
-pub use entry::{Proposal, WriteId};
+pub use entry::{Mark, Proposal, WriteId};
 pub use handle::Replica;
 pub use open::{ReplicaSpec, open};
 pub use proposals::{Outcome, Responder};

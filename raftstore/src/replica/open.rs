@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use super::actor::{Outlets, ReplicaActor};
 use super::consensus::Consensus;
 use super::{Applier, Replica};
+use crate::audit::Checksums;
 use crate::log::ReplicaLog;
 use crate::node::Node;
 use crate::{MachineFactory, StorageError};
@@ -51,7 +52,8 @@ pub fn open(node: &Arc<Node>, spec: ReplicaSpec) -> Result<Replica, StorageError
 
     let status = Arc::new(Mutex::new(consensus.status()));
     let (views, view) = watch::channel(applier.view());
-    let outlets = Outlets { status: status.clone(), views, logger };
+    let checksums = Arc::<Checksums>::default();
+    let outlets = Outlets { status: status.clone(), views, checksums: checksums.clone(), logger };
     let actor =
         ReplicaActor::new(node.clone(), tablet, account.clone(), consensus, applier, outlets);
     let arbiter = &node.arbiters[node.arbiter_of(tablet)];
@@ -61,6 +63,8 @@ pub fn open(node: &Arc<Node>, spec: ReplicaSpec) -> Result<Replica, StorageError
         account,
         voters: voters.iter().map(|id| id.node()).collect(),
         machine,
+        freshness: Mutex::default(),
+        checksums,
         flush_turn: Default::default(),
         compaction_turn: Default::default(),
         mailbox: ReplicaActor::start_in_arbiter(arbiter, |_| actor),

@@ -81,6 +81,7 @@ mod tests {
     use cluster_config::NodeId;
 
     use super::*;
+    use crate::replica::Mark;
     use crate::{Command, Priority};
 
     fn id(sequence: u64) -> WriteId {
@@ -91,7 +92,7 @@ mod tests {
         let command =
             Command { bytes: vec![0; bytes].into(), slow: false, priority: Priority::Foreground };
         let (sender, outcome) = channel();
-        let proposal = Proposal { id: id(sequence), settled_below: 0, command };
+        let proposal = Proposal { id: id(sequence), settled_below: 0, command, mark: Mark::None };
         proposals.admit(proposal, Box::new(move |outcome| sender.send(outcome).unwrap()), None);
         outcome
     }

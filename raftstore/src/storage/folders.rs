@@ -25,7 +25,7 @@ pub struct Forest {
     descriptors: Arc<DescriptorTable>,
     /// Apart from compactions, so that a long one never keeps memory from being freed.
     pub(super) flushes: Lane,
-    pub(super) compactions: Lane,
+    pub compactions: Lane,
 }
 
 impl Forest {

@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 
 use super::Account;
 use super::folders::Folder;
+use crate::failpoints::{self, AFTER_FLUSH, BEFORE_FLUSH};
 use crate::{Direction, KeyRange, Pairs, Slice, Source, StorageError};
 
 const TABLE_BYTES: u64 = 32 << 20;
@@ -118,7 +119,11 @@ impl Tree {
     }
 
     pub(super) fn flush(&self) -> Result<(), StorageError> {
+        if failpoints::hit(BEFORE_FLUSH) {
+            return Err(std::io::Error::other("a failpoint broke the disk").into());
+        }
         let bytes = self.lsm.flush(&self.lsm.get_flush_lock(), self.watermark())?.unwrap_or(0);
+        failpoints::hit(AFTER_FLUSH);
         self.memtables.lock().sealed_bytes -= bytes;
         self.account.update(|memstore| memstore.used_bytes -= bytes);
         Ok(())

@@ -8,7 +8,7 @@ use super::propose_here;
 use crate::net::{Kind, Link};
 use crate::node::Node;
 use crate::proto::peer::{self, WriteReply, WriteRequest};
-use crate::replica::{Outcome, Proposal, WriteId};
+use crate::replica::{Mark, Outcome, Proposal, WriteId};
 use crate::{Applied, Command, Position, Priority, Refusal};
 
 pub async fn forward(node: &Node, to: NodeId, tablet: TabletId, proposal: Proposal) -> Outcome {
@@ -18,6 +18,7 @@ pub async fn forward(node: &Node, to: NodeId, tablet: TabletId, proposal: Propos
         sequence: proposal.id.sequence,
         settled_below: proposal.settled_below,
         slow: proposal.command.slow,
+        audit: proposal.mark == Mark::Audit,
         priority: match proposal.command.priority {
             Priority::Foreground => peer::Priority::FOREGROUND,
             Priority::Background => peer::Priority::BACKGROUND,
@@ -43,6 +44,7 @@ pub fn on_forwarded(node: &Node, from: NodeId, link: &Arc<Link>, id: u64, reques
         id: WriteId { node: from, boot: request.boot, sequence: request.sequence },
         settled_below: request.settled_below,
         command: Command { bytes: request.command, slow: request.slow, priority },
+        mark: if request.audit { Mark::Audit } else { Mark::None },
     };
     let link = link.clone();
     let respond = move |outcome| link.reply(id, &encode_outcome(outcome));

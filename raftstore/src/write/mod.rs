@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::node::Node;
-use crate::replica::{Input, Outcome, Proposal, Responder, WriteId};
+use crate::replica::{Input, Mark, Outcome, Proposal, Responder, WriteId};
 use crate::{Applied, COMMAND_BYTES_MAX, Command, Deadline, Priority, Refusal, WriteError};
 pub use forward::on_forwarded;
 pub use routes::Routes;
@@ -30,6 +30,7 @@ pub async fn write(
     tablet: TabletId,
     hosts: &[NodeId],
     command: Command,
+    mark: Mark,
     deadline: Deadline,
 ) -> Result<Applied, WriteError> {
     if command.bytes.len() > COMMAND_BYTES_MAX {
@@ -38,7 +39,7 @@ pub async fn write(
     pace(node, tablet, &command, deadline).await;
     let ticket = node.routes.ticket(tablet);
     let id = WriteId { node: node.id(), boot: node.boot, sequence: ticket.sequence };
-    let proposal = Proposal { id, settled_below: ticket.settled_below, command };
+    let proposal = Proposal { id, settled_below: ticket.settled_below, command, mark };
 
     let (mut verdict, mut pause) = (WriteError::Refused(Refusal::NoLeader), PAUSE_MIN);
     loop {

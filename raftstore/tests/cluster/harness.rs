@@ -19,6 +19,7 @@ pub const TENANT: TenantId = TenantId(5);
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// `+key` counts up and replies with the count, `=key value` stores, and `-key` deletes.
+/// `?key` stores something else on each replica, as no real machine may.
 struct Machine;
 
 impl StateMachine for Machine {
@@ -33,6 +34,7 @@ impl StateMachine for Machine {
         match command[0] {
             b'=' => batch.put(key, words.next().unwrap()),
             b'-' => batch.delete(key),
+            b'?' => batch.put(key, fastrand::u64(..).to_le_bytes()),
             _ => {
                 let next = (count(batch, &key) + 1).to_le_bytes();
                 batch.put(key, next);

@@ -165,3 +165,44 @@ fn a_node_of_another_cluster_is_never_heard() {
         assert_eq!(stranger.read(TABLET, within(BRIEFLY)).await.err(), Some(ReadError::NoQuorum));
     });
 }
+
+#[test]
+fn an_audit_agrees_under_writes_and_notices_a_fork() {
+    Cluster::run(async |cluster| {
+        let store = cluster.store(NODES[1]);
+        let distinct_checksums = async || {
+            let audit = store.audit(TABLET, &NODES, within(Duration::from_secs(60))).await.unwrap();
+            let checksums = audit.checksums.into_iter().map(|(_, checksum)| checksum.unwrap());
+            checksums.collect::<std::collections::BTreeSet<_>>().len()
+        };
+        let writing = async {
+            loop {
+                write(&store, "+n").await;
+            }
+        };
+        tokio::select! {
+            distinct = distinct_checksums() => assert_eq!(distinct, 1),
+            () = writing => {}
+        }
+        write(&store, "?fork").await;
+        assert_eq!(distinct_checksums().await, 3);
+    });
+}
+
+#[test]
+fn a_replica_grows_stale_once_it_is_cut_off() {
+    Cluster::run(async |cluster| {
+        let store = cluster.store(NODES[2]);
+        let age = |store: &raftstore::Store| {
+            store.staleness(TABLET, &store.local_view(TABLET).unwrap()).map(|stale| stale.age)
+        };
+        until("it is fresh without any read", || age(&store).is_some()).await;
+        cluster.isolate(&[NODES[2]]);
+        until("it is stale", || age(&store) > Some(Duration::from_secs(1))).await;
+
+        drop(store);
+        cluster.stop(NODES[2]).await;
+        cluster.start(NODES[2]).await;
+        assert_eq!(age(&cluster.store(NODES[2])), None);
+    });
+}
