@@ -1,6 +1,10 @@
 //! The actor around a replica. It takes in everything that its mailbox holds, and only then does
 //! one round of work: propose, send, queue the log write, apply. That is where batches come from.
 
+mod apply;
+mod input;
+mod snapshots;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,26 +12,21 @@ use actix::prelude::*;
 use cluster_config::{ReplicaId, TabletId};
 use parking_lot::Mutex;
 use raft::eraftpb::{Message as RaftMessage, MessageType};
-use slog::{Logger, info, warn};
+use slog::{Logger, info};
 use tokio::sync::{oneshot, watch};
 use tokio::time::MissedTickBehavior;
 
-use super::applier::Results;
 use super::consensus::{Consensus, Round};
-use super::entry::Committed;
 use super::proposals::Proposals;
 use super::{Applier, Laggards, Outcome, Proposal, Responder, Status, WriteId};
 use crate::audit::Checksums;
-use crate::error::fatal;
-use crate::failpoints::{self, AFTER_SNAPSHOT_INSTALL, BEFORE_SNAPSHOT_INSTALL};
 use crate::net::Kind;
 use crate::node::Node;
-use crate::storage::{Account, Tree};
-use crate::{Priority, Refusal, View, snapshot};
+use crate::storage::Account;
+use crate::{Priority, Refusal, View};
+pub use input::{Errand, Input};
 
 const TICK: Duration = Duration::from_millis(50);
-/// A larger run of entries is applied on another thread.
-const INLINE_RUN_BYTES: usize = 32 << 10;
 
 /// Ticks all the replicas of one arbiter. It runs on that arbiter, so if the thread stalls, no
 /// ticks pile up to start a needless election.
@@ -40,35 +39,6 @@ pub async fn tick_replicas(node: Arc<Node>, arbiter: usize) {
         let here = replicas.filter(|replica| node.arbiter_of(replica.tablet) == arbiter);
         here.for_each(|replica| replica.send(Input::Tick));
     }
-}
-
-#[derive(Message)]
-#[rtype("()")]
-pub enum Input {
-    Tick,
-    Raft(Box<RaftMessage>),
-    Propose(Proposal, Responder),
-    Synced(Round),
-    /// The applier is back from another thread.
-    Applied(Box<Applier>, Results),
-    Errand(Errand),
-    Flushed(u64),
-    CutLog(Laggards, oneshot::Sender<()>),
-    /// A snapshot's message, and an applier on the tree that it was received into.
-    SnapshotReceived(Box<RaftMessage>, Box<Applier>),
-    SnapshotSent {
-        to: ReplicaId,
-        delivered: bool,
-    },
-    Stop(oneshot::Sender<()>),
-}
-
-/// Work that needs the applier, and so waits while that is on another thread.
-pub enum Errand {
-    Seal(oneshot::Sender<(Arc<Tree>, u64)>),
-    Republish(oneshot::Sender<()>),
-    SendSnapshot(Box<RaftMessage>),
-    Install(Box<Applier>),
 }
 
 #[derive(Message)]
@@ -259,116 +229,10 @@ impl ReplicaActor {
         }
     }
 
-    fn apply(&mut self, ctx: &mut Context<Self>) {
-        let Some(applied) = self.applier.as_ref().map(|applier| applier.index()) else { return };
-        if !self.consensus.leads() && self.account.memstore().is_overflowing() {
-            return;
-        }
-        let entries = self.consensus.committed_after(applied);
-        let Some(mut applier) = self.applier.take_if(|_| !entries.is_empty()) else { return };
-
-        let tablet = self.tablet;
-        let failed = move |error| -> ! { fatal(format!("applying to tablet {tablet}"), error) };
-        let bytes: usize = entries.iter().map(|entry| entry.context.len() + entry.data.len()).sum();
-        let run: Result<Vec<_>, _> = entries.into_iter().map(Committed::decode).collect();
-        let run = run.unwrap_or_else(|error| failed(error));
-        let is_slow = run.iter().flat_map(|entry| &entry.write).any(|write| write.slow);
-        let apply = move || {
-            let results = applier.apply(run).unwrap_or_else(|error| failed(error));
-            (applier, results)
-        };
-        if is_slow || bytes > INLINE_RUN_BYTES {
-            let mailbox = ctx.address();
-            tokio::task::spawn_blocking(move || {
-                let (applier, results) = apply();
-                mailbox.do_send(Input::Applied(applier, results));
-            });
-        } else {
-            let (applier, results) = apply();
-            self.on_applied(applier, results);
-        }
-    }
-
-    fn on_applied(&mut self, mut applier: Box<Applier>, results: Results) {
-        for view in results.audits {
-            self.outlets.checksums.begin(&self.node, view);
-        }
-        self.consensus.set_applied(applier.index());
-        self.outlets.views.send_replace(applier.view());
-        self.applier = Some(applier);
-        for (id, applied) in results.writes {
-            self.proposals.answer(id, Outcome::Applied(applied));
-        }
-        if self.account.request_review() {
-            self.node.review_memstores();
-        }
-    }
-
-    fn run_errands(&mut self, ctx: &mut Context<Self>) {
-        let Some(mut applier) = self.applier.take() else { return };
-        for errand in std::mem::take(&mut self.errands) {
-            match errand {
-                Errand::Seal(done) if applier.index() > self.consensus.flushed() => {
-                    applier.seal();
-                    done.send((applier.tree().clone(), applier.index())).ok();
-                }
-                Errand::Seal(_) => {}
-                Errand::Republish(done) => {
-                    self.outlets.views.send_replace(applier.view());
-                    done.send(()).ok();
-                }
-                Errand::SendSnapshot(message) => self.send_snapshot(*message, &mut applier, ctx),
-                Errand::Install(snapshot) => self.install(&mut applier, snapshot),
-            }
-        }
-        self.applier = Some(applier);
-    }
-
     fn cut_log(&mut self, laggards: Laggards, done: oneshot::Sender<()>) {
         let spared = |node| laggards == Laggards::Spare && self.node.is_reachable(node);
         if let Some(write) = self.consensus.cut(spared) {
             self.node.writer.write(self.tablet, write, move || drop(done));
         }
-    }
-
-    fn send_snapshot(&self, mut message: RaftMessage, applier: &mut Applier, ctx: &Context<Self>) {
-        let Some(snapshot) = self.consensus.snapshot_at(applier.index(), message.term) else {
-            return;
-        };
-        message.set_snapshot(snapshot);
-        let (node, tablet, checkpoint) = (self.node.clone(), self.tablet, applier.checkpoint());
-        let (to, mailbox, logger) =
-            (ReplicaId(message.to), ctx.address(), self.outlets.logger.clone());
-        tokio::spawn(async move {
-            let sent = snapshot::send(&node, tablet, message, checkpoint).await;
-            if let Err(error) = &sent {
-                warn!(logger, "a snapshot was not delivered"; "to" => to.node().0, "reason" => %error);
-                tokio::time::sleep(snapshot::RETRY_PAUSE).await;
-            }
-            mailbox.do_send(Input::SnapshotSent { to, delivered: sent.is_ok() });
-        });
-    }
-
-    fn on_snapshot(
-        &mut self,
-        message: RaftMessage,
-        applier: Box<Applier>,
-        ctx: &mut Context<Self>,
-    ) {
-        if self.consensus.step_snapshot(message, applier.tree().folder.number) {
-            applier.tree().folder.keep();
-            let round = self.do_duties(ctx).expect("an accepted snapshot must be recorded");
-            self.incoming = Some((round, applier));
-        }
-    }
-
-    fn install(&mut self, applier: &mut Box<Applier>, snapshot: Box<Applier>) {
-        failpoints::hit(BEFORE_SNAPSHOT_INSTALL);
-        std::mem::replace(applier, snapshot).tree().folder.discard();
-        self.consensus.set_applied(applier.index());
-        self.consensus.set_flushed(applier.index());
-        self.outlets.views.send_replace(applier.view());
-        info!(self.outlets.logger, "installed a snapshot"; "index" => applier.index());
-        failpoints::hit(AFTER_SNAPSHOT_INSTALL);
     }
 }
