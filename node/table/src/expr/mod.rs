@@ -1,1 +1,143 @@
-//! The expr module.
+//! Expressions over a row: filters, assignments, projections and aggregates.
+//!
+//! An [`Expr`] names columns by position and holds no SQL text. It travels in log entries, where
+//! every replica must compute the same from it, so it reads only the row and a [`Context`] that was
+//! fixed before proposing. Nothing here is random, and nothing asks a clock or a zone database.
+//!
+//! The limits are deterministic too. Depth is bounded by [`DEPTH_MAX`], which is why AND, OR and IN
+//! take any number of operands rather than nest. A computed string is bounded by
+//! [`STRING_BYTES_MAX`].
+//!
+//! Left out: subqueries, warnings, and most of MySQL's functions.
+
+mod aggregate;
+mod arithmetic;
+mod eval;
+mod function;
+mod in_list;
+mod like;
+mod result_type;
+mod strings;
+#[cfg(test)]
+mod tests;
+mod time;
+
+pub use aggregate::{Aggregate, AggregateFunction, Partial};
+use cluster_config::Timestamp;
+pub use function::Function;
+pub use in_list::InList;
+pub use time::IntervalUnit;
+use ttl::Zone;
+
+use crate::value::{Fsp, Value, temporal};
+use crate::{Code, Result};
+
+pub const DEPTH_MAX: usize = 128;
+pub const STRING_BYTES_MAX: usize = 16 << 20;
+
+/// What a statement knows of its session.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Context {
+    pub zone: Zone,
+    pub now: Timestamp,
+}
+
+impl Context {
+    /// `NOW(fsp)`. It stays an instant, so that it means one thing in an hour that repeats.
+    pub fn current_timestamp(&self, fsp: Fsp) -> Value {
+        Value::Timestamp(temporal::truncate(self.now.0, fsp), fsp)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Expr {
+    Literal(Value),
+    /// A position in the row.
+    Column(usize),
+    /// An operator or a function, with its operands.
+    Call(Function, Vec<Expr>),
+    In(InList),
+    /// A time and an amount.
+    AddInterval(Box<[Expr; 2]>, IntervalUnit),
+}
+
+impl Expr {
+    pub fn literal(value: impl Into<Value>) -> Self {
+        Self::Literal(value.into())
+    }
+
+    pub fn call(function: Function, operands: impl Into<Vec<Self>>) -> Self {
+        Self::Call(function, operands.into())
+    }
+
+    /// `self IN (items)`.
+    pub fn in_list(self, items: impl IntoIterator<Item = Self>) -> Self {
+        Self::In(InList::new(self, items))
+    }
+
+    pub fn add_interval(self, amount: Self, unit: IntervalUnit) -> Self {
+        Self::AddInterval(Box::new([self, amount]), unit)
+    }
+
+    pub fn subtract_interval(self, amount: Self, unit: IntervalUnit) -> Self {
+        self.add_interval(Self::call(Function::Negate, [amount]), unit)
+    }
+
+    pub fn operands(&self) -> &[Self] {
+        match self {
+            Self::Literal(_) | Self::Column(_) => &[],
+            Self::Call(_, operands) => operands,
+            Self::In(list) => list.operands(),
+            Self::AddInterval(operands, _) => &operands[..],
+        }
+    }
+
+    /// Calls `visit` with each column that the expression reads.
+    pub fn for_each_column(&self, visit: &mut impl FnMut(usize)) {
+        match self {
+            Self::Column(position) => visit(*position),
+            _ => self.operands().iter().for_each(|operand| operand.for_each_column(visit)),
+        }
+    }
+
+    /// A copy in which `replace` has given each column's stand-in.
+    pub fn map_columns(&self, replace: &mut impl FnMut(usize) -> Self) -> Self {
+        match self {
+            Self::Literal(_) => self.clone(),
+            Self::Column(position) => replace(*position),
+            Self::Call(function, operands) => {
+                Self::Call(*function, operands.iter().map(|o| o.map_columns(replace)).collect())
+            }
+            Self::In(list) => {
+                let needle = list.needle().map_columns(replace);
+                needle.in_list(list.items().iter().map(|item| item.map_columns(replace)))
+            }
+            Self::AddInterval(operands, unit) => {
+                Self::AddInterval(operands.each_ref().map(|o| o.map_columns(replace)).into(), *unit)
+            }
+        }
+    }
+
+    pub fn is_constant(&self) -> bool {
+        !matches!(self, Self::Column(_)) && self.operands().iter().all(Self::is_constant)
+    }
+
+    /// Refuses an expression that is too deep, or gives a function the wrong number of operands.
+    /// Every other method recurses freely, so this comes first.
+    pub fn check(&self) -> Result<()> {
+        self.check_within(DEPTH_MAX)
+    }
+
+    fn check_within(&self, depth: usize) -> Result<()> {
+        let Some(depth) = depth.checked_sub(1) else {
+            let message = format!("The expression is nested more than {DEPTH_MAX} deep");
+            return Err(Code::NESTED_TOO_DEEP.error(message));
+        };
+        if let Self::Call(function, operands) = self
+            && !function.arity().contains(&operands.len())
+        {
+            return Err(function.wrong_arity());
+        }
+        self.operands().iter().try_for_each(|operand| operand.check_within(depth))
+    }
+}

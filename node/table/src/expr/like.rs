@@ -1,0 +1,98 @@
+//! `LIKE`. It matches character by character, so trailing spaces count.
+
+use ttl::Zone;
+
+use crate::value::Value;
+use crate::{Code, Result};
+
+/// A pattern can be made to backtrack for the square of its subject's length. Beyond these steps
+/// for each byte of input, plus a fixed allowance, it is refused.
+const STEPS_PER_BYTE: usize = 64;
+const STEPS_ALLOWED: usize = 1 << 24;
+
+const DEFAULT_ESCAPE: char = '\\';
+
+#[derive(Clone, Copy, PartialEq)]
+enum Token {
+    /// `%`
+    AnyRun,
+    /// `_`
+    AnyOne,
+    Literal(char),
+}
+
+fn tokens(
+    mut pattern: impl Iterator<Item = char> + Clone,
+    escape: Option<char>,
+) -> impl Iterator<Item = Token> + Clone {
+    std::iter::from_fn(move || {
+        Some(match pattern.next()? {
+            character if Some(character) == escape => {
+                Token::Literal(pattern.next().unwrap_or(character))
+            }
+            '%' => Token::AnyRun,
+            '_' => Token::AnyOne,
+            character => Token::Literal(character),
+        })
+    })
+}
+
+pub(super) fn like(
+    subject: &Value,
+    pattern: &Value,
+    escape: Option<&Value>,
+    zone: &Zone,
+) -> Result<Option<bool>> {
+    let escape = match escape.and_then(|escape| escape.to_text(zone)) {
+        None => Some(DEFAULT_ESCAPE),
+        Some(text) if text.chars().nth(1).is_none() => text.chars().next(),
+        Some(_) => return Err(Code::BAD_ARGUMENTS.error("ESCAPE takes one character")),
+    };
+    let collations = subject.collation().zip(pattern.collation());
+    let Some((subject, pattern)) = subject.to_bytes(zone).zip(pattern.to_bytes(zone)) else {
+        return Ok(None);
+    };
+    let steps = STEPS_ALLOWED + STEPS_PER_BYTE * (subject.len() + pattern.len());
+    let matched = match (collations, str::from_utf8(&subject), str::from_utf8(&pattern)) {
+        (Some((one, another)), Ok(subject), Ok(pattern)) => {
+            let weight = |character| one.max(another).weight(character);
+            matches(subject.chars(), tokens(pattern.chars(), escape), weight, steps)
+        }
+        _ => {
+            let pattern = tokens(pattern.iter().copied().map(char::from), escape);
+            matches(subject.iter().copied().map(char::from), pattern, |byte| byte, steps)
+        }
+    };
+    let too_costly = || Code::BAD_ARGUMENTS.error("The LIKE pattern takes too long to match");
+    matched.map(Some).ok_or_else(too_costly)
+}
+
+/// `None` if the steps run out. Only the latest `%` ever needs to take more.
+fn matches(
+    mut subject: impl Iterator<Item = char> + Clone,
+    mut pattern: impl Iterator<Item = Token> + Clone,
+    weight: impl Fn(char) -> char,
+    steps: usize,
+) -> Option<bool> {
+    let mut after_run = None;
+    for _ in 0..steps {
+        let agrees = match pattern.next() {
+            Some(Token::AnyRun) => {
+                after_run = Some((subject.clone(), pattern.clone()));
+                true
+            }
+            Some(Token::AnyOne) => subject.next().is_some(),
+            Some(Token::Literal(wanted)) => subject.next().map(&weight) == Some(weight(wanted)),
+            None if subject.next().is_none() => return Some(true),
+            None => false,
+        };
+        if !agrees {
+            let Some((rest, pattern_rest)) = &mut after_run else { return Some(false) };
+            if rest.next().is_none() {
+                return Some(false);
+            }
+            (subject, pattern) = (rest.clone(), pattern_rest.clone());
+        }
+    }
+    None
+}

@@ -1,0 +1,178 @@
+use Function as F;
+
+use super::*;
+use crate::value::{ColumnType, Decimal};
+
+fn context() -> Context {
+    // 2024-06-01 12:00:00.654321 UTC
+    Context { zone: Zone::parse("+08:00").unwrap(), now: Timestamp(1_717_243_200_654_321) }
+}
+
+fn int(number: i64) -> Expr {
+    Expr::literal(number)
+}
+
+fn text(text: &str) -> Expr {
+    Expr::literal(text)
+}
+
+fn decimal(digits: &str) -> Expr {
+    Expr::Literal(Value::Decimal(digits.parse().unwrap()))
+}
+
+const NULL: Expr = Expr::Literal(Value::Null);
+
+/// The answer as a client sees it, or the error's number.
+fn answer(expr: Expr) -> String {
+    let context = context();
+    match expr.check().and_then(|()| expr.eval(&[], &context)) {
+        Ok(value) => {
+            let result_type = expr.result_type(&|_| ColumnType::Null);
+            result_type.cast(value.into_owned(), &context.zone).excerpt(&context.zone)
+        }
+        Err(error) => format!("error {}", error.code.0),
+    }
+}
+
+fn call<const N: usize>(function: Function, operands: [Expr; N]) -> String {
+    answer(Expr::call(function, operands))
+}
+
+#[test]
+fn logic_has_three_values() {
+    assert_eq!(call(F::And, [NULL, int(0)]), "0");
+    assert_eq!(call(F::And, [NULL, int(1)]), "NULL");
+    assert_eq!(call(F::Or, [NULL, text("2x")]), "1");
+    assert_eq!(call(F::Not, [NULL]), "NULL");
+    assert_eq!(call(F::Equal, [NULL, NULL]), "NULL");
+    assert_eq!(call(F::NullSafeEqual, [NULL, NULL]), "1");
+    assert_eq!(call(F::Between, [int(5), NULL, int(4)]), "0");
+    assert_eq!(call(F::Between, [int(4), NULL, int(4)]), "NULL");
+    assert_eq!(answer(int(1).in_list([int(2), NULL])), "NULL");
+    assert_eq!(answer(int(1).in_list([NULL, text("1")])), "1");
+}
+
+#[test]
+fn arithmetic_is_exact_or_an_error() {
+    assert_eq!(call(F::Add, [int(i64::MAX), int(1)]), "error 1690");
+    assert_eq!(call(F::Subtract, [Expr::literal(0_u64), int(1)]), "error 1690");
+    assert_eq!(call(F::Multiply, [Expr::literal(u64::MAX), Expr::literal(u64::MAX)]), "error 1690");
+    assert_eq!(call(F::IntegerDivide, [int(i64::MIN), int(-1)]), "error 1690");
+    assert_eq!(call(F::Abs, [int(i64::MIN)]), "error 1690");
+    assert_eq!(call(F::Negate, [Expr::literal(1_u64 << 63)]), i64::MIN.to_string());
+    assert_eq!(call(F::Divide, [int(2), int(3)]), "0.6667");
+    assert_eq!(call(F::Divide, [int(2), int(0)]), "NULL");
+    assert_eq!(call(F::Modulo, [int(-7), int(4)]), "-3");
+    assert_eq!(call(F::IntegerDivide, [decimal("7.9"), int(2)]), "3");
+    assert_eq!(call(F::Multiply, [decimal("1.50"), decimal("0.0")]), "0.000");
+    assert_eq!(call(F::Add, [text("1.5 kg"), int(1)]), "2.5");
+    assert_eq!(call(F::Multiply, [text("1e308"), int(10)]), "error 1690");
+}
+
+#[test]
+fn a_branch_that_is_not_taken_is_not_evaluated() {
+    let overflow = || Expr::call(F::Abs, [int(i64::MIN)]);
+    assert_eq!(call(F::If, [int(0), overflow(), int(2)]), "2");
+    assert_eq!(call(F::Coalesce, [NULL, int(1), overflow(), decimal("0.5")]), "1.0");
+    assert_eq!(call(F::CaseOf, [text("B"), text("a"), overflow(), text("b"), int(2)]), "2");
+    assert_eq!(call(F::Case, [NULL, overflow()]), "NULL");
+}
+
+#[test]
+fn string_functions_count_characters_or_bytes() {
+    assert_eq!(call(F::Concat, [text("k"), int(-7), decimal("1.50")]), "k-71.50");
+    assert_eq!(call(F::Concat, [text("k"), NULL]), "NULL");
+    assert_eq!(call(F::Length, [text("é世")]), "5");
+    assert_eq!(call(F::CharLength, [text("é世")]), "2");
+    assert_eq!(call(F::Upper, [text("éß")]), "Éß");
+    assert_eq!(call(F::Hex, [text("é")]), "C3A9");
+    assert_eq!(call(F::Hex, [int(-1)]), "FFFFFFFFFFFFFFFF");
+    assert_eq!(call(F::Repeat, [text("ab"), int(2)]), "abab");
+    assert_eq!(call(F::Repeat, [text(""), int(i64::MAX)]), "");
+    assert_eq!(call(F::Repeat, [text("ab"), int(i64::MAX)]), "error 1301");
+}
+
+#[test]
+fn like_follows_the_collation_but_does_not_pad() {
+    for (subject, pattern, expected) in [
+        ("Résumé", "re%E", "1"),
+        ("a ", "a", "0"),
+        ("世", "_", "1"),
+        ("", "%%", "1"),
+        ("abcabd", "%ab_", "1"),
+        ("abcabd", "%abc", "0"),
+        ("50%", "50\\%", "1"),
+        ("500", "50\\%", "0"),
+        ("a\\", "a\\", "1"),
+    ] {
+        assert_eq!(call(F::Like, [text(subject), text(pattern)]), expected, "{subject} {pattern}");
+    }
+    assert_eq!(call(F::Like, [text("a_"), text("a|_"), text("|")]), "1");
+    assert_eq!(call(F::Like, [Expr::Literal(Value::Bytes("é".into())), text("__")]), "1");
+}
+
+#[test]
+fn times_are_shown_and_added_in_the_sessions_zone() {
+    use IntervalUnit::{Day, Hour, Month, Second, Year};
+    let now = || Expr::call(F::Now, []);
+    assert_eq!(answer(now()), "2024-06-01 20:00:00");
+    assert_eq!(call(F::Now, [int(3)]), "2024-06-01 20:00:00.654");
+    assert_eq!(call(F::Now, [int(7)]), "error 1426");
+    assert_eq!(call(F::UnixTimestamp, [now()]), "1717243200");
+    assert_eq!(call(F::UnixTimestamp, [text("1970-01-01 08:00:01.50")]), "1.50");
+    assert_eq!(call(F::FromUnixTime, [decimal("1.5")]), "1970-01-01 08:00:01.5");
+    assert_eq!(call(F::FromUnixTime, [int(-1)]), "NULL");
+    assert_eq!(answer(now().add_interval(int(36), Hour)), "2024-06-03 08:00:00");
+    assert_eq!(answer(now().subtract_interval(decimal("0.5"), Second)), "2024-06-01 19:59:59.5");
+    assert_eq!(answer(now().add_interval(int(i64::MAX), Year)), "NULL");
+
+    let add = |start, unit| answer(text(start).add_interval(int(1), unit));
+    assert_eq!(add("2024-01-31 10:00:00", Month), "2024-02-29 10:00:00");
+    assert_eq!(add("2024-02-29", Year), "2025-02-28");
+    assert_eq!(add("9999-12-31 00:00:00", Day), "NULL");
+}
+
+#[test]
+fn depth_and_arity_are_checked() {
+    let nested = |depth| (1..depth).fold(int(1), |inner, _| Expr::call(F::Add, [inner, int(1)]));
+    assert_eq!(answer(nested(DEPTH_MAX)), DEPTH_MAX.to_string());
+    assert_eq!(answer(nested(DEPTH_MAX + 1)), "error 1436");
+    assert_eq!(call(F::Length, []), "error 1582");
+}
+
+#[test]
+fn aggregates_merge_to_what_one_pass_gives() {
+    use AggregateFunction::{Avg, Count, Max, Min, Sum};
+    let context = context();
+    let rows = [
+        [Value::Int(i64::MAX), "b".into()],
+        [Value::Null, "B ".into()],
+        [Value::Int(i64::MAX), Value::Null],
+        [Value::Int(1), "a".into()],
+    ];
+    let twice_max_and_one = Decimal::from(u64::MAX).to_string();
+    for (function, distinct, columns, expected, of_nothing) in [
+        (Count, false, &[][..], "4", "0"),
+        (Count, false, &[0], "3", "0"),
+        (Count, true, &[1], "2", "0"),
+        (Count, true, &[0, 1], "2", "0"),
+        (Sum, false, &[0], &twice_max_and_one, "NULL"),
+        (Avg, true, &[0], "4611686018427387904.0000", "NULL"),
+        (Min, false, &[1], "a", "NULL"),
+        (Max, false, &[0], "9223372036854775807", "NULL"),
+    ] {
+        let operands = columns.iter().copied().map(Expr::Column).collect();
+        let aggregate = Aggregate { function, distinct, operands };
+        let shown = |partial| aggregate.finish(partial, &context).unwrap().excerpt(&context.zone);
+        assert_eq!(shown(Partial::default()), of_nothing);
+        for rows_per_tablet in 1..=rows.len() {
+            let mut total = Partial::default();
+            for tablet in rows.chunks(rows_per_tablet) {
+                let mut partial = Partial::default();
+                tablet.iter().for_each(|row| aggregate.add(&mut partial, row, &context).unwrap());
+                aggregate.merge(&mut total, partial, &context).unwrap();
+            }
+            assert_eq!(shown(total), expected, "{aggregate:?}");
+        }
+    }
+}
