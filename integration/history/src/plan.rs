@@ -1,0 +1,159 @@
+//! What a run sets out to do. It heads the history, so a saved one is judged by the same bounds.
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::operation::{Kind, Level};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    /// One line for the report, such as the commit and the configuration.
+    pub title: String,
+    /// Fixes each client's choices, but not how the clients interleave.
+    pub seed: u64,
+    pub workloads: Vec<Workload>,
+    /// The SQL addresses of nodes 1, 2, 3 and so on.
+    pub nodes: Vec<SocketAddr>,
+    /// Whether the run must show that faults landed, and that the cluster recovered.
+    pub has_faults: bool,
+    /// How long a client rests between operations, on average.
+    pub pause: Duration,
+    /// K, for bounded staleness.
+    pub max_stale_versions: u64,
+    /// t, for bounded staleness.
+    pub max_stale_time: Duration,
+    /// How far cluster time may be from the host's. Within this of its expiry, a row may be
+    /// present or absent.
+    pub clock_error: Duration,
+}
+
+impl Plan {
+    /// A run with faults, with bounds tight enough that a few seconds of lag exceed them.
+    pub fn new(
+        title: impl Into<String>,
+        seed: u64,
+        mut workloads: Vec<Workload>,
+        nodes: Vec<SocketAddr>,
+    ) -> Self {
+        workloads.sort();
+        workloads.dedup();
+        Self {
+            title: title.into(),
+            seed,
+            // The load on the cluster is about the same however many workloads share it.
+            pause: Duration::from_millis(10) * (workloads.len() as u32 + 1),
+            workloads,
+            nodes,
+            has_faults: true,
+            max_stale_versions: 5,
+            max_stale_time: Duration::from_secs(1),
+            // A node may follow a clock that is `max_clock_offset` out, and misread it by half that.
+            clock_error: Duration::from_secs(1),
+        }
+    }
+
+    pub(crate) fn node_ids(&self) -> std::ops::RangeInclusive<u32> {
+        1..=self.nodes.len() as u32
+    }
+}
+
+/// A table, and the clients that use it. Any number of workloads can run at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Workload {
+    /// Reads, writes and compare-and-sets of one row at a time.
+    Register,
+    /// Inserts that must all be there at the end.
+    Set,
+    /// Increments that must each count once.
+    Counter,
+    /// One row counts up, and is read on every node at every level.
+    Staleness,
+    /// Sessions change node at each operation, carrying their token.
+    Session,
+    /// One writer goes round the rows of a tablet while others scan it.
+    Prefix,
+    /// Writes and deletes collide on the rows of several tablets.
+    Convergence,
+    /// Rows expire and are refreshed while TTL tasks sweep them.
+    Ttl,
+    /// TTL tasks delete a known number of rows.
+    TtlCounters,
+}
+
+impl Workload {
+    pub const ALL: [Self; 9] = [
+        Self::Register,
+        Self::Set,
+        Self::Counter,
+        Self::Staleness,
+        Self::Session,
+        Self::Prefix,
+        Self::Convergence,
+        Self::Ttl,
+        Self::TtlCounters,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Register => "register",
+            Self::Set => "set",
+            Self::Counter => "counter",
+            Self::Staleness => "staleness",
+            Self::Session => "session",
+            Self::Prefix => "prefix",
+            Self::Convergence => "convergence",
+            Self::Ttl => "ttl",
+            Self::TtlCounters => "ttl-counters",
+        }
+    }
+
+    /// The kinds of operation that must succeed for a run of this workload to prove anything.
+    pub(crate) fn kinds(self) -> Vec<Kind> {
+        let strong = Kind::Read(Level::Strong);
+        match self {
+            Self::Register => vec![Kind::Write, Kind::Swap, strong],
+            Self::Set => vec![Kind::Write],
+            Self::Counter => vec![Kind::Write, strong],
+            Self::Staleness | Self::Session | Self::Prefix => {
+                Level::ALL.map(Kind::Read).into_iter().chain([Kind::Write]).collect()
+            }
+            Self::Convergence => vec![Kind::Write, Kind::Read(Level::Eventual)],
+            Self::Ttl => vec![Kind::Write, strong, Kind::Task],
+            Self::TtlCounters => vec![Kind::Write, Kind::Task],
+        }
+    }
+}
+
+impl fmt::Display for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Workload {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::ALL.into_iter().find(|it| it.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
+            format!("unknown workload '{name}': choose {}", Self::ALL.map(Self::name).join(", "))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workload_is_found_by_its_name() {
+        for workload in Workload::ALL {
+            assert_eq!(workload.to_string().parse(), Ok(workload));
+        }
+        assert!("bank".parse::<Workload>().unwrap_err().contains("choose register, set"));
+    }
+}

@@ -1,0 +1,154 @@
+//! One client: it does one thing at a time, at the node of its choice, and records the outcome.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::connection::{Answer, Connection, Reply, without_effect};
+use super::statements;
+use crate::operation::{ABSENT, Action, Key, Kind, Operation, Outcome, TaskCounters, Value};
+use crate::{Recorder, Workload};
+
+/// Short, so that a client of a minority asks many times during one fault.
+const QUERY_TIMEOUT: Duration = Duration::from_secs(1);
+
+pub struct Client {
+    recorder: Recorder,
+    workload: Workload,
+    id: u32,
+    /// Where the next operation goes.
+    pub node: u32,
+    query_timeout: Duration,
+    connections: BTreeMap<u32, Connection>,
+    /// Only the session workload carries one, and only once an operation has succeeded.
+    token: Option<String>,
+}
+
+impl Client {
+    pub fn new(recorder: &Recorder, workload: Workload, node: u32) -> Self {
+        Self {
+            recorder: recorder.clone(),
+            workload,
+            id: recorder.new_client(),
+            node,
+            query_timeout: QUERY_TIMEOUT,
+            connections: BTreeMap::new(),
+            token: None,
+        }
+    }
+
+    /// Applies to the connections that it has yet to make.
+    pub fn set_query_timeout(&mut self, query_timeout: Duration) {
+        self.query_timeout = query_timeout;
+    }
+
+    pub async fn perform(&mut self, action: Action) -> Operation {
+        let operation = self.attempt(action).await;
+        self.recorder.record(operation.clone());
+        operation
+    }
+
+    /// Like [`Self::perform`], but leaves it to the caller to record the operation.
+    pub async fn attempt(&mut self, action: Action) -> Operation {
+        let (phase, client) = (self.recorder.phase(), self.id);
+        let prepared = self.prepare().await.map_err(without_effect);
+        let call_us = self.recorder.now_us();
+        let reply = match prepared {
+            Ok(()) => {
+                let statement = statements::of_action(self.workload, action, call_us);
+                self.connection().run(&statement).await
+            }
+            Err(failure) => Err(failure),
+        };
+        let return_us = self.recorder.now_us();
+        let outcome = reply.and_then(|it| interpret(action, it)).unwrap_or_else(|failure| failure);
+
+        let (workload, node, replica) = (self.workload, self.node, None);
+        let mut operation = Operation {
+            workload,
+            phase,
+            client,
+            node,
+            replica,
+            call_us,
+            return_us,
+            action,
+            outcome,
+        };
+        if operation.is_ok()
+            && let Err(failure @ Outcome::Unexpected(_)) = self.follow_up(&mut operation).await
+        {
+            operation.outcome = failure;
+        }
+        operation
+    }
+
+    /// Runs a statement that is no part of the history.
+    pub async fn run(&mut self, statement: &str) -> Answer<Reply> {
+        self.connection().ensure_open().await?;
+        self.connection().run(statement).await
+    }
+
+    async fn prepare(&mut self) -> Answer<()> {
+        self.connection().ensure_open().await?;
+        if let Some(token) = &self.token {
+            let literal = mysql_async::Value::from(token).as_sql(false);
+            self.connection().run(&format!("SET @@session_token = {literal}")).await?;
+        }
+        Ok(())
+    }
+
+    /// Asks for the new token, and for the replica that a bounded read must not go back on.
+    async fn follow_up(&mut self, operation: &mut Operation) -> Answer<()> {
+        if self.workload == Workload::Session {
+            let token = self.connection().run("SELECT @@session_token").await;
+            // Without a token that covers this operation, nothing more is owed to the session.
+            let token = token.and_then(Reply::only_row);
+            self.token = Some(token.inspect_err(|_| self.id = self.recorder.new_client())?);
+        }
+        if matches!(operation.kind(), Kind::Read(level) if level.is_bounded()) {
+            let status = self.connection().run("SHOW STATUS LIKE 'Last_read_node'").await?;
+            operation.replica = Some(status.only_row::<(String, u32)>()?.1);
+        }
+        Ok(())
+    }
+
+    fn connection(&mut self) -> &mut Connection {
+        let address = self.recorder.plan().nodes[self.node as usize - 1];
+        let hides_expired_rows = self.workload == Workload::Ttl;
+        let new = || Connection::new(address, self.query_timeout, hides_expired_rows);
+        self.connections.entry(self.node).or_insert_with(new)
+    }
+}
+
+fn interpret(action: Action, reply: Reply) -> Answer<Outcome> {
+    Ok(match action {
+        Action::Read { key, .. } => match reply.rows::<(Key, Value)>()?[..] {
+            [] => Outcome::Value(ABSENT),
+            [(found, value)] if found == key => Outcome::Value(value),
+            ref rows => Outcome::Unexpected(format!("a read of key {key} returned {rows:?}")),
+        },
+        Action::Scan { .. } => {
+            let mut rows = reply.rows::<(Key, Value)>()?;
+            rows.sort_unstable();
+            match rows.array_windows().find(|[a, b]| a.0 == b.0) {
+                Some([(key, _), _]) => Outcome::Unexpected(format!("a scan had key {key} twice")),
+                None => Outcome::Rows(rows),
+            }
+        }
+        Action::Swap { .. } if reply.affected == 0 => Outcome::Mismatch,
+        Action::Tally => {
+            let mut tasks = BTreeMap::<u64, TaskCounters>::new();
+            for (task, deleted, scanned) in reply.rows::<(u64, u64, u64)>()? {
+                let total = tasks.entry(task).or_default();
+                (total.deleted, total.scanned) = (total.deleted + deleted, total.scanned + scanned);
+            }
+            Outcome::Tasks(tasks.into_values().collect())
+        }
+        Action::Compare => {
+            let rows = reply.rows::<(String, String, String, String)>()?;
+            let messages: Vec<_> = rows.into_iter().map(|(.., message)| message).collect();
+            if messages == ["OK"] { Outcome::Done } else { Outcome::Differences(messages) }
+        }
+        _ => Outcome::Done,
+    })
+}
