@@ -2,13 +2,19 @@
 
 use super::verdict::Finding;
 use super::{Rule, Verdicts, final_scan};
-use crate::operation::{Action, Operation, Outcome};
+use crate::operation::{Action, Kind, Operation, Outcome};
 use crate::{Level, Phase, Plan, Workload};
 
 pub fn check(plan: &Plan, workload: Workload, operations: &[&Operation], verdicts: &mut Verdicts) {
     let last: Vec<_> = operations.iter().copied().filter(|it| it.phase == Phase::Final).collect();
-    for node in plan.node_ids() {
-        verdicts.judge(Rule::Converge, Some(Level::Eventual), diverges(workload, node, &last));
+    let mut judge = |finding| verdicts.judge(Rule::Converge, Some(Level::Eventual), finding);
+    match final_scan(&last) {
+        Some(strong) => plan.node_ids().for_each(|node| judge(diverges(node, strong, &last))),
+        None => {
+            let attempt = last.iter().rfind(|it| it.kind() == Kind::Read(Level::Strong));
+            let summary = format!("The {workload} table could not be read at the end.");
+            judge(Some(Finding::new(summary, attempt.copied())));
+        }
     }
 
     let comparison = last.iter().copied().rfind(|it| it.action == Action::Compare);
@@ -20,18 +26,12 @@ pub fn check(plan: &Plan, workload: Workload, operations: &[&Operation], verdict
     verdicts.judge(Rule::Checksums, None, complaint.map(|it| Finding::new(it, comparison)));
 }
 
-fn diverges<'a>(workload: Workload, node: u32, last: &[&'a Operation]) -> Option<Finding<'a>> {
-    let attempt = |level| {
-        let is_asked = |it: &Operation| level == Level::Strong || it.node == node;
-        last.iter().copied().rfind(|it| it.action == Action::Scan { level } && is_asked(it))
-    };
-    let Some(strong) = final_scan(last) else {
-        let summary = format!("The {workload} table could not be read at the end.");
-        return Some(Finding::new(summary, attempt(Level::Strong)));
-    };
-    let Some(local) = attempt(Level::Eventual).filter(|it| it.is_ok()) else {
-        let summary = format!("Node {node} did not serve the {workload} table at the end.");
-        return Some(Finding::new(summary, attempt(Level::Eventual)));
+fn diverges<'a>(node: u32, strong: &'a Operation, last: &[&'a Operation]) -> Option<Finding<'a>> {
+    let is_local = |it: &&Operation| it.node == node && it.kind() == Kind::Read(Level::Eventual);
+    let attempt = last.iter().copied().rfind(is_local);
+    let Some(local) = attempt.filter(|it| it.is_ok()) else {
+        let summary = format!("Node {node} did not serve the {} table.", strong.workload);
+        return Some(Finding::new(summary, attempt));
     };
     let mut keys = strong.rows().chain(local.rows()).map(|(key, _)| key);
     let key = keys.find(|&key| strong.found(key) != local.found(key))?;

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::Rule;
+use super::{Rule, group};
 use crate::Level;
 use crate::operation::Operation;
 
-/// One bug breaks a rule thousands of times, and the first few tell the story.
-const EXAMPLES_MAX: usize = 3;
+/// One bug breaks a rule thousands of times, and the first ones tell the story.
+const EXAMPLES_MAX: usize = 2;
 
 /// A verdict for each rule that had something to judge, and for each level if it is about reads.
 #[derive(Clone, Debug, Default)]
@@ -97,22 +97,27 @@ impl Verdicts {
     }
 }
 
-/// A line for each verdict, and under a failed one its first example.
+/// A line for each rule, and then an example of each failure.
 impl fmt::Display for Verdicts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (rule, level, Verdict { checked, violations, examples }) in self.iter() {
+        let broken = self.broken();
+        for (rule, verdicts) in group(self.iter().map(|(rule, level, it)| (rule, (level, it)))) {
+            let (promised, weaker): (Vec<_>, Vec<_>) =
+                verdicts.into_iter().partition(|&(level, _)| rule.is_promised_at(level));
+            let word = if broken.contains(&rule) { "FAILED" } else { "ok" };
+            let checked: usize = promised.iter().map(|(_, it)| it.checked).sum();
+            write!(f, "{word:6} {checked:>8}  {}", rule.statement())?;
+            match weaker.iter().map(|(_, it)| it.violations).sum::<usize>() {
+                0 => writeln!(f)?,
+                anomalies => writeln!(f, " ({anomalies} anomalies at weaker levels)")?,
+            }
+        }
+        for (rule, level, Verdict { checked, violations, examples }) in self.failures() {
             let at = level.map(|level| format!(" at {level}")).unwrap_or_default();
-            let name = format!("{}{at}", rule.statement());
-            match examples.first() {
-                _ if !rule.is_promised_at(level) => {
-                    writeln!(f, "-       {name}: not promised, {violations} of {checked} did not")?;
-                }
-                None => writeln!(f, "ok      {name}: {checked} checked")?,
-                Some(example) => {
-                    writeln!(f, "FAILED  {name}: {violations} of {checked}")?;
-                    writeln!(f, "          {}", example.summary)?;
-                    example.operations.iter().try_for_each(|it| writeln!(f, "          {it}"))?;
-                }
+            writeln!(f, "\nBroken in {violations} of {checked} checks{at}: {}", rule.statement())?;
+            if let Some(Violation { summary, operations }) = examples.first() {
+                writeln!(f, "  {summary}")?;
+                operations.iter().try_for_each(|it| writeln!(f, "  {it}"))?;
             }
         }
         Ok(())
