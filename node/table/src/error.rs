@@ -48,6 +48,7 @@ impl Code {
     pub const UNKNOWN_TABLE: Self = Self(1146);
     pub const TOO_LARGE: Self = Self(1153);
     pub const BAD_COLUMN_NAME: Self = Self(1166);
+    pub const NULL_IN_PRIMARY_KEY: Self = Self(1171);
     pub const WRITE_TOO_LARGE: Self = Self(1197);
     pub const BAD_ARGUMENTS: Self = Self(1210);
     pub const PRIVILEGE_NEEDED: Self = Self(1227);
@@ -74,6 +75,7 @@ impl Code {
     pub const BAD_PARTITION_COLUMN_TYPE: Self = Self(1659);
     pub const ARITHMETIC_OVERFLOW: Self = Self(1690);
     pub const UNKNOWN_PARTITION: Self = Self(1735);
+    pub const INVALID_JSON: Self = Self(3140);
     /// The write may have been applied, or may yet be.
     pub const OUTCOME_UNKNOWN: Self = Self(4012);
     /// The tenant's memstore or a queue stayed full until the deadline.

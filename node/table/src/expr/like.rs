@@ -37,6 +37,13 @@ fn tokens(
     })
 }
 
+/// What every match of `pattern` starts with, under the default escape.
+pub(crate) fn literal_prefix(pattern: &str) -> String {
+    let literal =
+        |token| if let Token::Literal(character) = token { Some(character) } else { None };
+    tokens(pattern.chars(), Some(DEFAULT_ESCAPE)).map_while(literal).collect()
+}
+
 pub(super) fn like(
     subject: &Value,
     pattern: &Value,

@@ -21,11 +21,13 @@ mod strings;
 #[cfg(test)]
 mod tests;
 mod time;
+mod wire;
 
 pub use aggregate::{Aggregate, AggregateFunction, Partial};
 use cluster_config::Timestamp;
 pub use function::Function;
 pub use in_list::InList;
+pub(crate) use like::literal_prefix;
 pub use time::IntervalUnit;
 use ttl::Zone;
 

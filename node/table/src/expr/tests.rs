@@ -170,7 +170,8 @@ fn aggregates_merge_to_what_one_pass_gives() {
             for tablet in rows.chunks(rows_per_tablet) {
                 let mut partial = Partial::default();
                 tablet.iter().for_each(|row| aggregate.add(&mut partial, row, &context).unwrap());
-                aggregate.merge(&mut total, partial, &context).unwrap();
+                let sent = Partial::from_proto(partial.to_proto()).unwrap();
+                aggregate.merge(&mut total, sent, &context).unwrap();
             }
             assert_eq!(shown(total), expected, "{aggregate:?}");
         }

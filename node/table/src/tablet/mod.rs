@@ -1,1 +1,40 @@
-//! The tablet module.
+//! One partition of a table: the state machine that Raft replicates, and the reads of it.
+//!
+//! Operations are replicated, not their results. Whether a key is taken, what `n + 1` comes to and
+//! which rows are expired are all decided at apply, from the entry and the tablet's own keys. So
+//! writes to one row pipeline, and nothing can change between a check and its write.
+//!
+//! Invariants:
+//!
+//! - Apply reads no clock. Expiry is judged at the entry's stamp, which never goes back, so a row
+//!   that was once treated as expired stays so. A read keeps to the same rule: see [`read`].
+//! - A command is atomic. One that is refused part way leaves nothing behind.
+//! - A refusal follows from the entry and the rows, so every replica gives it. That includes the
+//!   limit on how much one command writes, [`WRITE_BYTES_MAX`].
+//! - [`TabletState`] is only a cache of the tablet's records, which change in the same batch as
+//!   the rows that they describe.
+//!
+//! A write never removes an expired row that is hidden from it, unless it needs the key. Such rows
+//! are left for a sweep to delete and count.
+
+mod command;
+mod failure;
+mod key_value;
+mod machine;
+mod operation;
+mod read;
+mod state;
+mod sweep;
+mod update;
+mod wire;
+mod write;
+
+pub use command::{Command, Reply};
+pub use machine::TabletMachine;
+pub use operation::{
+    Assignment, OnDuplicate, Operation, Outcome, Selection, SortKey, Visibility, Write,
+};
+pub use read::{Output, Page, ReadOutcome, ReadRequest, read};
+pub use state::TabletState;
+pub use sweep::{Census, count_expired, find_expired};
+pub use write::WRITE_BYTES_MAX;

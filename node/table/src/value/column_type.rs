@@ -124,6 +124,15 @@ impl ColumnType {
         }
     }
 
+    /// The most bytes that a value takes, as MySQL's limits on keys and rows count them.
+    pub(crate) fn bytes_max(self) -> u64 {
+        match self {
+            Self::Char(chars, _) | Self::VarChar(chars, _) => 4 * u64::from(chars),
+            Self::VarBinary(bytes) => bytes.into(),
+            _ => 8,
+        }
+    }
+
     /// Gives an expression's value its [result type](crate::expr::Expr::result_type). The two can
     /// differ where branches do: `COALESCE(created, 'never')` is text, whichever it picks.
     pub fn cast(self, value: Value, zone: &Zone) -> Value {

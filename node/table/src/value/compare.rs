@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 
 use ttl::Zone;
 
-use super::{Collation, FSP_MAX, Number, Value};
+use super::{Collation, ColumnType, FSP_MAX, Number, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Domain {
@@ -31,6 +31,21 @@ impl Domain {
             Value::Bytes(_) => Self::Binary,
             Value::DateTime(..) => Self::WallTime,
             Value::Timestamp(..) => Self::Instant,
+        })
+    }
+
+    /// That of a type's values.
+    pub(crate) fn of_type(column_type: ColumnType) -> Option<Self> {
+        Some(match column_type {
+            ColumnType::Null => return None,
+            ColumnType::Int(..) | ColumnType::Decimal { .. } => Self::Exact,
+            ColumnType::Double => Self::Double,
+            ColumnType::Char(_, collation) | ColumnType::VarChar(_, collation) => {
+                Self::Text(collation)
+            }
+            ColumnType::VarBinary(_) => Self::Binary,
+            ColumnType::DateTime(_) => Self::WallTime,
+            ColumnType::Timestamp(_) => Self::Instant,
         })
     }
 

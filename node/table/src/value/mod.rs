@@ -18,6 +18,7 @@ mod number;
 mod store;
 pub(crate) mod temporal;
 mod weights;
+mod wire;
 
 use std::borrow::Cow;
 use std::fmt::Write as _;
@@ -28,6 +29,7 @@ pub use column_type::{ColumnType, IntWidth, Sign};
 pub(crate) use compare::Domain;
 pub(crate) use number::Number;
 pub use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
 pub use temporal::FSP_MAX;
 use ttl::Zone;
 
@@ -35,12 +37,14 @@ use ttl::Zone;
 pub type Fsp = u8;
 
 /// `==` means identical. For SQL's equality, see [`Value::compare`].
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Value {
     #[default]
     Null,
     Int(i64),
     UInt(u64),
+    /// Serde is for the defaults of columns, and no column holds a decimal.
+    #[serde(skip)]
     Decimal(Decimal),
     Double(f64),
     Text(String, Collation),

@@ -1,0 +1,83 @@
+//! Keys. The first byte gives the kind, and in a row's key the columns follow:
+//!
+//! | Column                 | Bytes                                                       |
+//! |------------------------|-------------------------------------------------------------|
+//! | signed integer, time   | eight, big-endian, with the sign bit flipped                |
+//! | unsigned integer       | eight, big-endian                                           |
+//! | text                   | its collation's sort key                                    |
+//! | binary                 | each byte, with 00 written as 00 FF; then 00 00             |
+//!
+//! No column's bytes are a prefix of another value's, so what follows never affects the order.
+
+use raftstore::KeyRange;
+
+use crate::value::Value;
+
+const STATE: u8 = 1;
+const ROW: u8 = 2;
+
+// The tablet's own records.
+pub const SCHEMA: &[u8] = &[STATE, b's'];
+pub const RETIRED: &[u8] = &[STATE, b'r'];
+pub const PROGRESS: &[u8] = &[STATE, b'p'];
+pub const COUNTS: &[u8] = &[STATE, b'c'];
+pub const SWEPT_VERSIONS: &[u8] = &[STATE, b'v'];
+
+/// Names one row of a tablet, even if its table has no primary key.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RowKey(pub(crate) Vec<u8>);
+
+impl RowKey {
+    /// The values must be as their columns store them. Fewer than all give a prefix of a key.
+    pub(crate) fn of<'a>(values: impl IntoIterator<Item = &'a Value>) -> Self {
+        let mut key = Vec::with_capacity(32);
+        key.push(ROW);
+        values.into_iter().for_each(|value| write_column(value, &mut key));
+        Self(key)
+    }
+
+    /// The key of a table's `number`th row, if the table has no primary key.
+    pub(crate) fn hidden(number: u64) -> Self {
+        Self::of([&Value::UInt(number)])
+    }
+}
+
+/// The keys of all rows.
+pub fn rows() -> KeyRange {
+    KeyRange::prefixed(&[ROW])
+}
+
+/// Whether `key` may be read or written as a row's.
+pub fn is_row(key: &[u8]) -> bool {
+    key.first() == Some(&ROW) && key.len() <= raftstore::KEY_BYTES_MAX
+}
+
+/// The first key after `key`.
+pub fn after(key: &[u8]) -> Vec<u8> {
+    [key, &[0]].concat()
+}
+
+/// The part of an HBase cell's key that names its `K` and `Q`.
+pub fn without_version(key: &[u8]) -> &[u8] {
+    &key[..key.len().saturating_sub(size_of::<i64>())]
+}
+
+pub fn write_column(value: &Value, key: &mut Vec<u8>) {
+    match value {
+        Value::Int(number) | Value::DateTime(number, _) | Value::Timestamp(number, _) => {
+            key.extend((number ^ i64::MIN).to_be_bytes());
+        }
+        Value::UInt(number) => key.extend(number.to_be_bytes()),
+        Value::Text(text, collation) => collation.write_sort_key(text, key),
+        Value::Bytes(bytes) => {
+            for &byte in bytes {
+                key.push(byte);
+                key.extend((byte == 0).then_some(0xff));
+            }
+            key.extend([0, 0]);
+        }
+        Value::Null | Value::Decimal(_) | Value::Double(_) => {
+            unreachable!("no key column holds {value:?}")
+        }
+    }
+}

@@ -1,0 +1,268 @@
+//! Rows. A row is the log position of its last write, and then a body of fields:
+//!
+//! ```text
+//! row   = index (varint), stamp (signed varint), field…
+//! field = column id << 2 | kind (varint), then for kind 0, NULL:    nothing
+//!                                                  kind 1, integer: a signed varint
+//!                                                  kind 2, string:  its length (varint) and bytes
+//! ```
+//!
+//! A field can be skipped, or copied into a new row, without its column's type. So a sweep reads
+//! only its TTL columns, and an update decodes only what its expressions name.
+
+use cluster_config::{ColumnId, Timestamp};
+use raftstore::{Position, StorageError};
+use ttl::Policy;
+
+use crate::expr::Expr;
+use crate::schema::{COLUMNS_MAX, Schema};
+use crate::value::{ColumnType, Sign, Value};
+
+const NULL: u64 = 0;
+const INTEGER: u64 = 1;
+const STRING: u64 = 2;
+
+/// Positions in a row.
+#[derive(Clone, Copy, Default)]
+pub struct ColumnSet([u64; COLUMNS_MAX / 64]);
+
+impl ColumnSet {
+    pub fn read_by<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Self {
+        let mut set = Self::default();
+        exprs.into_iter().for_each(|expr| expr.for_each_column(&mut |at| set.insert(at)));
+        set
+    }
+
+    /// A position that no table has is ignored: evaluating it is what fails.
+    pub fn insert(&mut self, position: usize) {
+        if let Some(word) = self.0.get_mut(position / 64) {
+            *word |= 1 << (position % 64);
+        }
+    }
+
+    pub fn contains(&self, position: usize) -> bool {
+        self.0.get(position / 64).is_some_and(|word| word >> (position % 64) & 1 == 1)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(|&word| word == 0)
+    }
+}
+
+impl Extend<usize> for ColumnSet {
+    fn extend<I: IntoIterator<Item = usize>>(&mut self, positions: I) {
+        positions.into_iter().for_each(|position| self.insert(position));
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Field<'a> {
+    Null,
+    Integer(i64),
+    String(&'a [u8]),
+}
+
+impl<'a> Field<'a> {
+    fn of(value: &'a Value) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Int(number) | Value::DateTime(number, _) | Value::Timestamp(number, _) => {
+                Self::Integer(*number)
+            }
+            Value::UInt(number) => Self::Integer(number.cast_signed()),
+            Value::Text(text, _) => Self::String(text.as_bytes()),
+            Value::Bytes(bytes) => Self::String(bytes),
+            Value::Decimal(_) | Value::Double(_) => unreachable!("no column holds {value:?}"),
+        }
+    }
+
+    fn to_value(self, column_type: ColumnType) -> Option<Value> {
+        use ColumnType as T;
+        Some(match (self, column_type) {
+            (Self::Null, _) => Value::Null,
+            (Self::Integer(number), T::Int(_, Sign::Signed)) => Value::Int(number),
+            (Self::Integer(number), T::Int(_, Sign::Unsigned)) => {
+                Value::UInt(number.cast_unsigned())
+            }
+            (Self::Integer(micros), T::DateTime(fsp)) => Value::DateTime(micros, fsp),
+            (Self::Integer(micros), T::Timestamp(fsp)) => Value::Timestamp(micros, fsp),
+            (Self::String(bytes), T::Char(_, collation) | T::VarChar(_, collation)) => {
+                Value::Text(str::from_utf8(bytes).ok()?.to_owned(), collation)
+            }
+            (Self::String(bytes), T::VarBinary(_)) => Value::Bytes(bytes.to_vec()),
+            _ => return None,
+        })
+    }
+
+    fn write(self, column: ColumnId, out: &mut Vec<u8>) {
+        let tag = u64::from(column.0) << 2;
+        match self {
+            Self::Null => write_varint(tag | NULL, out),
+            Self::Integer(number) => {
+                write_varint(tag | INTEGER, out);
+                write_signed(number, out);
+            }
+            Self::String(bytes) => {
+                write_varint(tag | STRING, out);
+                write_varint(bytes.len() as u64, out);
+                out.extend_from_slice(bytes);
+            }
+        }
+    }
+
+    fn read(input: &mut &'a [u8]) -> Option<(ColumnId, Self)> {
+        let tag = read_varint(input)?;
+        let field = match tag & 3 {
+            NULL => Self::Null,
+            INTEGER => Self::Integer(read_signed(input)?),
+            STRING => {
+                let length = read_varint(input)?.try_into().ok()?;
+                Self::String(input.split_off(..length)?)
+            }
+            _ => return None,
+        };
+        Some((ColumnId((tag >> 2).try_into().ok()?), field))
+    }
+}
+
+/// Starts `out` anew, as a row that is written at `at`. Its body is to follow.
+pub fn start(at: Position, out: &mut Vec<u8>) {
+    out.clear();
+    write_varint(at.index, out);
+    write_signed(at.stamp.0, out);
+}
+
+/// The values must be as their columns store them.
+pub fn encode_body(schema: &Schema, row: &[Value]) -> Vec<u8> {
+    let mut body = Vec::with_capacity(row.iter().map(Value::footprint_bytes).sum());
+    for (column, value) in schema.columns.iter().zip(row) {
+        Field::of(value).write(column.id, &mut body);
+    }
+    body
+}
+
+/// The fields of a row, still encoded.
+#[derive(Clone, Copy)]
+pub struct Body<'a>(pub &'a [u8]);
+
+impl<'a> Body<'a> {
+    pub fn of_row(mut row: &'a [u8]) -> Result<Self, StorageError> {
+        read_varint(&mut row).and_then(|_| read_signed(&mut row)).ok_or_else(undecodable)?;
+        Ok(Self(row))
+    }
+
+    fn fields(mut self) -> impl Iterator<Item = Result<(ColumnId, Field<'a>), StorageError>> {
+        std::iter::from_fn(move || {
+            (!self.0.is_empty()).then(|| Field::read(&mut self.0).ok_or_else(undecodable))
+        })
+    }
+
+    /// Fills in the `wanted` positions of `row`, which has a place for every column.
+    pub fn decode(
+        self,
+        schema: &Schema,
+        wanted: &ColumnSet,
+        row: &mut [Value],
+    ) -> Result<(), StorageError> {
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        for field in self.fields() {
+            let (column, field) = field?;
+            if let Some(at) = schema.position_of(column).filter(|&at| wanted.contains(at)) {
+                row[at] = field.to_value(schema.columns[at].column_type).ok_or_else(undecodable)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `row` has something new at any of the `assigned` positions.
+    pub fn differs(
+        self,
+        schema: &Schema,
+        assigned: &ColumnSet,
+        row: &[Value],
+    ) -> Result<bool, StorageError> {
+        for field in self.fields() {
+            let (column, field) = field?;
+            let position = schema.position_of(column).filter(|&at| assigned.contains(at));
+            if position.is_some_and(|at| Field::of(&row[at]) != field) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Appends this body to `out`, with the `assigned` positions taken from `row`.
+    pub fn rewrite(
+        self,
+        schema: &Schema,
+        assigned: &ColumnSet,
+        row: &[Value],
+        out: &mut Vec<u8>,
+    ) -> Result<(), StorageError> {
+        out.reserve(self.0.len());
+        for field in self.fields() {
+            let (column, field) = field?;
+            let position = schema.position_of(column).filter(|&at| assigned.contains(at));
+            position.map_or(field, |at| Field::of(&row[at])).write(column, out);
+        }
+        Ok(())
+    }
+
+    /// When the row expires, or `None` for never.
+    ///
+    /// An unsigned epoch beyond 2^63 reads as a negative one, which never expires either.
+    pub fn expires_at(self, policy: &Policy) -> Result<Option<Timestamp>, StorageError> {
+        let mut failure = None;
+        let expiry = policy.expires_at(|column| {
+            self.integer(column).map_err(|error| failure = Some(error)).ok()?
+        });
+        failure.map_or(Ok(expiry), Err)
+    }
+
+    fn integer(self, wanted: ColumnId) -> Result<Option<i64>, StorageError> {
+        for field in self.fields() {
+            match field? {
+                (column, _) if column != wanted => {}
+                (_, Field::Integer(number)) => return Ok(Some(number)),
+                (_, Field::Null) => break,
+                (_, Field::String(_)) => return Err(undecodable()),
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn undecodable() -> StorageError {
+    StorageError::Undecodable("row".to_owned())
+}
+
+fn write_varint(mut number: u64, out: &mut Vec<u8>) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+fn read_varint(input: &mut &[u8]) -> Option<u64> {
+    let mut number = 0;
+    for shift in (0..u64::BITS).step_by(7) {
+        let byte = *input.split_off_first()?;
+        number |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some(number);
+        }
+    }
+    None
+}
+
+/// Zigzag: the sign goes in the lowest bit, so that small negative numbers stay short.
+fn write_signed(number: i64, out: &mut Vec<u8>) {
+    write_varint((number << 1 ^ number >> 63).cast_unsigned(), out);
+}
+
+fn read_signed(input: &mut &[u8]) -> Option<i64> {
+    read_varint(input).map(|zigzag| (zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed())
+}

@@ -1,0 +1,138 @@
+//! Expressions and aggregates in protobuf, for log entries and forwarded reads.
+
+use bytes::Bytes;
+use cluster_config::Timestamp;
+use raftstore::StorageError;
+use ttl::Zone;
+
+use super::{Aggregate, AggregateFunction, Context, Expr, Function, IntervalUnit, Partial};
+use crate::proto::expr as pb;
+use crate::proto::expr::Node_oneof_kind as Kind;
+use crate::value::Value;
+
+fn undecodable(what: &str) -> StorageError {
+    StorageError::Undecodable(what.to_owned())
+}
+
+impl Expr {
+    pub(crate) fn to_proto(&self) -> pb::Expr {
+        let mut nodes = Vec::new();
+        self.write_nodes(&mut nodes);
+        pb::Expr { nodes: nodes.into(), ..Default::default() }
+    }
+
+    fn write_nodes(&self, nodes: &mut Vec<pb::Node>) {
+        self.operands().iter().for_each(|operand| operand.write_nodes(nodes));
+        let kind = match self {
+            Self::Literal(value) => Kind::literal(value.to_proto()),
+            Self::Column(position) => Kind::column(u32::try_from(*position).unwrap_or(u32::MAX)),
+            Self::Call(function, _) => Kind::function(*function as u32),
+            Self::In(_) => Kind::in_list(true),
+            Self::AddInterval(_, unit) => Kind::add_interval(*unit as u32),
+        };
+        let operands = self.operands().len() as u32;
+        nodes.push(pb::Node { kind: Some(kind), operands, ..Default::default() });
+    }
+
+    pub(crate) fn from_proto(expr: pb::Expr) -> Result<Self, StorageError> {
+        let malformed = || undecodable("expression");
+        let mut stack = Vec::new();
+        for node in expr.nodes.into_vec() {
+            let first = stack.len().checked_sub(node.operands as usize).ok_or_else(malformed)?;
+            let mut operands = stack.drain(first..);
+            let expr = match node.kind.ok_or_else(malformed)? {
+                Kind::literal(value) => Self::Literal(Value::from_proto(value)?),
+                Kind::column(position) => Self::Column(position as usize),
+                Kind::function(number) => {
+                    let function = Function::ALL.iter().find(|&&known| known as u32 == number);
+                    Self::Call(*function.ok_or_else(malformed)?, operands.by_ref().collect())
+                }
+                Kind::in_list(_) => operands.next().ok_or_else(malformed)?.in_list(&mut operands),
+                Kind::add_interval(number) => {
+                    let unit =
+                        IntervalUnit::KEYWORDS.iter().find(|(unit, _)| *unit as u32 == number);
+                    let (start, amount) =
+                        operands.next().zip(operands.next()).ok_or_else(malformed)?;
+                    start.add_interval(amount, unit.ok_or_else(malformed)?.0)
+                }
+            };
+            drop(operands);
+            stack.push(expr);
+        }
+        stack.pop().filter(|_| stack.is_empty()).ok_or_else(malformed)
+    }
+}
+
+impl Context {
+    /// A named zone takes its rules along, since another node's may differ. UTC takes no room.
+    pub(crate) fn to_proto(&self) -> pb::Context {
+        let zone = Some(self.zone.name()).filter(|name| !matches!(*name, "UTC" | "+00:00"));
+        pb::Context {
+            now_us: self.now.0,
+            zone: zone.unwrap_or_default().to_owned(),
+            zone_rules: Bytes::copy_from_slice(self.zone.rules()),
+            ..Default::default()
+        }
+    }
+
+    /// Reuses `recent` if that is the zone, to save parsing its rules again.
+    pub(crate) fn from_proto(context: &pb::Context, recent: &Zone) -> Result<Self, StorageError> {
+        let zone = match context.zone.as_str() {
+            "" => Zone::utc(),
+            name if name == recent.name() && context.zone_rules == recent.rules() => recent.clone(),
+            name => Zone::with_rules(name, &context.zone_rules).map_err(|_| undecodable("zone"))?,
+        };
+        Ok(Self { zone, now: Timestamp(context.now_us) })
+    }
+}
+
+impl Aggregate {
+    pub(crate) fn to_proto(&self) -> pb::Aggregate {
+        pb::Aggregate {
+            function: self.function as u32,
+            distinct: self.distinct,
+            operands: self.operands.iter().map(Expr::to_proto).collect(),
+            ..Default::default()
+        }
+    }
+
+    pub(crate) fn from_proto(aggregate: pb::Aggregate) -> Result<Self, StorageError> {
+        let mut known = AggregateFunction::NAMES.iter().map(|(function, _)| *function);
+        let function = known.find(|&function| function as u32 == aggregate.function);
+        let operands = aggregate.operands.into_iter().map(Expr::from_proto);
+        Ok(Self {
+            function: function.ok_or_else(|| undecodable("aggregate"))?,
+            distinct: aggregate.distinct,
+            operands: operands.collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+impl Partial {
+    pub(crate) fn to_proto(&self) -> pb::Partial {
+        let seen = self.seen.iter().map(|(identity, value)| pb::Seen {
+            identity: Bytes::copy_from_slice(identity),
+            value: Some(value.to_proto()).into(),
+            ..Default::default()
+        });
+        pb::Partial {
+            count: self.count,
+            value: Some(self.value.to_proto()).into(),
+            seen: seen.collect(),
+            seen_bytes: self.seen_bytes as u64,
+            ..Default::default()
+        }
+    }
+
+    pub(crate) fn from_proto(mut partial: pb::Partial) -> Result<Self, StorageError> {
+        let seen = partial.take_seen().into_iter().map(|mut seen| {
+            Value::from_proto(seen.take_value()).map(|value| (seen.identity.to_vec(), value))
+        });
+        Ok(Self {
+            count: partial.count,
+            value: Value::from_proto(partial.take_value())?,
+            seen: seen.collect::<Result<_, _>>()?,
+            seen_bytes: partial.seen_bytes as usize,
+        })
+    }
+}

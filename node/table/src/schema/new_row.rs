@@ -1,0 +1,108 @@
+//! A row on its way in: checked, completed, placed and encoded before it is proposed, so that
+//! apply has only to look for its key and store it.
+
+use bytes::Bytes;
+use ttl::Zone;
+
+use super::Schema;
+use crate::codec::RowKey;
+use crate::codec::row::{self, Body, ColumnSet};
+use crate::expr::Context;
+use crate::value::Value;
+use crate::{Code, Error, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NewRow {
+    pub(crate) partition: usize,
+    pub(crate) key: Option<RowKey>,
+    pub(crate) body: Bytes,
+}
+
+impl NewRow {
+    pub fn partition(&self) -> usize {
+        self.partition
+    }
+
+    /// `None` if the table has no primary key.
+    pub fn key(&self) -> Option<&RowKey> {
+        self.key.as_ref()
+    }
+
+    /// The refusal to give if the key is taken.
+    pub fn duplicate_error(&self, schema: &Schema, zone: &Zone) -> Error {
+        let (mut key_columns, mut row) = (ColumnSet::default(), schema.blank_row());
+        key_columns.extend(schema.primary_key.iter().copied());
+        match Body(&self.body).decode(schema, &key_columns, &mut row) {
+            Ok(()) => schema.duplicate_error(&row, zone),
+            Err(error) => Code::STORAGE_FAILED.error(error.to_string()),
+        }
+    }
+}
+
+impl Schema {
+    /// A row with `cells` at their positions, and its default in every other column.
+    pub fn new_row(
+        &self,
+        cells: impl IntoIterator<Item = (usize, Value)>,
+        context: &Context,
+    ) -> Result<NewRow> {
+        let (mut row, given) = self.store_cells(cells, &context.zone)?;
+        for (position, column) in self.columns.iter().enumerate() {
+            if !given.contains(position) {
+                row[position] = column.default_value(context)?;
+            }
+        }
+        Ok(NewRow {
+            partition: self.partition_of(|position| &row[position]),
+            key: self.key_of(&row),
+            body: row::encode_body(self, &row).into(),
+        })
+    }
+
+    /// The partition and key of the row whose primary key is among `cells`.
+    pub fn locate(
+        &self,
+        cells: impl IntoIterator<Item = (usize, Value)>,
+        zone: &Zone,
+    ) -> Result<(usize, RowKey)> {
+        let (row, given) = self.store_cells(cells, zone)?;
+        let is_whole = self.primary_key.iter().all(|&position| given.contains(position));
+        let Some(key) = is_whole.then(|| self.key_of(&row)).flatten() else {
+            return Err(Code::BAD_ARGUMENTS.error("The row must be named by its whole primary key"));
+        };
+        Ok((self.partition_of(|position| &row[position]), key))
+    }
+
+    fn store_cells(
+        &self,
+        cells: impl IntoIterator<Item = (usize, Value)>,
+        zone: &Zone,
+    ) -> Result<(Vec<Value>, ColumnSet)> {
+        let (mut row, mut given) = (self.blank_row(), ColumnSet::default());
+        for (position, value) in cells {
+            let column = self.column(position)?;
+            if given.contains(position) {
+                let message = format!("Column '{}' specified twice", column.name);
+                return Err(Code::COLUMN_GIVEN_TWICE.error(message));
+            }
+            given.insert(position);
+            row[position] = column.store(value, zone)?;
+        }
+        Ok((row, given))
+    }
+
+    pub(crate) fn blank_row(&self) -> Vec<Value> {
+        vec![Value::Null; self.columns.len()]
+    }
+
+    /// `None` if the table has no primary key.
+    pub(crate) fn key_of(&self, row: &[Value]) -> Option<RowKey> {
+        let values = self.primary_key.iter().map(|&position| &row[position]);
+        (!self.primary_key.is_empty()).then(|| RowKey::of(values))
+    }
+
+    pub(crate) fn duplicate_error(&self, row: &[Value], zone: &Zone) -> Error {
+        let key: Vec<_> = self.primary_key.iter().map(|&at| row[at].excerpt(zone)).collect();
+        Code::DUPLICATE_KEY.error(format!("Duplicate entry '{}' for key 'PRIMARY'", key.join("-")))
+    }
+}

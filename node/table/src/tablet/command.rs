@@ -1,0 +1,71 @@
+//! What goes into a tablet's log, and what comes back.
+
+use std::sync::Arc;
+
+use raftstore::{COMMAND_BYTES_MAX, Priority};
+use ttl::{Fence, Progress, Sweep};
+
+use super::{Outcome, Write};
+use crate::codec::{Keys, key};
+use crate::expr::Expr;
+use crate::schema::Schema;
+use crate::{Code, Result};
+
+/// All but a write are safe to repeat.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    /// Ignored unless it is newer than the tablet's.
+    SetSchema(Arc<Schema>),
+    /// The table is dropped. Reads and writes are refused from here on.
+    Retire,
+    Write(Write),
+    Fence(Fence),
+    Sweep(Sweep),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reply {
+    Done,
+    Written(Outcome),
+    /// After a fence or a sweep, whether or not it was admitted.
+    Progress(Progress),
+}
+
+impl Command {
+    /// Refuses what a replica could not apply, since an entry in the log cannot be taken back.
+    pub fn encode(&self) -> Result<raftstore::Command> {
+        let (slow, priority) = match self {
+            Self::Write(write) => {
+                write.exprs().try_for_each(Expr::check)?;
+                (!Keys::are_few(rows_max(write)), Priority::Foreground)
+            }
+            Self::Sweep(sweep) => {
+                check_spans(sweep)?;
+                (!sweep.spans.is_empty(), Priority::Background)
+            }
+            Self::SetSchema(_) | Self::Retire | Self::Fence(_) => (false, Priority::Control),
+        };
+        let bytes = self.to_bytes();
+        if bytes.len() > COMMAND_BYTES_MAX {
+            let mib = COMMAND_BYTES_MAX >> 20;
+            let message = format!("The statement sends more than {mib} MiB to one partition");
+            return Err(Code::WRITE_TOO_LARGE.error(message));
+        }
+        Ok(raftstore::Command { bytes: bytes.into(), slow, priority })
+    }
+}
+
+fn rows_max(write: &Write) -> Option<usize> {
+    let selections = write.operations.iter().map(|operation| operation.selection());
+    selections.map(|rows| rows.map_or(Some(1), |rows| rows.keys.rows_max())).sum()
+}
+
+/// Spans that overlapped would count a row twice, and one outside the rows would delete records.
+fn check_spans(sweep: &Sweep) -> Result<()> {
+    let bounds = || sweep.spans.iter().flat_map(|span| [&span.start, &span.end]);
+    let ascending = [&sweep.from].into_iter().chain(bounds()).chain(&sweep.next).is_sorted();
+    if ascending && bounds().chain(&sweep.next).all(|bound| key::is_row(bound)) {
+        return Ok(());
+    }
+    Err(Code::BAD_ARGUMENTS.error("A sweep's spans must ascend from its checkpoint to the next"))
+}

@@ -1,0 +1,25 @@
+//! The two ways in which a request can fail.
+
+use raftstore::StorageError;
+
+use crate::{Code, Error};
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Failure {
+    /// Follows from the request and the rows, so every replica agrees.
+    #[error(transparent)]
+    Refused(#[from] Error),
+    /// Happened on this machine only. At apply it stops the node.
+    #[error(transparent)]
+    Storage(#[from] StorageError),
+}
+
+impl Failure {
+    /// Outside apply, a failed disk fails only the request.
+    pub fn into_error(self) -> Error {
+        match self {
+            Self::Refused(error) => error,
+            Self::Storage(error) => Code::STORAGE_FAILED.error(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What a tablet knows besides its rows, and the records in which it keeps that.
+
+use std::sync::Arc;
+
+use protobuf::Message;
+use raftstore::{Batch, Source, StorageError};
+use ttl::Progress;
+
+use super::{Visibility, wire};
+use crate::codec::key;
+use crate::proto::tablet as pb;
+use crate::schema::Schema;
+use crate::{Code, Result};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TabletState {
+    /// `None` until the first one arrives.
+    pub schema: Option<Arc<Schema>>,
+    pub retired: bool,
+    pub progress: Progress,
+    /// How many rows are stored, expired or not.
+    pub rows: u64,
+    /// How many have been handed out, if the table has no primary key.
+    pub(super) hidden_keys: u64,
+}
+
+impl TabletState {
+    pub(super) fn load(source: &dyn Source) -> Result<Self, StorageError> {
+        let schema = source.get(key::SCHEMA)?.map(|json| wire::decode_schema(&json));
+        let counts: pb::Counts = record(source, key::COUNTS)?;
+        Ok(Self {
+            schema: schema.transpose()?,
+            retired: source.get(key::RETIRED)?.is_some(),
+            progress: wire::progress_from_proto(&record(source, key::PROGRESS)?),
+            rows: counts.rows,
+            hidden_keys: counts.hidden_keys,
+        })
+    }
+
+    /// Whether a read's answer depends on the time.
+    pub fn hides_expired(&self, visibility: Visibility) -> bool {
+        self.live_schema().is_some_and(|schema| visibility.hiding(schema).is_some())
+    }
+
+    /// The schema, if it is the one that a request was planned for.
+    pub(super) fn schema_at(&self, version: u64) -> Result<&Schema> {
+        let schema = self.live_schema().filter(|schema| schema.version == version);
+        schema.ok_or_else(|| Code::SCHEMA_CHANGED.error("The table has been changed or dropped"))
+    }
+
+    pub(super) fn live_schema(&self) -> Option<&Schema> {
+        self.schema.as_deref().filter(|_| !self.retired)
+    }
+
+    pub(super) fn set_schema(&mut self, schema: Arc<Schema>, batch: &mut Batch) {
+        if self.schema.as_ref().is_none_or(|own| own.version < schema.version) {
+            batch.put(key::SCHEMA.into(), wire::encode_schema(&schema));
+            self.schema = Some(schema);
+        }
+    }
+
+    pub(super) fn retire(&mut self, batch: &mut Batch) {
+        batch.put(key::RETIRED.into(), []);
+        self.retired = true;
+    }
+
+    pub(super) fn save_progress(&self, batch: &mut Batch) {
+        batch.put(key::PROGRESS.into(), wire::serialize(&wire::progress_to_proto(&self.progress)));
+    }
+
+    pub(super) fn set_counts(&mut self, rows: u64, hidden_keys: u64, batch: &mut Batch) {
+        if (rows, hidden_keys) != (self.rows, self.hidden_keys) {
+            let counts = pb::Counts { rows, hidden_keys, ..Default::default() };
+            batch.put(key::COUNTS.into(), wire::serialize(&counts));
+            (self.rows, self.hidden_keys) = (rows, hidden_keys);
+        }
+    }
+}
+
+/// A record that was never written is the default.
+pub(super) fn record<M: Message>(source: &dyn Source, key: &[u8]) -> Result<M, StorageError> {
+    Ok(M::parse_from_bytes(source.get(key)?.as_deref().unwrap_or_default())?)
+}
