@@ -78,6 +78,8 @@ impl Code {
     pub const INVALID_JSON: Self = Self(3140);
     /// The write may have been applied, or may yet be.
     pub const OUTCOME_UNKNOWN: Self = Self(4012);
+    /// An earlier statement about the same name has not finished.
+    pub const NAME_BUSY: Self = Self(4023);
     /// The tenant's memstore or a queue stayed full until the deadline.
     pub const OVERLOADED: Self = Self(4030);
     /// No leader, majority or confirmed clock was found before the deadline.
@@ -98,5 +100,12 @@ impl Code {
 
     pub fn error(self, message: impl Into<String>) -> Error {
         Error { code: self, message: message.into() }
+    }
+}
+
+/// A read of this node's disk failed. At apply that stops the node, but a reader can just be told.
+impl From<raftstore::StorageError> for Error {
+    fn from(error: raftstore::StorageError) -> Self {
+        Code::STORAGE_FAILED.error(error.to_string())
     }
 }

@@ -1,0 +1,257 @@
+//! Everything that can happen to the catalog, and the draft in which it happens.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use cluster_config::parameters::ParameterError;
+use cluster_config::{NodeId, TableId, TenantId, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::history::RecordId;
+use super::records::Key;
+use super::{Catalog, Global, Job, NodeInfo, Reach, Scope, TableName, Tenant};
+use crate::schema::Schema;
+use crate::{Code, Error, Result};
+
+/// An entry of the meta group's log. What depends on the proposer, such as zone data or which
+/// nodes it can reach, is settled before proposing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Change {
+    /// Makes `sys` and `test`, given the nodes' peer addresses. Only the first one counts.
+    Found {
+        nodes: BTreeMap<NodeId, String>,
+    },
+    RegisterNode {
+        node: NodeId,
+        info: NodeInfo,
+    },
+
+    CreateTenant {
+        caller: TenantId,
+        name: String,
+    },
+    DropTenant {
+        caller: TenantId,
+        name: String,
+    },
+    CreateDatabase {
+        tenant: TenantId,
+        name: String,
+    },
+    DropDatabase {
+        tenant: TenantId,
+        name: String,
+    },
+    /// `hosts` has an item for each partition.
+    CreateTable {
+        name: TableName,
+        schema: Arc<Schema>,
+        hosts: Vec<Vec<NodeId>>,
+    },
+    /// Refused unless `schema` is the version after the table's.
+    AlterTable {
+        table: TableId,
+        schema: Arc<Schema>,
+    },
+    DropTable {
+        name: TableName,
+    },
+    FinishJob {
+        table: TableId,
+        job: Job,
+    },
+
+    SetParameters {
+        tenants: Vec<TenantId>,
+        values: Vec<(String, String)>,
+    },
+    SetGlobal {
+        tenant: TenantId,
+        global: Global,
+    },
+
+    BeginFreeze {
+        tenants: Vec<TenantId>,
+        reach: Reach,
+    },
+    BeginDailyFreeze {
+        tenant: TenantId,
+        due: Timestamp,
+    },
+    ReportFreeze {
+        tenant: TenantId,
+        node: NodeId,
+        round: u64,
+    },
+    FinishFreeze {
+        tenant: TenantId,
+        round: u64,
+    },
+
+    /// With `table`, a trigger covers only that one.
+    ControlTtl {
+        caller: TenantId,
+        scope: Scope,
+        command: ttl::Command,
+        table: Option<TableName>,
+    },
+    Ttl {
+        tenant: TenantId,
+        event: ttl::Event,
+    },
+    ForgetHistory {
+        records: Vec<RecordId>,
+    },
+}
+
+/// What the proposer of a change is told.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Accepted {
+    pub warnings: Vec<Error>,
+    /// The tables whose jobs must finish before the statement is done.
+    pub jobs: Vec<TableId>,
+}
+
+/// The next catalog in the making. A refusal drops it, so no rule has to undo anything.
+pub(super) struct Draft {
+    pub catalog: Catalog,
+    /// The entry's stamp.
+    pub now: Timestamp,
+    /// The records to store again, or to delete if they are gone.
+    pub touched: BTreeSet<Key>,
+    /// The history to add, and with `None` to delete.
+    pub history: Vec<(RecordId, Option<ttl::Record>)>,
+    pub accepted: Accepted,
+}
+
+impl Catalog {
+    /// Whether this catalog would accept the change.
+    pub(crate) fn check(&self, change: &Change) -> Result<()> {
+        self.draft(change.clone(), Timestamp::default()).map(drop)
+    }
+
+    pub(super) fn draft(&self, change: Change, now: Timestamp) -> Result<Draft> {
+        let mut draft = Draft {
+            catalog: self.clone(),
+            now,
+            touched: BTreeSet::from([Key::Counters]),
+            history: Vec::new(),
+            accepted: Accepted::default(),
+        };
+        draft.catalog.counters.version += 1;
+        draft.apply(change)?;
+        Ok(draft)
+    }
+}
+
+impl Draft {
+    fn apply(&mut self, change: Change) -> Result<()> {
+        let now = self.now;
+        match change {
+            Change::Found { nodes } => self.found(nodes)?,
+            Change::RegisterNode { node, info } => self.put_node(node, info),
+
+            Change::CreateTenant { caller, name } => self.create_tenant(caller, name)?,
+            Change::DropTenant { caller, name } => self.drop_tenant(caller, &name)?,
+            Change::CreateDatabase { tenant, name } => self.create_database(tenant, name)?,
+            Change::DropDatabase { tenant, name } => self.drop_database(tenant, &name)?,
+            Change::CreateTable { name, schema, hosts } => {
+                self.create_table(name, schema, hosts)?
+            }
+            Change::AlterTable { table, schema } => self.alter_table(table, schema)?,
+            Change::DropTable { name } => self.drop_table(&name)?,
+            Change::FinishJob { table, job } => self.finish_job(table, job),
+
+            Change::SetParameters { tenants, values } => {
+                for tenant in tenants {
+                    self.set_parameters(tenant, &values)?;
+                }
+            }
+            Change::SetGlobal { tenant, global } => self.set_global(tenant, global)?,
+
+            Change::BeginFreeze { tenants, reach } => {
+                for tenant in tenants {
+                    self.tenant_mut(tenant)?.freezes.begin(&reach, now);
+                }
+            }
+            Change::BeginDailyFreeze { tenant, due } => {
+                self.tenant_mut(tenant)?.freezes.begin_duty(due, now);
+            }
+            Change::ReportFreeze { tenant, node, round } => {
+                let nodes = self.catalog.nodes.clone();
+                self.tenant_mut(tenant)?.freezes.report(node, round, nodes.keys().copied());
+            }
+            Change::FinishFreeze { tenant, round } => {
+                self.tenant_mut(tenant)?.freezes.finish(round, now);
+            }
+
+            Change::ControlTtl { caller, scope, command, table } => {
+                self.control_ttl(caller, &scope, command, table.as_ref())?;
+            }
+            Change::Ttl { tenant, event } => self.apply_to_tasks(tenant, &event, None)?,
+            Change::ForgetHistory { records } => {
+                self.history.extend(records.into_iter().map(|id| (id, None)));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn tenant_mut(&mut self, id: TenantId) -> Result<&mut Tenant> {
+        self.catalog.tenant(id)?;
+        self.touched.insert(Key::Tenant(id));
+        Ok(Arc::make_mut(&mut self.catalog.tenants[&id]))
+    }
+
+    fn found(&mut self, nodes: BTreeMap<NodeId, String>) -> Result<()> {
+        if !self.catalog.tenants.is_empty() {
+            return Ok(());
+        }
+        for (node, peer_address) in nodes {
+            self.put_node(node, NodeInfo { peer_address, sql_address: String::new() });
+        }
+        self.add_tenant(TenantId::SYS, "sys".to_owned());
+        self.create_tenant(TenantId::SYS, "test".to_owned())
+    }
+
+    fn put_node(&mut self, node: NodeId, info: NodeInfo) {
+        self.catalog.nodes.insert(node, info);
+        self.touched.insert(Key::Node(node));
+    }
+
+    fn set_parameters(&mut self, tenant: TenantId, values: &[(String, String)]) -> Result<()> {
+        let now = self.now;
+        let Tenant { parameters, freezes, .. } = self.tenant_mut(tenant)?;
+        let old = parameters.clone();
+        for (name, text) in values {
+            parameters.set(name, text)?;
+        }
+        if parameters.major_freeze_time() != old.major_freeze_time() {
+            freezes.reschedule(now);
+        }
+        self.tell_tasks_of_parameters(tenant, &old);
+        Ok(())
+    }
+
+    fn set_global(&mut self, tenant: TenantId, global: Global) -> Result<()> {
+        let now = self.now;
+        let Tenant { globals, freezes, .. } = self.tenant_mut(tenant)?;
+        match global {
+            Global::HideExpiredRows(hide) => globals.hide_expired_rows = hide,
+            Global::TimeZone(zone) => {
+                globals.time_zone = zone;
+                freezes.reschedule(now);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl From<ParameterError> for Error {
+    fn from(error: ParameterError) -> Self {
+        let code = match error {
+            ParameterError::Unknown { .. } => Code::UNKNOWN_PARAMETER,
+            ParameterError::Invalid { .. } => Code::BAD_PARAMETER_VALUE,
+        };
+        code.error(error.to_string())
+    }
+}

@@ -1,0 +1,247 @@
+//! The rules for creating, altering and dropping.
+//!
+//! A change that meets a name in mid-job is refused as [`Code::NAME_BUSY`], and its proposer tries
+//! again when the job is done. That way `IF EXISTS` and `IF NOT EXISTS` never return while their
+//! answer is only half true.
+
+use std::sync::Arc;
+
+use cluster_config::parameters::Parameters;
+use cluster_config::{DatabaseId, NodeId, TableId, TabletId, TenantId};
+use imbl::OrdMap;
+use ttl::Tasks;
+
+use super::change::Draft;
+use super::names::{self, fold};
+use super::records::Key;
+use super::tenant::{SYS_HOLDS_NO_TABLES, only_sys_can};
+use super::{Database, Freezes, Globals, Job, Table, TableName, TableState, Tablet, Tenant};
+use crate::schema::Schema;
+use crate::{Code, Error, Result};
+
+/// Each replica costs its node memory, a folder and a share of each tick.
+const REPLICAS_PER_NODE_MAX: usize = 16_384;
+
+impl Draft {
+    pub fn create_tenant(&mut self, caller: TenantId, name: String) -> Result<()> {
+        if self.tenant_to_manage(caller, &name)?.is_some() {
+            return Err(Code::TENANT_EXISTS.error(format!("Tenant '{name}' already exists")));
+        }
+        names::check_tenant(&name)?;
+        let id = TenantId(next(&mut self.catalog.counters.tenant));
+        self.add_tenant(id, name);
+        self.catalog.tasks.insert(id, Tasks::default());
+        self.touched.insert(Key::Tasks(id));
+        self.create_database(id, "test".to_owned())
+    }
+
+    pub fn add_tenant(&mut self, id: TenantId, name: String) {
+        let tenant = Tenant {
+            id,
+            name,
+            parameters: Parameters::default(),
+            globals: Globals::default(),
+            freezes: Freezes::new(self.now),
+            databases: OrdMap::new(),
+            dropping: false,
+        };
+        self.catalog.tenants.insert(id, Arc::new(tenant));
+        self.touched.insert(Key::Tenant(id));
+    }
+
+    pub fn drop_tenant(&mut self, caller: TenantId, name: &str) -> Result<()> {
+        if self.tenant_to_manage(caller, name)? == Some(TenantId::SYS) {
+            return Err(Code::NOT_SUPPORTED.error("The sys tenant cannot be dropped"));
+        }
+        let id = self.catalog.tenant_named(name)?.id;
+        self.tenant_mut(id)?.dropping = true;
+        self.catalog.tasks.remove(&id);
+        self.touched.insert(Key::Tasks(id));
+        self.drop_tables(|table| table.tenant == id);
+        self.remove_emptied(id);
+        Ok(())
+    }
+
+    fn tenant_to_manage(&self, caller: TenantId, name: &str) -> Result<Option<TenantId>> {
+        if caller != TenantId::SYS {
+            return Err(only_sys_can("create and drop tenants"));
+        }
+        match self.catalog.tenants.values().find(|tenant| tenant.is_named(name)) {
+            Some(tenant) if tenant.dropping => Err(busy("Tenant", name, "dropped")),
+            tenant => Ok(tenant.map(|tenant| tenant.id)),
+        }
+    }
+
+    pub fn create_database(&mut self, tenant: TenantId, name: String) -> Result<()> {
+        names::check_database(&name)?;
+        if self.database_to_manage(tenant, &name)?.is_some() || names::is_system_database(&name) {
+            let message = format!("Can't create database '{name}'; database exists");
+            return Err(Code::DATABASE_EXISTS.error(message));
+        }
+        if tenant == TenantId::SYS {
+            let message = format!("Can't create database '{name}': {SYS_HOLDS_NO_TABLES}");
+            return Err(Code::DATABASE_ACCESS_DENIED.error(message));
+        }
+        let id = DatabaseId(next(&mut self.catalog.counters.database));
+        let databases = &mut self.tenant_mut(tenant)?.databases;
+        databases.insert(fold(&name).into_owned(), Database { id, name, dropping: false });
+        Ok(())
+    }
+
+    pub fn drop_database(&mut self, tenant: TenantId, name: &str) -> Result<()> {
+        if self.database_to_manage(tenant, name)?.is_none() && !names::is_system_database(name) {
+            let message = format!("Can't drop database '{name:.64}'; database doesn't exist");
+            return Err(Code::NO_DATABASE_TO_DROP.error(message));
+        }
+        let id = self.catalog.tenant(tenant)?.user_database(name)?.id;
+        self.tenant_mut(tenant)?.databases[&*fold(name)].dropping = true;
+        self.drop_tables(|table| table.database == id);
+        self.remove_emptied(tenant);
+        Ok(())
+    }
+
+    fn database_to_manage(&self, tenant: TenantId, name: &str) -> Result<Option<DatabaseId>> {
+        match self.catalog.tenant(tenant)?.databases.get(&*fold(name)) {
+            Some(database) if database.dropping => Err(busy("Database", name, "dropped")),
+            database => Ok(database.map(|database| database.id)),
+        }
+    }
+
+    pub fn create_table(
+        &mut self,
+        name: TableName,
+        schema: Arc<Schema>,
+        hosts: Vec<Vec<NodeId>>,
+    ) -> Result<()> {
+        let TableName { tenant, database, table: name } = name;
+        let database = self.catalog.tenant(tenant)?.user_database(&database)?.id;
+        names::check_table(&name)?;
+        if let Some(holder) = self.catalog.holder_of_name(database, &name) {
+            return Err(match holder.state {
+                TableState::Creating => busy("Table", &name, "created"),
+                TableState::Dropping => busy("Table", &name, "dropped"),
+                TableState::Ready | TableState::Altering => {
+                    Code::TABLE_EXISTS.error(format!("Table '{name}' already exists"))
+                }
+            });
+        }
+        let counters = &mut self.catalog.counters;
+        let id = TableId(next(&mut counters.table));
+        let tablet = |hosts| Tablet { id: TabletId(next(&mut counters.tablet)), hosts };
+        let tablets = hosts.into_iter().map(tablet).collect();
+        let state = TableState::Creating;
+        let table = Table { id, tenant, database, name, schema, tablets, state };
+        self.warn_if_ttl_is_idle(&table)?;
+        self.begin_job(table);
+        if self.catalog.loads().values().any(|load| load.replicas > REPLICAS_PER_NODE_MAX) {
+            return Err(Code::TOO_MANY_PARTITIONS.error(format!(
+                "Too many partitions: a node holds at most {REPLICAS_PER_NODE_MAX}, over all tables"
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn alter_table(&mut self, id: TableId, schema: Arc<Schema>) -> Result<()> {
+        let table = self.catalog.table_by_id(id);
+        let Some(table) = table.filter(|table| table.schema.version + 1 == schema.version) else {
+            return Err(Code::SCHEMA_CHANGED.error("The table was changed by another statement"));
+        };
+        let table = Table { schema, state: TableState::Altering, ..Table::clone(table) };
+        self.warn_if_ttl_is_idle(&table)?;
+        self.begin_job(table);
+        Ok(())
+    }
+
+    /// A table that is still being created can be dropped, which is the way out if that is stuck.
+    pub fn drop_table(&mut self, name: &TableName) -> Result<()> {
+        let TableName { tenant, database, table: name } = name;
+        let holder = match self.catalog.tenant(*tenant)?.user_database(database) {
+            Ok(database) => self.catalog.holder_of_name(database.id, name),
+            Err(error) if error.code == Code::UNKNOWN_DATABASE => None,
+            Err(error) => return Err(error),
+        };
+        let Some(table) = holder else {
+            let message = format!("Unknown table '{database:.64}.{name:.64}'");
+            return Err(Code::NO_TABLE_TO_DROP.error(message));
+        };
+        if table.state == TableState::Dropping {
+            return Err(busy("Table", name, "dropped"));
+        }
+        self.begin_job(Table { state: TableState::Dropping, ..Table::clone(table) });
+        Ok(())
+    }
+
+    /// A job that a later statement has overtaken finishes nothing.
+    pub fn finish_job(&mut self, id: TableId, job: Job) {
+        let table = self.catalog.tables.get(&id).filter(|table| table.job() == Some(job));
+        let Some(table) = table.cloned() else { return };
+        self.touched.insert(Key::Table(id));
+        match job {
+            Job::InstallSchema { .. } => {
+                Arc::make_mut(&mut self.catalog.tables[&id]).state = TableState::Ready;
+            }
+            Job::Retire => {
+                self.catalog.remove_table(&table);
+                self.remove_emptied(table.tenant);
+            }
+        }
+    }
+
+    fn begin_job(&mut self, table: Table) {
+        self.touched.insert(Key::Table(table.id));
+        self.accepted.jobs.push(table.id);
+        self.catalog.insert_table(Arc::new(table));
+    }
+
+    fn drop_tables(&mut self, doomed: impl Fn(&Table) -> bool) {
+        for table in self.catalog.tables.clone().values().filter(|table| doomed(table)) {
+            self.begin_job(Table { state: TableState::Dropping, ..Table::clone(table) });
+        }
+    }
+
+    /// Removes the tenant, and each of its databases, if it is being dropped and has no table left.
+    fn remove_emptied(&mut self, id: TenantId) {
+        let (tenants, table_names) = (&mut self.catalog.tenants, &self.catalog.table_names);
+        let tenant = Arc::make_mut(&mut tenants[&id]);
+        let stays = |(_, database): &(String, Database)| {
+            !(tenant.dropping || database.dropping) || table_names.contains_key(&database.id)
+        };
+        tenant.databases = tenant.databases.clone().into_iter().filter(stays).collect();
+        if tenant.dropping && tenant.databases.is_empty() {
+            tenants.remove(&id);
+        }
+        self.touched.insert(Key::Tenant(id));
+    }
+
+    /// Whoever defines a TTL expects rows to go away, and by default none would.
+    fn warn_if_ttl_is_idle(&mut self, table: &Table) -> Result<()> {
+        if !table.is_swept() {
+            return Ok(());
+        }
+        let parameters = &self.catalog.tenant(table.tenant)?.parameters;
+        let mut warn = |message| self.accepted.warnings.push(Code::TTL_NOT_ENABLED.error(message));
+        if !parameters.ttl_enabled() {
+            warn(
+                "TTL is off, so no expired row is deleted: run ALTER SYSTEM SET enable_kv_ttl = true",
+            );
+        }
+        if !parameters.has_ttl_schedule() {
+            warn(
+                "No TTL schedule is set, so expired rows are deleted only by ALTER SYSTEM TRIGGER \
+                 TTL: run ALTER SYSTEM SET kv_ttl_job_interval = '1m', or set kv_ttl_duty_duration",
+            );
+        }
+        Ok(())
+    }
+}
+
+fn next(counter: &mut u64) -> u64 {
+    *counter += 1;
+    *counter
+}
+
+fn busy(kind: &str, name: &str, being: &str) -> Error {
+    Code::NAME_BUSY.error(format!(
+        "{kind} '{name}' is still being {being}, which needs a majority of each tablet's replicas"
+    ))
+}

@@ -1,0 +1,79 @@
+//! A table as the catalog has it, and the job that its state calls for.
+
+use std::sync::Arc;
+
+use cluster_config::{DatabaseId, NodeId, TableId, TabletId, TenantId};
+use serde::{Deserialize, Serialize};
+
+use crate::schema::Schema;
+use crate::{Code, Result};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Table {
+    pub id: TableId,
+    pub tenant: TenantId,
+    pub database: DatabaseId,
+    pub name: String,
+    /// The newest. While the table is [`TableState::Altering`] some tablets have an older one.
+    pub schema: Arc<Schema>,
+    /// By partition number.
+    pub tablets: Vec<Tablet>,
+    pub state: TableState,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tablet {
+    pub id: TabletId,
+    /// The nodes that hold a replica, with the preferred leader first.
+    pub hosts: Vec<NodeId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TableState {
+    Creating,
+    Ready,
+    Altering,
+    Dropping,
+}
+
+/// What must be committed in each of a table's tablets before the table moves on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Job {
+    InstallSchema { version: u64 },
+    Retire,
+}
+
+/// A table as a statement names it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TableName {
+    pub tenant: TenantId,
+    pub database: String,
+    pub table: String,
+}
+
+impl Table {
+    pub fn is_visible(&self) -> bool {
+        matches!(self.state, TableState::Ready | TableState::Altering)
+    }
+
+    pub fn job(&self) -> Option<Job> {
+        match self.state {
+            TableState::Ready => None,
+            TableState::Creating | TableState::Altering => {
+                Some(Job::InstallSchema { version: self.schema.version })
+            }
+            TableState::Dropping => Some(Job::Retire),
+        }
+    }
+
+    pub fn tablet(&self, partition: usize) -> Result<&Tablet> {
+        self.tablets.get(partition).ok_or_else(|| {
+            let message = format!("Unknown partition 'p{partition}' in table '{}'", self.name);
+            Code::UNKNOWN_PARTITION.error(message)
+        })
+    }
+
+    pub fn tablets_on(&self, node: NodeId) -> impl Iterator<Item = &Tablet> {
+        self.tablets.iter().filter(move |tablet| tablet.hosts.contains(&node))
+    }
+}
