@@ -1,1 +1,202 @@
-//! The cluster module.
+//! The whole cluster, as seen from one node: the API that the front doors call.
+//!
+//! Any node takes any request. It finds the table in its own copy of the catalog (`lookup`), and
+//! takes a write to each tablet's leader (`write`) or a read to a replica (`read`). Statements
+//! that change the catalog go through the meta group (`statements`, `meta`).
+//!
+//! # Stale catalogs
+//!
+//! A node's catalog may be behind, and correctness never rests on its being current. Each request
+//! carries the schema version that it was planned with, and the tablet refuses any other, or all
+//! of them once it is retired. The node then refreshes its catalog and tells the door to plan
+//! again (`routing`). To keep that rare, a statement returns only once every reachable node has
+//! acted on it, and a node that has not heard from the meta group for ten seconds stops trusting
+//! its copy.
+//!
+//! # In the background
+//!
+//! Nothing is commanded. Each loop compares the catalog with the world, and closes the gap, so a
+//! restart or a failover needs no recovery of its own:
+//!
+//! - every node opens and destroys its replicas (`replicas`), and compacts them (`freeze`);
+//! - the meta leader carries DDL into the tablets (`jobs`), starts the daily freeze, and recycles
+//!   the TTL history (`duties`).
+//!
+//! # Outcomes
+//!
+//! A write is applied, refused, or unknown ([`Code::OUTCOME_UNKNOWN`]). Unknown is never reported
+//! as refused, and a statement that changed some tablets and failed in others says so.
+//!
+//! # Left out
+//!
+//! Every read is strong, a tablet stays on the nodes where it was created, and each tenant has one
+//! account, `root`.
+
+mod crew;
+mod duties;
+mod freeze;
+mod jobs;
+mod lookup;
+mod meta;
+mod peers;
+mod read;
+mod replicas;
+mod routing;
+mod statements;
+mod status;
+mod write;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cluster_config::{NodeId, Timestamp};
+pub use raftstore::Deadline;
+use raftstore::{StorageError, Store};
+use slog::Logger;
+use tokio::sync::watch;
+
+use self::meta::Contact;
+pub(crate) use self::peers::Question;
+pub use self::read::Scan;
+pub use self::status::NodeStatus;
+pub(crate) use self::status::{Leaderships, MemstoreUse};
+use crate::catalog::Catalog;
+pub use crate::catalog::NodeInfo;
+use crate::{Code, Error, Result};
+
+/// Something that a statement's author should know, though the statement succeeded.
+pub type Warning = Error;
+
+/// How often the background loops look at what does not announce its changes: time and leaders.
+const TICK: Duration = Duration::from_millis(100);
+/// How long background work waits for a majority before it tries again.
+const ATTEMPT: Duration = Duration::from_secs(5);
+const RETRY_PAUSE: Duration = Duration::from_millis(20);
+
+/// Cheap to clone, and usable from any tokio runtime.
+#[derive(Clone)]
+pub struct Cluster(Arc<Shared>);
+
+struct Shared {
+    store: Store,
+    logger: Logger,
+    meta_voters: Vec<NodeId>,
+    catalog: watch::Sender<Arc<Catalog>>,
+    contact: Contact,
+    /// The version of the catalog that this node's replicas and budgets reflect.
+    reconciled: watch::Sender<u64>,
+    ready: watch::Sender<bool>,
+    stopping: watch::Sender<bool>,
+}
+
+impl Cluster {
+    /// Opens this node's replica of the meta group and starts the background work, without
+    /// waiting for other nodes. `founders` has every node's peer address.
+    pub async fn start(
+        store: Store,
+        founders: BTreeMap<NodeId, String>,
+        this_node: NodeInfo,
+        logger: Logger,
+    ) -> Result<Self, StorageError> {
+        let catalog = watch::Sender::default();
+        let meta = meta::replica(founders.keys().copied(), catalog.clone());
+        let meta_voters = meta.voters.iter().map(|voter| voter.node()).collect();
+        store.open(meta).await?;
+        let cluster = Self(Arc::new(Shared {
+            store,
+            logger,
+            meta_voters,
+            catalog,
+            contact: Contact::new(),
+            reconciled: watch::Sender::default(),
+            ready: watch::Sender::default(),
+            stopping: watch::Sender::default(),
+        }));
+        cluster.answer_peers();
+        cluster.spawn(cluster.clone().join(founders, this_node));
+        cluster.spawn(cluster.clone().keep_in_touch());
+        cluster.spawn(cluster.clone().reconcile_replicas());
+        cluster.spawn(cluster.clone().compact_when_owed());
+        cluster.spawn(cluster.clone().run_jobs());
+        cluster.spawn(cluster.clone().oversee_freezes());
+        cluster.spawn(cluster.clone().recycle_history());
+        Ok(cluster)
+    }
+
+    /// Waits until this node has caught up with the catalog, has a confirmed clock, and has
+    /// opened its replicas.
+    pub async fn ready(&self) {
+        until(&self.0.ready, |ready| *ready).await;
+    }
+
+    /// Stops the background work, and then the store.
+    pub async fn shutdown(&self) {
+        self.0.stopping.send_replace(true);
+        self.0.stopping.closed().await;
+        self.store().shutdown().await;
+    }
+
+    pub fn node(&self) -> NodeId {
+        self.store().node()
+    }
+
+    /// Cluster time.
+    pub fn now(&self) -> Result<Timestamp> {
+        self.store().now().ok_or_else(|| {
+            Code::UNAVAILABLE.error(format!(
+                "A majority of nodes has not confirmed the clock of node {}: check that they are \
+                 up and that their clocks agree, or use another node",
+                self.node()
+            ))
+        })
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.0.store
+    }
+
+    pub(crate) fn logger(&self) -> &Logger {
+        &self.0.logger
+    }
+
+    /// Resolves when the node shuts down.
+    pub(crate) async fn stopped(&self) {
+        until(&self.0.stopping, |stopping| *stopping).await;
+    }
+
+    /// Runs `work` until it ends or the node shuts down.
+    pub(crate) fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        let cluster = self.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                biased;
+                () = cluster.stopped() => {}
+                () = work => {}
+            }
+        });
+    }
+}
+
+async fn until<T>(value: &watch::Sender<T>, holds: impl FnMut(&T) -> bool) {
+    value.subscribe().wait_for(holds).await.expect("the sender is borrowed, so it is alive");
+}
+
+/// Runs something slow where it cannot stall the Raft actors.
+pub(crate) async fn off_arbiter<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        Err(_) => Err(shutting_down()),
+    }
+}
+
+fn shutting_down() -> Error {
+    Code::UNAVAILABLE.error("The node is shutting down")
+}
+
+fn after(wait: Duration) -> Deadline {
+    Deadline::now() + wait
+}

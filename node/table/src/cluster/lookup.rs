@@ -1,0 +1,91 @@
+//! From names to tenants, databases and tables.
+//!
+//! A name that the local catalog knows costs no message. One that it does not know may be new, so
+//! the meta group is asked before the client is told no.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cluster_config::TenantId;
+
+use super::{Cluster, Deadline, after};
+use crate::catalog::{Catalog, SYSTEM_DATABASE, Table};
+use crate::{Code, Result};
+
+/// How long a new connection waits for the meta group before it makes do with the local catalog.
+const CONNECTING_WAIT: Duration = Duration::from_secs(2);
+
+impl Cluster {
+    /// Works without the meta group too, so that an operator can get in and look.
+    pub async fn login(
+        &self,
+        tenant: &str,
+        user: &str,
+        auth_response_is_empty: bool,
+        from_loopback: bool,
+        deadline: Deadline,
+    ) -> Result<TenantId> {
+        let denied = |why: &str| {
+            let message = format!("Access denied for user '{user:.64}'@'{tenant:.64}': {why}");
+            Code::LOGIN_DENIED.error(message)
+        };
+        // Checked first, so that a stranger learns nothing of which tenants exist.
+        if !from_loopback {
+            return Err(denied("an account without a password works from loopback only"));
+        }
+        if user != "root" || !auth_response_is_empty {
+            return Err(denied("each tenant has one account, root, without a password"));
+        }
+        let find = |catalog: &Catalog| match catalog.tenant_named(tenant) {
+            Ok(tenant) => Ok(tenant.id),
+            Err(_) if catalog.version() == 0 => {
+                Err(Code::UNAVAILABLE.error("The cluster is waiting for a majority of its nodes"))
+            }
+            Err(_) => Err(denied("there is no such tenant")),
+        };
+        self.find_even_if_cut_off(find, deadline).await
+    }
+
+    /// The database's name as it was created. Like a login, it works without the meta group.
+    pub async fn database(
+        &self,
+        tenant: TenantId,
+        name: &str,
+        deadline: Deadline,
+    ) -> Result<String> {
+        if name.eq_ignore_ascii_case(SYSTEM_DATABASE) {
+            return Ok(SYSTEM_DATABASE.to_owned());
+        }
+        let find =
+            |catalog: &Catalog| Ok(catalog.tenant(tenant)?.user_database(name)?.name.clone());
+        self.find_even_if_cut_off(find, deadline).await
+    }
+
+    pub async fn table(
+        &self,
+        tenant: TenantId,
+        database: &str,
+        name: &str,
+        deadline: Deadline,
+    ) -> Result<Arc<Table>> {
+        let find = |catalog: &Catalog| catalog.table(tenant, database, name).cloned();
+        let known = find(&self.0.catalog.borrow());
+        if known.is_ok() && self.0.contact.is_recent() {
+            return known;
+        }
+        find(&*self.fresh_catalog(deadline).await?)
+    }
+
+    async fn find_even_if_cut_off<T>(
+        &self,
+        find: impl Fn(&Catalog) -> Result<T>,
+        deadline: Deadline,
+    ) -> Result<T> {
+        let missing = match find(&self.catalog()) {
+            Ok(found) => return Ok(found),
+            Err(missing) => missing,
+        };
+        let fresh = self.fresh_catalog(deadline.min(after(CONNECTING_WAIT))).await;
+        fresh.map_or(Err(missing), |catalog| find(&catalog))
+    }
+}

@@ -1,0 +1,214 @@
+//! This node's dealings with the meta group: joining it, reading the catalog and changing it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use bytes::Bytes;
+use cluster_config::placement::REPLICAS;
+use cluster_config::{NodeId, ReplicaId, TabletId, TenantId};
+use futures_util::future::join_all;
+use raftstore::{
+    Batch, Command, Position, Priority, Published, ReadError, ReplicaSpec, Source, StateMachine,
+    StorageError, View,
+};
+use slog::debug;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::routing::write_failure;
+use super::{ATTEMPT, Cluster, Deadline, Question, RETRY_PAUSE, TICK, Warning, after, until};
+use crate::catalog::{Answer, Catalog, Change, MetaMachine, NodeInfo};
+use crate::{Code, Result};
+
+/// How long a node trusts its catalog after the meta group last confirmed it.
+const TRUST: Duration = Duration::from_secs(10);
+const CONFIRM_EVERY: Duration = Duration::from_secs(2);
+/// How soon the wait for a node notices that it is no longer reachable.
+const SPREAD_ATTEMPT: Duration = Duration::from_millis(500);
+
+/// The first nodes vote and the others learn, so all have the catalog, and a large cluster's DDL
+/// is no slower than a small one's.
+pub(super) fn replica(
+    nodes: impl Iterator<Item = NodeId>,
+    catalog: watch::Sender<Arc<Catalog>>,
+) -> ReplicaSpec {
+    let mut voters: Vec<_> = nodes.map(|node| ReplicaId::new(node, 0)).collect();
+    let learners = voters.split_off(REPLICAS.min(voters.len()));
+    let machine = Arc::new(move |source: &dyn Source| {
+        let machine = Announcing { machine: MetaMachine::open(source)?, to: catalog.clone() };
+        Ok(Box::new(machine) as Box<dyn StateMachine>)
+    });
+    ReplicaSpec { tablet: TabletId::META, tenant: TenantId::SYS, voters, learners, machine }
+}
+
+/// Announces each catalog before any view shows it, so that [`Cluster::catalog`] is never behind a
+/// strong read.
+struct Announcing {
+    machine: MetaMachine,
+    to: watch::Sender<Arc<Catalog>>,
+}
+
+impl StateMachine for Announcing {
+    fn apply(
+        &mut self,
+        at: Position,
+        command: &Bytes,
+        batch: &mut Batch<'_>,
+    ) -> Result<Vec<u8>, StorageError> {
+        self.machine.apply(at, command, batch)
+    }
+
+    fn publish(&mut self) -> Published {
+        let catalog = self.machine.catalog();
+        if catalog.version() > self.to.borrow().version() {
+            self.to.send_replace(catalog.clone());
+        }
+        self.machine.publish()
+    }
+}
+
+/// Until when the local catalog may be used without asking the meta group.
+pub(super) struct Contact {
+    origin: Instant,
+    trusted_until_ms: AtomicU64,
+}
+
+impl Contact {
+    pub fn new() -> Self {
+        Self { origin: Instant::now(), trusted_until_ms: AtomicU64::new(0) }
+    }
+
+    pub fn is_recent(&self) -> bool {
+        self.ms(Instant::now()) < self.trusted_until_ms.load(Relaxed)
+    }
+
+    fn confirm(&self, asked_at: Instant) {
+        self.trusted_until_ms.fetch_max(self.ms(asked_at + TRUST), Relaxed);
+    }
+
+    fn ms(&self, instant: Instant) -> u64 {
+        (instant - self.origin).as_millis() as u64
+    }
+}
+
+impl Cluster {
+    /// This node's copy, which may be behind.
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.0.catalog.borrow().clone()
+    }
+
+    /// A catalog with every change that was made before the call.
+    pub async fn fresh_catalog(&self, deadline: Deadline) -> Result<Arc<Catalog>> {
+        self.read_meta(deadline).await?;
+        Ok(self.catalog())
+    }
+
+    pub(crate) fn watch_catalog(&self) -> watch::Receiver<Arc<Catalog>> {
+        self.0.catalog.subscribe()
+    }
+
+    pub(crate) fn leads_meta(&self) -> bool {
+        self.meta_leader() == Some(self.node())
+    }
+
+    pub(crate) fn meta_leader(&self) -> Option<NodeId> {
+        self.store().leader(TabletId::META).map(|leader| leader.node)
+    }
+
+    /// A strong read of the meta group's keys.
+    pub(crate) async fn read_meta(&self, deadline: Deadline) -> Result<View> {
+        loop {
+            let asked_at = Instant::now();
+            match self.store().read(TabletId::META, deadline).await {
+                Ok(view) => {
+                    self.0.contact.confirm(asked_at);
+                    return Ok(view);
+                }
+                Err(ReadError::Lagging) if after(RETRY_PAUSE) < deadline => {
+                    sleep(RETRY_PAUSE).await
+                }
+                Err(error) => {
+                    let message = format!("The catalog is unavailable: {error}");
+                    return Err(Code::UNAVAILABLE.error(message));
+                }
+            }
+        }
+    }
+
+    /// Commits a change, and waits until this node's catalog shows it.
+    pub(crate) async fn change(&self, change: Change, deadline: Deadline) -> Result<Vec<Warning>> {
+        Ok(self.commit(&change, deadline).await?.result?.warnings)
+    }
+
+    pub(super) async fn commit(&self, change: &Change, deadline: Deadline) -> Result<Answer> {
+        let command = Command { bytes: change.encode(), slow: false, priority: Priority::Control };
+        let applied = self.store().write(TabletId::META, &self.0.meta_voters, command, deadline);
+        let applied = applied.await.map_err(|error| write_failure("The catalog", error))?;
+        let answer = Answer::decode(&applied.reply);
+        let answer = answer.map_err(|error| Code::OUTCOME_UNKNOWN.error(error.to_string()))?;
+        // The answer stands even if this node is too far behind to show it in time.
+        self.wait_for_catalog(|catalog| catalog.version() >= answer.version, deadline).await;
+        Ok(answer)
+    }
+
+    /// False if the deadline came first.
+    pub(super) async fn wait_for_catalog(
+        &self,
+        holds: impl Fn(&Catalog) -> bool,
+        deadline: Deadline,
+    ) -> bool {
+        timeout_at(deadline, until(&self.0.catalog, |catalog| holds(catalog))).await.is_ok()
+    }
+
+    /// Waits until every reachable node has acted on all that this node's catalog says.
+    pub(crate) async fn spread_catalog(&self, deadline: Deadline) {
+        let catalog = self.catalog();
+        let question = || Question::Reconciled { version: catalog.version() };
+        let wait_for = async |node| {
+            while self.is_up(node) && Instant::now() < deadline {
+                let attempt = deadline.min(after(SPREAD_ATTEMPT));
+                match self.ask::<()>(node, question(), attempt).await {
+                    Ok(()) => return,
+                    Err(_) => sleep(RETRY_PAUSE).await,
+                }
+            }
+        };
+        let nodes: Vec<_> = catalog.nodes().map(|(node, _)| node).collect();
+        join_all(nodes.into_iter().map(wait_for)).await;
+    }
+
+    /// Founds the cluster if no node has yet, and records where this one listens.
+    pub(super) async fn join(self, founders: BTreeMap<NodeId, String>, info: NodeInfo) {
+        while let Err(error) = self.register(&founders, &info).await {
+            debug!(self.logger(), "waiting for the meta group"; "reason" => %error);
+            sleep(TICK).await;
+        }
+        self.reconciled(self.catalog().version()).await;
+        while self.store().now().is_none() {
+            sleep(RETRY_PAUSE).await;
+        }
+        self.0.ready.send_replace(true);
+    }
+
+    async fn register(&self, founders: &BTreeMap<NodeId, String>, info: &NodeInfo) -> Result<()> {
+        let (node, deadline) = (self.node(), after(ATTEMPT));
+        let catalog = self.fresh_catalog(deadline).await?;
+        if catalog.version() == 0 {
+            self.change(Change::Found { nodes: founders.clone() }, deadline).await?;
+        }
+        if catalog.node(node) != Some(info) {
+            self.change(Change::RegisterNode { node, info: info.clone() }, deadline).await?;
+        }
+        Ok(())
+    }
+
+    /// Keeps [`Contact`] recent, so that no client has to wait for that.
+    pub(super) async fn keep_in_touch(self) {
+        loop {
+            let confirmed = self.read_meta(after(ATTEMPT)).await.is_ok();
+            sleep(if confirmed { CONFIRM_EVERY } else { TICK }).await;
+        }
+    }
+}

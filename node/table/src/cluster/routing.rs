@@ -1,0 +1,113 @@
+//! One command to one tablet, and what to do when a tablet and the catalog disagree.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use raftstore::{Refusal, WriteError};
+use tokio::time::sleep;
+
+use super::{Cluster, Deadline, RETRY_PAUSE, after, until};
+use crate::catalog::{Catalog, Table, Tablet};
+use crate::tablet::{Command, Reply};
+use crate::{Code, Error, Result};
+
+/// How long a write still waits for its reply once its table has been dropped.
+const DROPPED_GRACE: Duration = Duration::from_secs(1);
+
+impl Cluster {
+    /// Commits a small command. The tablet's refusal is an `Err` too.
+    pub(crate) async fn propose(
+        &self,
+        tablet: &Tablet,
+        command: &Command,
+        deadline: Deadline,
+    ) -> Result<Reply> {
+        Reply::decode(&self.send(tablet, command.encode()?, deadline).await?)
+    }
+
+    /// Returns the state machine's reply.
+    pub(super) async fn send(
+        &self,
+        tablet: &Tablet,
+        command: raftstore::Command,
+        deadline: Deadline,
+    ) -> Result<bytes::Bytes> {
+        let is_dropped = |catalog: &Catalog| catalog.has_dropped(tablet.id);
+        while !is_dropped(&self.0.catalog.borrow()) {
+            let write = self.store().write(tablet.id, &tablet.hosts, command.clone(), deadline);
+            let dropped = async {
+                until(&self.0.catalog, |catalog| is_dropped(catalog)).await;
+                sleep(DROPPED_GRACE).await;
+            };
+            let error = tokio::select! {
+                biased;
+                result = write => match result {
+                    Ok(applied) => return Ok(applied.reply),
+                    Err(error) => error,
+                },
+                // No replica is left to answer, so waiting longer would not settle it.
+                () = dropped => WriteError::Unknown,
+            };
+            if error != WriteError::Unknown && is_dropped(&self.catalog()) {
+                break;
+            }
+            // Its hosts are ahead of this node's catalog, or behind it.
+            if error != Refusal::NoSuchTablet.into() || after(RETRY_PAUSE) >= deadline {
+                return Err(write_failure(format_args!("Tablet {}", tablet.id), error));
+            }
+            sleep(RETRY_PAUSE).await;
+        }
+        Err(table_changed())
+    }
+
+    /// Call when `tablet` has refused a request under schema `version`. Returns the version under
+    /// which to send it again, or fails as [`Code::SCHEMA_CHANGED`] if it must be planned again.
+    ///
+    /// A tablet applies the TTL policy by itself, so a plan holds as long as the columns do.
+    pub(super) async fn realign(
+        &self,
+        planned: &Table,
+        tablet: &Tablet,
+        version: u64,
+        deadline: Deadline,
+    ) -> Result<u64> {
+        let catalog = self.fresh_catalog(deadline).await?;
+        let schema = &catalog.table_by_id(planned.id).ok_or_else(table_changed)?.schema;
+        if schema.columns != planned.schema.columns {
+            return Err(table_changed());
+        }
+        if schema.version == version {
+            // It is the tablet that is behind. Its job may be held up by another tablet.
+            let install = Command::SetSchema(schema.clone());
+            self.propose(tablet, &install, deadline).await.map_err(without_effect)?;
+        }
+        Ok(schema.version)
+    }
+}
+
+pub(super) fn table_changed() -> Error {
+    Code::SCHEMA_CHANGED.error("The table was changed or dropped while the statement ran")
+}
+
+/// For the failure of an entry that only prepares the way: whatever became of that entry, the
+/// client's own request had no effect.
+pub(super) fn without_effect(error: Error) -> Error {
+    match error.code {
+        Code::OUTCOME_UNKNOWN => {
+            Code::UNAVAILABLE.error("No majority of the tablet's nodes answered in time")
+        }
+        _ => error,
+    }
+}
+
+pub(super) fn write_failure(group: impl Display, error: WriteError) -> Error {
+    let WriteError::Refused(refusal) = error else {
+        return Code::OUTCOME_UNKNOWN.error(format!("Timeout. {group}: {error}"));
+    };
+    let code = match refusal {
+        Refusal::NoLeader | Refusal::NoClock | Refusal::NoSuchTablet => Code::UNAVAILABLE,
+        Refusal::Overloaded => Code::OVERLOADED,
+        Refusal::TooLarge => Code::TOO_LARGE,
+    };
+    code.error(format!("{group} refused the write: {refusal}"))
+}

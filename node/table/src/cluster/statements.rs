@@ -1,0 +1,173 @@
+//! The statements that change the catalog.
+//!
+//! Each returns once it has taken effect everywhere that can be reached: in the catalog, in the
+//! tablets that it concerns, and on the other nodes. `IF EXISTS` and `IF NOT EXISTS` are the
+//! door's business, and it can rely on the refusal that they ignore being final.
+
+use std::sync::Arc;
+
+use cluster_config::{TenantId, placement};
+
+use super::{Cluster, Deadline, Warning};
+use crate::catalog::{Accepted, Answer, Catalog, Change, Global, Scope, TableName};
+use crate::schema::{Alteration, Schema};
+use crate::{Code, Result};
+
+impl Cluster {
+    pub async fn create_tenant(
+        &self,
+        caller: TenantId,
+        name: &str,
+        deadline: Deadline,
+    ) -> Result<()> {
+        let change = |_: &_| Ok(Change::CreateTenant { caller, name: name.to_owned() });
+        self.execute(change, deadline).await.map(drop)
+    }
+
+    pub async fn drop_tenant(
+        &self,
+        caller: TenantId,
+        name: &str,
+        deadline: Deadline,
+    ) -> Result<()> {
+        let change = |_: &_| Ok(Change::DropTenant { caller, name: name.to_owned() });
+        self.execute(change, deadline).await.map(drop)
+    }
+
+    pub async fn create_database(
+        &self,
+        tenant: TenantId,
+        name: &str,
+        deadline: Deadline,
+    ) -> Result<()> {
+        let change = |_: &_| Ok(Change::CreateDatabase { tenant, name: name.to_owned() });
+        self.execute(change, deadline).await.map(drop)
+    }
+
+    /// Returns how many tables went with it.
+    pub async fn drop_database(
+        &self,
+        tenant: TenantId,
+        name: &str,
+        deadline: Deadline,
+    ) -> Result<u64> {
+        let change = |_: &_| Ok(Change::DropDatabase { tenant, name: name.to_owned() });
+        Ok(self.execute(change, deadline).await?.jobs.len() as u64)
+    }
+
+    pub async fn create_table(
+        &self,
+        name: TableName,
+        schema: Schema,
+        deadline: Deadline,
+    ) -> Result<Vec<Warning>> {
+        let schema = Arc::new(schema);
+        let change = |catalog: &Catalog| {
+            let is_up = |node| self.is_up(node);
+            let hosts = placement::place(schema.partitions(), &catalog.loads(), is_up);
+            Ok(Change::CreateTable { name: name.clone(), schema: schema.clone(), hosts })
+        };
+        Ok(self.execute(change, deadline).await?.warnings)
+    }
+
+    pub async fn alter_table(
+        &self,
+        name: TableName,
+        alteration: Alteration,
+        deadline: Deadline,
+    ) -> Result<Vec<Warning>> {
+        let change = |catalog: &Catalog| {
+            let table = catalog.table(name.tenant, &name.database, &name.table)?;
+            let zone = &catalog.tenant(name.tenant)?.globals.time_zone;
+            let schema = Arc::new(table.schema.altered(&alteration, zone)?);
+            Ok(Change::AlterTable { table: table.id, schema })
+        };
+        Ok(self.execute(change, deadline).await?.warnings)
+    }
+
+    pub async fn drop_table(&self, name: TableName, deadline: Deadline) -> Result<()> {
+        self.execute(|_| Ok(Change::DropTable { name: name.clone() }), deadline).await.map(drop)
+    }
+
+    /// Sets all of `values`, each a name and a text, or none. Without a `TENANT` clause it sets
+    /// the caller's own, even from `sys`.
+    pub async fn set_parameters(
+        &self,
+        caller: TenantId,
+        scope: Scope,
+        values: Vec<(String, String)>,
+        deadline: Deadline,
+    ) -> Result<Vec<Warning>> {
+        let change = |catalog: &Catalog| {
+            let tenants = match scope {
+                Scope::Implicit => vec![caller],
+                _ => catalog.resolve(caller, &scope)?,
+            };
+            Ok(Change::SetParameters { tenants, values: values.clone() })
+        };
+        self.execute(change, deadline).await?;
+        let set_on_sys_alone = caller == TenantId::SYS && scope == Scope::Implicit;
+        let hint = "This sets the parameter for sys alone, which holds no user tables: add TENANT = \
+                    name or TENANT = all_user";
+        Ok(Vec::from_iter(set_on_sys_alone.then(|| Code::BAD_ARGUMENTS.error(hint))))
+    }
+
+    pub async fn set_global(
+        &self,
+        tenant: TenantId,
+        global: Global,
+        deadline: Deadline,
+    ) -> Result<()> {
+        let change = |_: &_| Ok(Change::SetGlobal { tenant, global: global.clone() });
+        self.execute(change, deadline).await.map(drop)
+    }
+
+    /// Commits the change that `plan` makes of the current catalog, and sees it through.
+    pub(crate) async fn execute(
+        &self,
+        plan: impl Fn(&Catalog) -> Result<Change>,
+        deadline: Deadline,
+    ) -> Result<Accepted> {
+        let (version, accepted) = loop {
+            let change = self.acceptable(&plan, deadline).await?;
+            let Answer { version, result } = self.commit(&change, deadline).await?;
+            match result {
+                // Another statement got in between the plan and the commit.
+                Err(error) if matches!(error.code, Code::NAME_BUSY | Code::SCHEMA_CHANGED) => {}
+                result => break (version, result?),
+            }
+        };
+        let is_done = |catalog: &Catalog| {
+            catalog.version() >= version && !accepted.jobs.iter().any(|&id| catalog.has_job(id))
+        };
+        if !self.wait_for_catalog(is_done, deadline).await {
+            return Err(Code::OUTCOME_UNKNOWN.error(
+                "Timeout: the statement is recorded but has not finished. It goes on by itself, \
+                 and needs a majority of each tablet's replicas",
+            ));
+        }
+        self.spread_catalog(deadline).await;
+        Ok(accepted)
+    }
+
+    /// Waits out any job that stands in the way. Trying the change here first keeps bad input out
+    /// of the log, and turns a missing majority into a refusal rather than an unknown outcome.
+    async fn acceptable(
+        &self,
+        plan: impl Fn(&Catalog) -> Result<Change>,
+        deadline: Deadline,
+    ) -> Result<Change> {
+        let mut catalog = self.fresh_catalog(deadline).await?;
+        loop {
+            let change = plan(&catalog)?;
+            let busy = match catalog.check(&change) {
+                Err(error) if error.code == Code::NAME_BUSY => error,
+                verdict => return verdict.map(|()| change),
+            };
+            if !self.wait_for_catalog(|next| next.version() > catalog.version(), deadline).await {
+                return Err(busy);
+            }
+            catalog = self.catalog();
+        }
+    }
+}

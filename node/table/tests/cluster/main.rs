@@ -1,0 +1,10 @@
+//! `Cluster` on real stores, with several nodes in one process.
+
+#![expect(clippy::unwrap_used, reason = "the helpers of tests may panic, as tests do")]
+
+mod ddl;
+mod freezes;
+mod harness;
+mod rows;
+mod session;
+mod tenants;
