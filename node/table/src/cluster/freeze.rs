@@ -6,7 +6,7 @@
 use cluster_config::{TabletId, TenantId};
 use futures_util::{StreamExt, stream};
 use raftstore::ReadError;
-use slog::{debug, info};
+use slog::debug;
 use tokio::time::{sleep, timeout};
 
 use super::crew::Crew;
@@ -80,7 +80,7 @@ impl Cluster {
             self.store().compact(tablet).await;
         }
         self.store().reclaim_log().await;
-        info!(self.logger(), "major freeze done"; "tenant" => tenant.0, "tablets" => tablets.len());
+        debug!(self.logger(), "major freeze done"; "tenant" => tenant.0, "tablets" => tablets.len());
 
         let report = Change::ReportFreeze { tenant, node: self.node(), round };
         while let Err(error) = self.change(report.clone(), after(ATTEMPT)).await {

@@ -1,13 +1,17 @@
 //! Creating, altering and dropping tables while nodes fail.
 
+use std::time::Duration;
+
 use futures_util::future::join_all;
 use table::Code;
+use table::catalog::{TableState, Tablet};
 use table::schema::Alteration;
+use table::tablet::Visibility;
 
 use crate::harness::{Nodes, briefly, patiently, until};
 use crate::session::{Session, ttl_of_hours};
 
-/// Retries while the statement is refused, as it is until the node has caught up.
+/// For a statement that cannot finish. A short wait may end before it is even recorded.
 async fn leave_unfinished(statement: impl AsyncFn() -> table::Result<()>) {
     until("the statement is recorded", async || {
         let error = statement().await.unwrap_err();
@@ -53,10 +57,7 @@ fn a_stale_node_never_acknowledges_a_write_into_a_dropped_table() {
         let (current, stale) = (nodes.session(1), nodes.session(3));
         let old = stale.create("t", 3).await;
         nodes.isolate(&[3]);
-        until("the table is dropped", async || {
-            current.cluster.drop_table(current.name("t"), patiently()).await.is_ok()
-        })
-        .await;
+        current.cluster.drop_table(current.name("t"), patiently()).await.unwrap();
         let new = current.create("t", 3).await;
         assert_eq!(stale.cluster.catalog().table(stale.tenant, "test", "t").unwrap().id, old.id);
 
@@ -70,7 +71,7 @@ fn a_stale_node_never_acknowledges_a_write_into_a_dropped_table() {
         assert!(stale.keys(&new).await.is_empty());
         let late = current.try_insert(&old, [1], patiently()).await;
         assert_eq!(late.unwrap_err().code, Code::SCHEMA_CHANGED);
-        let read = stale.try_keys(&old, table::tablet::Visibility::ShowExpired).await;
+        let read = stale.try_keys(&old, Visibility::ShowExpired).await;
         assert_eq!(read.unwrap_err().code, Code::SCHEMA_CHANGED);
     });
 }
@@ -80,13 +81,21 @@ fn a_stuck_job_holds_up_no_other_and_survives_a_failover_and_a_restart() {
     Nodes::run(5, async |nodes| {
         // Ten tablets are spread over all the nodes, so some have two replicas on nodes 4 and 5.
         let wide = nodes.session(1).create("wide", 10).await;
-        let is_stuck =
-            |it: &table::catalog::Tablet| it.hosts.iter().filter(|n| n.0 > 3).count() > 1;
+        let is_stuck = |it: &Tablet| it.hosts.iter().filter(|n| n.0 > 3).count() > 1;
         assert!(wide.tablets.iter().any(is_stuck));
         nodes.stop([4, 5]).await;
         nodes.all_see_each_other().await;
 
+        // The tablets that have a majority go on serving, under the new schema.
         let session = nodes.session(1);
+        let alteration = || Alteration::SetTtl(ttl_of_hours(2));
+        let alter = async || {
+            session.cluster.alter_table(session.name("wide"), alteration(), briefly()).await
+        };
+        leave_unfinished(async || alter().await.map(drop)).await;
+        let healthy = wide.tablets.iter().position(|tablet| !is_stuck(tablet)).unwrap();
+        session.insert(&wide, [healthy as i64]).await;
+
         leave_unfinished(async || {
             session.cluster.drop_table(session.name("wide"), briefly()).await
         })
@@ -142,5 +151,85 @@ fn without_a_majority_a_statement_is_refused_and_has_no_effect() {
         );
         nodes.isolate(&[]);
         assert_eq!(session.table("t").await.unwrap_err().code, Code::UNKNOWN_TABLE);
+    });
+}
+
+enum Statement {
+    Create,
+    Alter,
+    Drop,
+}
+
+/// Abandons the statement, and stops every node, as soon as node 1 shows any sign of it.
+async fn crash_during(nodes: &mut Nodes, statement: Statement) {
+    let session = nodes.session(1);
+    let version = session.cluster.fresh_catalog(patiently()).await.unwrap().version();
+    let run = async {
+        match statement {
+            Statement::Create => drop(session.create("t", 8).await),
+            Statement::Alter => set_ttl(&session, "t", 2).await,
+            Statement::Drop => {
+                session.cluster.drop_table(session.name("t"), patiently()).await.unwrap()
+            }
+        }
+    };
+    let recorded = async {
+        while session.cluster.catalog().version() == version {
+            tokio::task::yield_now().await;
+        }
+    };
+    tokio::select! {
+        () = run => {}
+        () = recorded => {}
+    }
+    drop(session);
+    nodes.stop(1..=3).await;
+    nodes.start(1..=3).await;
+}
+
+#[test]
+fn each_job_finishes_by_itself_after_a_full_restart() {
+    Nodes::run(3, async |nodes| {
+        let state = async |nodes: &Nodes| {
+            let table = nodes.session(2).table("t").await.ok()?;
+            Some((table.schema.version, table.state))
+        };
+        crash_during(nodes, Statement::Create).await;
+        until("it is created", async || state(nodes).await == Some((1, TableState::Ready))).await;
+        let table = nodes.session(2).table("t").await.unwrap();
+        nodes.session(2).insert(&table, 0..8).await;
+
+        crash_during(nodes, Statement::Alter).await;
+        until("it is altered", async || state(nodes).await == Some((2, TableState::Ready))).await;
+        assert_eq!(nodes.session(3).keys(&table).await.len(), 8);
+
+        crash_during(nodes, Statement::Drop).await;
+        let is_empty = |id| nodes.node(id).status().replicas == 1;
+        until("only the meta group is left", async || (1..=3).all(is_empty)).await;
+        assert_eq!(state(nodes).await, None);
+    });
+}
+
+#[test]
+fn writes_that_race_a_drop_end_long_before_their_deadline() {
+    Nodes::run(4, async |nodes| {
+        let table = nodes.session(1).create("t", 4).await;
+        let far = patiently() + Duration::from_secs(3600);
+        let write_until_refused = async |id: u32| {
+            let (session, mut keys) = (nodes.session(id), i64::from(id) * 1_000_000..);
+            loop {
+                if let Err(error) = session.try_insert(&table, keys.next(), far).await {
+                    return error.code;
+                }
+            }
+        };
+        let session = nodes.session(1);
+        let dropping = session.cluster.drop_table(session.name("t"), patiently());
+        let race = async { tokio::join!(join_all((1..=4).map(write_until_refused)), dropping) };
+        let (codes, dropped) = tokio::time::timeout_at(patiently(), race).await.unwrap();
+        dropped.unwrap();
+        for code in codes {
+            assert!(matches!(code, Code::SCHEMA_CHANGED | Code::OUTCOME_UNKNOWN), "{code:?}");
+        }
     });
 }
