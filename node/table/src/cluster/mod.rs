@@ -121,6 +121,7 @@ impl Cluster {
         cluster.spawn(cluster.clone().run_jobs());
         cluster.spawn(cluster.clone().oversee_freezes());
         cluster.spawn(cluster.clone().recycle_history());
+        cluster.spawn(crate::expiry::start(cluster.clone()));
         Ok(cluster)
     }
 

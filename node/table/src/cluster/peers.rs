@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes};
-use cluster_config::{NodeId, TenantId};
+use cluster_config::{NodeId, TabletId, TenantId};
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use raftstore::CallError;
@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout_at};
 
 use super::{Cluster, Deadline, after};
+use crate::expiry::CensusRequest;
 use crate::{Code, Error, Result};
 
 const SUCCEEDED: u8 = 0;
@@ -39,6 +40,10 @@ pub enum Question {
     Leaderships,
     /// Answered with a [`MemstoreUse`](super::MemstoreUse) for each.
     Memstores { tenants: Vec<TenantId> },
+    /// Answered with the size of the node's replica, after a strong read, or with an error.
+    Summary { tablet: TabletId },
+    /// Answered with one page's [`Census`](crate::tablet::Census), or with an error.
+    Census(CensusRequest),
 }
 
 impl Cluster {
@@ -114,14 +119,15 @@ impl Cluster {
         match kind {
             _ if kind == Kind::Read as u8 => self.serve_read(request, deadline).await,
             _ if kind == Kind::Question as u8 => {
-                let answer = timeout_at(deadline, self.answer(from_json(&request)?)).await;
+                let answer =
+                    timeout_at(deadline, self.answer(from_json(&request)?, deadline)).await;
                 answer.map_err(|_| Code::UNAVAILABLE.error("The node did not finish in time"))
             }
             _ => Err(not_understood(format!("kind {kind}"))),
         }
     }
 
-    async fn answer(&self, question: Question) -> Vec<u8> {
+    async fn answer(&self, question: Question, deadline: Deadline) -> Vec<u8> {
         match question {
             Question::Reconciled { version } => to_json(&self.reconciled(version).await),
             Question::Flush { tenants } => to_json(&self.flush(&tenants).await),
@@ -130,6 +136,8 @@ impl Cluster {
             Question::Memstores { tenants } => {
                 to_json(&Vec::from_iter(tenants.into_iter().map(|id| self.memstore_use(id))))
             }
+            Question::Summary { tablet } => to_json(&self.summarize(tablet, deadline).await),
+            Question::Census(request) => to_json(&self.take_census(request).await),
         }
     }
 }

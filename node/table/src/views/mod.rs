@@ -24,7 +24,7 @@ use crate::catalog::Catalog;
 pub use crate::catalog::SYSTEM_DATABASE as DATABASE;
 use crate::cluster::{Cluster, Deadline};
 use crate::value::{ColumnType, FSP_MAX, Value};
-use crate::{Code, Result};
+use crate::{Code, Result, expiry};
 
 type Row = Vec<Value>;
 type Columns = &'static [(&'static str, ColumnType)];
@@ -57,6 +57,7 @@ enum Content {
 enum Topic {
     Tasks,
     TaskHistory,
+    TtlTables,
     TableLocations,
     MajorCompaction,
 }
@@ -72,6 +73,7 @@ static VIEWS: LazyLock<Vec<View>> = LazyLock::new(|| {
         view("GV$OB_MEMSTORE", nodes::MEMSTORE_COLUMNS, Content::Memstores),
     ];
     for (name, columns, topic) in [
+        ("EBB_TTL_TABLES", expiry::tables::COLUMNS, Topic::TtlTables),
         ("OB_KV_TTL_TASKS", tasks::COLUMNS, Topic::Tasks),
         ("OB_KV_TTL_TASK_HISTORY", tasks::COLUMNS, Topic::TaskHistory),
         ("OB_MAJOR_COMPACTION", tenants::COMPACTION_COLUMNS, Topic::MajorCompaction),
@@ -164,6 +166,9 @@ impl Topic {
         Ok(match self {
             Self::Tasks => one_page(tasks::live(catalog, tenant)),
             Self::TaskHistory => tasks::history(keys.clone(), tenant),
+            Self::TtlTables => {
+                one_page(expiry::tables::rows(cluster, catalog, tenant, *deadline).await?)
+            }
             Self::MajorCompaction => one_page(vec![tenants::compaction(catalog.tenant(tenant)?)]),
             Self::TableLocations => {
                 let leaders = nodes::leaders(cluster, *deadline).await;

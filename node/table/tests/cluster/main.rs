@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "the helpers of tests may panic, as tests do")]
 
 mod ddl;
+mod expiry;
 mod freezes;
 mod harness;
 mod rows;

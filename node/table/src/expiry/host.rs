@@ -1,0 +1,135 @@
+//! The node, as the coordinator and the executors see it.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use cluster_config::{TableId, TabletId, TenantId, Timestamp};
+use raftstore::View;
+use ttl::{Event, Facts, Failed, Fence, Found, Progress, Search, Standing, Storage, Sweep};
+
+use super::due::Forecasts;
+use crate::catalog::Change;
+use crate::cluster::{Cluster, Deadline, off_arbiter};
+use crate::tablet::{self, Command, Reply, TabletState};
+use crate::{Code, Error, Result};
+
+/// How long a request waits for a majority. Meanwhile it keeps an executor from other tablets.
+const ATTEMPT: Duration = Duration::from_secs(3);
+
+/// Belongs to one actor.
+#[derive(Clone)]
+pub struct Host {
+    cluster: Cluster,
+    forecasts: Rc<Forecasts>,
+    /// The store counts these as clients' requests, and executors must not yield to themselves.
+    own_reads: Rc<Cell<u64>>,
+}
+
+impl Host {
+    pub fn new(cluster: Cluster) -> Self {
+        Self { cluster, forecasts: Rc::default(), own_reads: Rc::default() }
+    }
+
+    async fn propose(&self, id: TabletId, command: Command) -> Result<Progress> {
+        let catalog = self.cluster.catalog();
+        let tablet = catalog.tablet(id).ok_or_else(|| absent(id))?;
+        match self.cluster.propose(tablet, &command, attempt()).await? {
+            Reply::Progress(progress) => Ok(progress),
+            Reply::Done | Reply::Written(_) => {
+                unreachable!("TTL commands are answered with progress")
+            }
+        }
+    }
+}
+
+impl Facts for Host {
+    fn now(&self) -> Option<Timestamp> {
+        // Apply goes by the meta group's stamp, which may be a little ahead of this node's clock.
+        let store = self.cluster.store();
+        Some(store.now()?.max(store.local_view(TabletId::META)?.at().stamp))
+    }
+
+    fn tenants(&self) -> Vec<ttl::Tenant> {
+        let catalog = self.cluster.catalog();
+        let tenants = catalog.user_tenants().filter_map(|tenant| {
+            Some(ttl::Tenant {
+                id: tenant.id,
+                parameters: tenant.parameters.clone(),
+                zone: tenant.globals.time_zone.clone(),
+                tasks: catalog.tasks(tenant.id)?.clone(),
+            })
+        });
+        tenants.collect()
+    }
+
+    fn standing(&self, table: TableId) -> Standing {
+        match self.cluster.catalog().table_by_id(table).filter(|table| table.is_visible()) {
+            Some(table) if table.is_swept() => Standing::Covered,
+            Some(_) => Standing::Exempt,
+            None => Standing::Dropped,
+        }
+    }
+
+    fn leads(&self, tablet: TabletId) -> bool {
+        self.cluster.store().leader(tablet).is_some_and(|it| it.node == self.cluster.node())
+    }
+
+    fn memstore_is_full(&self, tenant: TenantId) -> bool {
+        let memstore = self.cluster.store().memstore(tenant);
+        memstore.used_bytes > memstore.budget.trigger_bytes
+    }
+
+    fn foreground_requests(&self) -> u64 {
+        self.cluster.store().foreground_requests().saturating_sub(self.own_reads.get())
+    }
+}
+
+impl Storage for Host {
+    async fn commit(&self, tenant: TenantId, event: Event) -> Result<(), Failed> {
+        self.cluster.change(Change::Ttl { tenant, event }, attempt()).await?;
+        Ok(())
+    }
+
+    async fn progress(&self, tablet: TabletId) -> Result<Progress, Failed> {
+        self.own_reads.update(|reads| reads + 1);
+        Ok(state(&self.cluster.current_view(tablet, attempt()).await?).progress.clone())
+    }
+
+    async fn find(&self, tablet: TabletId, search: Search) -> Result<Found, Failed> {
+        let view = self.cluster.store().local_view(tablet).ok_or_else(|| absent(tablet))?;
+        let now = self.cluster.now()?;
+        Ok(off_arbiter(move || Ok(tablet::find_expired(&view, state(&view), &search, now)?))
+            .await?)
+    }
+
+    async fn sweep(&self, tablet: TabletId, sweep: Sweep) -> Result<Progress, Failed> {
+        Ok(self.propose(tablet, Command::Sweep(sweep)).await?)
+    }
+
+    async fn fence(&self, tablet: TabletId, fence: Fence) -> Result<Progress, Failed> {
+        Ok(self.propose(tablet, Command::Fence(fence)).await?)
+    }
+
+    async fn has_rows_due(&self, tenant: TenantId) -> Result<bool, Failed> {
+        Ok(self.forecasts.has_rows_due(&self.cluster, tenant).await?)
+    }
+}
+
+impl From<Error> for Failed {
+    fn from(error: Error) -> Self {
+        Self(error.message)
+    }
+}
+
+pub fn state(view: &View) -> &TabletState {
+    view.state().expect("a tablet publishes its state")
+}
+
+pub fn absent(tablet: TabletId) -> Error {
+    Code::UNAVAILABLE.error(format!("Tablet {tablet} is not on this node"))
+}
+
+fn attempt() -> Deadline {
+    Deadline::now() + ATTEMPT
+}

@@ -1,0 +1,172 @@
+//! TTL tasks on real tablets. The `ttl` crate's simulation has the rules, and the races.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cluster_config::TenantId;
+use table::catalog::{Scope, Table};
+use table::cluster::Warning;
+use table::expiry::DryRun;
+use table::schema::Alteration;
+use table::{Code, Result};
+use ttl::Command;
+
+use crate::harness::{Nodes, patiently, until};
+use crate::session::{Session, ttl_of_hours};
+
+const HOUR: Duration = Duration::from_secs(3600);
+const TASKS: &str = "dba_ob_kv_ttl_tasks";
+const HISTORY: &str = "dba_ob_kv_ttl_task_history";
+const TABLES: &str = "dba_ebb_ttl_tables";
+
+impl Session {
+    async fn control(&self, scope: Scope, command: Command) -> Result<Vec<Warning>> {
+        self.cluster.control_ttl(self.tenant, scope, command, None, patiently()).await
+    }
+
+    async fn command(&self, command: Command) {
+        assert_eq!(self.control(Scope::Implicit, command).await, Ok(Vec::new()));
+    }
+
+    async fn sum(&self, view: &str, column: &str) -> usize {
+        self.column(view, column).await.iter().map(|cell| cell.parse::<usize>().unwrap()).sum()
+    }
+
+    async fn until_tasks_have_ended(&self, count: usize) {
+        let ended =
+            async || self.column(HISTORY, "TABLE_ID").await.iter().filter(|id| *id == "-1").count();
+        until("the tasks have ended", async || ended().await == count).await;
+    }
+
+    /// Starts a task that is too slow to end by itself, and waits until it has deleted something.
+    async fn start_slow_task(&self) {
+        self.set("kv_ttl_delete_rate_limit", "3").await;
+        self.command(Command::Trigger).await;
+        until("rows are going", async || self.sum(TASKS, "TTL_DEL_CNT").await > 0).await;
+    }
+}
+
+/// Rows `0..expired` expired an hour ago, and the next `live` have an hour to go.
+async fn table_of(nodes: &Nodes, name: &str, expired: i64, live: i64) -> Arc<Table> {
+    let session = nodes.session(1);
+    session.set("enable_kv_ttl", "true").await;
+    let table = session.create(name, 3).await;
+    session.insert(&table, 0..expired).await;
+    nodes.pass(2 * HOUR).await;
+    session.insert(&table, expired..expired + live).await;
+    table
+}
+
+#[test]
+fn a_task_deletes_the_expired_rows_and_its_history_is_recycled() {
+    Nodes::run(3, async |nodes| {
+        let (table, session) = (table_of(nodes, "t", 5, 3).await, nodes.session(2));
+        session.command(Command::Trigger).await;
+        session.until_tasks_have_ended(1).await;
+        assert_eq!(session.keys(&table).await, [5, 6, 7]);
+        assert_eq!(session.column(HISTORY, "STATUS").await, ["FINISHED"; 4]);
+        assert_eq!(session.column(HISTORY, "TTL_DEL_CNT").await, ["1", "2", "2", "0"]);
+        assert_eq!(session.column(HISTORY, "SCAN_CNT").await, ["2", "3", "3", "0"]);
+        assert!(session.column(TASKS, "STATUS").await.is_empty());
+
+        nodes.pass(8 * 24 * HOUR).await;
+        session.until_tasks_have_ended(0).await;
+        session.command(Command::Trigger).await;
+        session.until_tasks_have_ended(1).await;
+        assert_eq!(session.column(HISTORY, "TASK_ID").await, ["2"; 4]);
+    });
+}
+
+#[test]
+fn counts_are_exact_when_suspend_returns_and_after_the_coordinator_is_lost() {
+    Nodes::run(3, async |nodes| {
+        let table = table_of(nodes, "t", 2000, 10).await;
+        let leader = nodes.meta_leader().await;
+        let session = nodes.session(leader % 3 + 1);
+        session.start_slow_task().await;
+        session.command(Command::Suspend).await;
+        let deleted = session.sum(TASKS, "TTL_DEL_CNT").await;
+        assert_eq!(session.keys(&table).await.len(), 2010 - deleted);
+
+        session.command(Command::Resume).await;
+        nodes.stop([leader]).await;
+        session.set("kv_ttl_delete_rate_limit", "0").await;
+        session.until_tasks_have_ended(1).await;
+        assert_eq!(session.sum(HISTORY, "TTL_DEL_CNT").await, 2000);
+        assert_eq!(session.sum(HISTORY, "SCAN_CNT").await, 2010);
+        assert_eq!(session.keys(&table).await.len(), 10);
+    });
+}
+
+#[test]
+fn a_removed_policy_and_a_dropped_table_end_their_records() {
+    Nodes::run(1, async |nodes| {
+        let (kept, session) = (table_of(nodes, "kept", 2000, 1).await, nodes.session(1));
+        table_of(nodes, "dropped", 2000, 1).await;
+        session.start_slow_task().await;
+        let (cluster, name) = (&session.cluster, session.name("kept"));
+        cluster.alter_table(name, Alteration::RemoveTtl, patiently()).await.unwrap();
+        let left = session.keys(&kept).await.len();
+        cluster.drop_table(session.name("dropped"), patiently()).await.unwrap();
+
+        session.until_tasks_have_ended(1).await;
+        assert_eq!(session.keys(&kept).await.len(), left);
+        let deleted = session.column(HISTORY, "TTL_DEL_CNT").await;
+        let of_kept = deleted[3..6].iter().map(|count| count.parse::<usize>().unwrap());
+        assert_eq!(of_kept.sum::<usize>(), 2001 - left);
+    });
+}
+
+#[test]
+fn from_sys_a_command_skips_unnamed_tenants_but_takes_named_ones_all_or_none() {
+    Nodes::run(1, async |nodes| {
+        let (sys, test) = (nodes.session_of(1, "sys"), nodes.session(1));
+        sys.cluster.create_tenant(TenantId::SYS, "other", patiently()).await.unwrap();
+        let code = async |session: &Session, scope| {
+            session.control(scope, Command::Trigger).await.unwrap_err().code
+        };
+        let both = || Scope::Named(vec!["test".into(), "other".into()]);
+        assert_eq!(code(&sys, Scope::Implicit).await, Code::TTL_NOT_ENABLED);
+        test.set("enable_kv_ttl", "true").await;
+        assert_eq!(code(&sys, both()).await, Code::TTL_NOT_ENABLED);
+        assert_eq!(code(&test, both()).await, Code::PRIVILEGE_NEEDED);
+
+        let warnings = sys.control(Scope::AllUser, Command::Trigger).await.unwrap();
+        assert!(matches!(&warnings[..], [skipped] if skipped.message.contains("other")));
+        test.until_tasks_have_ended(1).await;
+        assert_eq!(test.column(HISTORY, "TASK_ID").await, ["1"]);
+    });
+}
+
+#[test]
+fn an_interval_starts_a_task_once_time_alone_has_made_rows_due() {
+    Nodes::run(1, async |nodes| {
+        let session = nodes.session(1);
+        session.set("kv_ttl_job_interval", "1s").await;
+        let table = table_of(nodes, "t", 4, 2).await;
+        session.until_tasks_have_ended(1).await;
+        assert_eq!(session.keys(&table).await, [4, 5]);
+        nodes.pass(2 * HOUR).await;
+        session.until_tasks_have_ended(2).await;
+        assert_eq!(session.column(HISTORY, "TRIGGER_TYPE").await, ["PERIODIC"; 8]);
+        assert_eq!(session.sum(HISTORY, "TTL_DEL_CNT").await, 6);
+    });
+}
+
+#[test]
+fn any_of_five_nodes_counts_the_backlog_and_tries_out_a_policy() {
+    Nodes::run(5, async |nodes| {
+        table_of(nodes, "t", 7, 2).await;
+        for session in (1..=5).map(|id| nodes.session(id)) {
+            assert_eq!(session.column(TABLES, "ROW_CNT").await, ["9"]);
+            assert_eq!(session.column(TABLES, "EXPIRED_CNT").await, ["7"]);
+            assert!((3600..7200).contains(&session.sum(TABLES, "OVERDUE_SECONDS").await));
+            assert!(session.column(TABLES, "REASON").await[0].contains("TRIGGER TTL"));
+            for (hours, expired) in [(0, 9), (3, 0)] {
+                let (name, policy) = (session.name("t"), Alteration::SetTtl(ttl_of_hours(hours)));
+                let dry_run = session.cluster.count_expired_under(name, policy, patiently()).await;
+                assert_eq!(dry_run, Ok(DryRun { rows: 9, expired }));
+            }
+        }
+    });
+}
