@@ -1,0 +1,168 @@
+//! DDL and ALTER SYSTEM.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use table::catalog::TableName;
+use table::cluster::Deadline;
+use table::schema::{Alteration, Schema, TableDefinition};
+use table::value::ColumnType;
+use table::{Code, Result};
+
+use super::{Answer, Compiled, Executor, ResultSet};
+use crate::ast::{self, AlterSystem, Ddl, Definition, SystemAction};
+use crate::session::Level;
+use crate::wire::rows::Heading;
+
+/// How long a statement that visits every tablet may take, once the meta group has answered.
+const JOB_ALLOWANCE: Duration = Duration::from_secs(120);
+const DRY_RUN_ALLOWANCE: Duration = Duration::from_secs(3600);
+
+impl Executor<'_> {
+    pub(super) async fn define(
+        &mut self,
+        definition: &Definition,
+        compiled: &Compiled,
+    ) -> Result<Answer> {
+        self.session.transaction.commit();
+        let (cluster, tenant) = (&self.server.cluster, self.session.tenant);
+        let deadline = self.long_deadline(JOB_ALLOWANCE).await?;
+        let (result, excusable) = match &definition.action {
+            Ddl::CreateTenant(name) => (
+                cluster.create_tenant(tenant, name, deadline).await.map(|()| 0),
+                Code::TENANT_EXISTS,
+            ),
+            Ddl::DropTenant(name) => (
+                cluster.drop_tenant(tenant, name, deadline).await.map(|()| 0),
+                Code::UNKNOWN_TENANT,
+            ),
+            Ddl::CreateDatabase(name) => {
+                let created = cluster.create_database(tenant, name, deadline).await;
+                (created.map(|()| 1), Code::DATABASE_EXISTS)
+            }
+            Ddl::DropDatabase(name) => {
+                (self.drop_database(name, deadline).await, Code::NO_DATABASE_TO_DROP)
+            }
+            Ddl::CreateTable(name, table) => {
+                let name = self.qualify(name, compiled)?;
+                (self.create_table(name, table, deadline).await.map(|()| 0), Code::TABLE_EXISTS)
+            }
+            Ddl::AlterTable(name, alteration) => {
+                let name = self.qualify(name, compiled)?;
+                let warnings = cluster.alter_table(name, alteration.clone(), deadline).await?;
+                self.session.report(Level::Warning, warnings);
+                return Ok(Answer::affecting(0));
+            }
+            Ddl::DropTables(names) => {
+                let names = names.iter().map(|name| self.qualify(name, compiled));
+                let names = names.collect::<Result<_>>()?;
+                return self.drop_tables(names, definition.is_conditional, deadline).await;
+            }
+        };
+        self.excuse(result, definition.is_conditional.then_some(excusable)).map(Answer::affecting)
+    }
+
+    /// Turns the error that IF EXISTS or IF NOT EXISTS allows for into a note.
+    fn excuse<T: Default>(&mut self, result: Result<T>, excusable: Option<Code>) -> Result<T> {
+        match result {
+            Err(error) if Some(error.code) == excusable => {
+                self.session.report(Level::Note, [error]);
+                Ok(T::default())
+            }
+            result => result,
+        }
+    }
+
+    /// Fails within the query timeout if the meta group has no quorum, and otherwise allows more.
+    async fn long_deadline(&self, allowance: Duration) -> Result<Deadline> {
+        self.server.cluster.fresh_catalog(self.session.deadline()).await?;
+        Ok(self.session.deadline() + allowance)
+    }
+
+    fn qualify(&self, name: &ast::TableName, compiled: &Compiled) -> Result<TableName> {
+        let database = compiled.database_of(name)?.to_owned();
+        Ok(TableName { tenant: self.session.tenant, database, table: name.table.clone() })
+    }
+
+    async fn drop_database(&mut self, name: &str, deadline: Deadline) -> Result<u64> {
+        let tables = self.server.cluster.drop_database(self.session.tenant, name, deadline).await?;
+        self.session.database.take_if(|current| current.to_lowercase() == name.to_lowercase());
+        Ok(tables)
+    }
+
+    async fn create_table(
+        &mut self,
+        name: TableName,
+        definition: &TableDefinition,
+        deadline: Deadline,
+    ) -> Result<()> {
+        let (cluster, session_zone) = (&self.server.cluster, &self.session.variables.time_zone);
+        let tenant_zone = cluster.catalog().tenant(name.tenant)?.globals.time_zone.clone();
+        let schema = Schema::new(definition.clone(), session_zone, &tenant_zone)?;
+        let warnings = cluster.create_table(name, schema, deadline).await?;
+        self.session.report(Level::Warning, warnings);
+        Ok(())
+    }
+
+    async fn drop_tables(
+        &mut self,
+        names: Vec<TableName>,
+        if_exists: bool,
+        deadline: Deadline,
+    ) -> Result<Answer> {
+        let cluster = &self.server.cluster;
+        // A misspelled name in the list costs none of the others.
+        let catalog = cluster.catalog();
+        let is_missing =
+            |it: &&TableName| catalog.table(it.tenant, &it.database, &it.table).is_err();
+        let missing = names.iter().find(is_missing).filter(|_| !if_exists).cloned();
+        for name in missing.into_iter().chain(names) {
+            let dropped = cluster.drop_table(name, deadline).await;
+            self.excuse(dropped, if_exists.then_some(Code::NO_TABLE_TO_DROP))?;
+        }
+        Ok(Answer::affecting(0))
+    }
+
+    pub(super) async fn dry_run(
+        &self,
+        name: &ast::TableName,
+        alteration: &Alteration,
+        compiled: &Compiled,
+    ) -> Result<Answer> {
+        let name = self.qualify(name, compiled)?;
+        let deadline = self.long_deadline(DRY_RUN_ALLOWANCE).await?;
+        let counts =
+            self.server.cluster.count_expired_under(name, alteration.clone(), deadline).await?;
+        let rows = vec![vec![counts.expired.into(), counts.rows.into()]];
+        Ok(Answer::Rows(ResultSet { headings: dry_run_headings(), rows, rest: None }))
+    }
+
+    pub(super) async fn alter_system(
+        &mut self,
+        alter: &AlterSystem,
+        compiled: &Compiled,
+    ) -> Result<()> {
+        let (cluster, caller) = (&self.server.cluster, self.session.tenant);
+        let (tenants, deadline) = (alter.tenants.clone(), self.session.deadline());
+        let warnings = match &alter.action {
+            SystemAction::Set(values) => {
+                cluster.set_parameters(caller, tenants, values.clone(), deadline).await?
+            }
+            SystemAction::Ttl { command, table } => {
+                let table = table.as_ref().map(|name| self.qualify(name, compiled)).transpose()?;
+                cluster.control_ttl(caller, tenants, *command, table, deadline).await?
+            }
+            SystemAction::Freeze(kind) => {
+                let deadline = self.long_deadline(JOB_ALLOWANCE).await?;
+                return cluster.freeze(caller, tenants, *kind, deadline).await;
+            }
+        };
+        self.session.report(Level::Warning, warnings);
+        Ok(())
+    }
+}
+
+pub fn dry_run_headings() -> Arc<[Heading]> {
+    let labels = ["EXPIRED_ROWS", "TOTAL_ROWS"];
+    labels.map(|label| Heading::computed(label, ColumnType::BIGINT_UNSIGNED)).into()
+}

@@ -1,0 +1,136 @@
+//! Where a query's rows come from, a batch at a time.
+//!
+//! Each page gets a deadline of its own, so a scan may take as long as it keeps moving.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use table::Result;
+use table::catalog::Table;
+use table::cluster::{Cluster, Deadline, Scan};
+use table::codec::Keys;
+use table::tablet::{Page, ReadRequest};
+use table::views::Pages;
+
+use super::Row;
+use super::pipeline::Batch;
+use crate::plan::SortKey;
+
+const MERGED_ROWS_PER_BATCH: usize = 512;
+
+#[expect(clippy::large_enum_variant, reason = "the largest is the usual one, and is not moved")]
+pub enum Feed {
+    Given(Vec<Row>),
+    View(Pages),
+    Tablets(Tablets),
+    Merge(Merge),
+}
+
+impl Feed {
+    pub async fn next(&mut self, cluster: &Cluster, patience: Duration) -> Result<Batch> {
+        Ok(match self {
+            Self::Given(rows) => Batch::of(std::mem::take(rows), true),
+            Self::View(pages) => match pages.next().await? {
+                Some(rows) => Batch::of(rows, false),
+                None => Batch::of(Vec::new(), true),
+            },
+            Self::Tablets(tablets) => {
+                let page = tablets.next(cluster, patience).await?.map(|(_, page)| page);
+                let Page { rows, partials, .. } = page.unwrap_or_default();
+                Batch { rows, partials, is_last: tablets.is_finished() }
+            }
+            Self::Merge(merge) => merge.next(patience).await?,
+        })
+    }
+}
+
+/// Reads one tablet after another.
+pub struct Tablets {
+    table: Arc<Table>,
+    /// A request for each tablet that is still to come.
+    requests: Requests,
+    current: Option<(usize, Scan)>,
+}
+
+type Requests = std::iter::Zip<std::vec::IntoIter<(usize, Keys)>, std::iter::RepeatN<ReadRequest>>;
+
+impl Tablets {
+    pub fn new(table: Arc<Table>, request: ReadRequest, reach: Vec<(usize, Keys)>) -> Self {
+        let copies = std::iter::repeat_n(request, reach.len());
+        Self { table, requests: reach.into_iter().zip(copies), current: None }
+    }
+
+    fn is_finished(&self) -> bool {
+        self.current.is_none() && self.requests.len() == 0
+    }
+
+    fn next_scan(&mut self, cluster: &Cluster) -> Option<(usize, Scan)> {
+        let ((partition, keys), request) = self.requests.next()?;
+        let request = ReadRequest { keys, ..request };
+        Some((partition, cluster.scan(Arc::clone(&self.table), partition, request)))
+    }
+
+    /// The next page, and the partition that it is from.
+    pub async fn next(
+        &mut self,
+        cluster: &Cluster,
+        patience: Duration,
+    ) -> Result<Option<(usize, Page)>> {
+        while let Some((partition, mut scan)) =
+            self.current.take().or_else(|| self.next_scan(cluster))
+        {
+            if let Some(page) = scan.next(Deadline::now() + patience).await? {
+                self.current = page.resume.is_some().then_some((partition, scan));
+                return Ok(Some((partition, page)));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Reads all tablets side by side, and takes the least of their next rows each time.
+pub struct Merge {
+    order: Vec<SortKey>,
+    /// Those with rows at hand, sorted so that the least next row is last.
+    ready: Vec<Lane>,
+    /// Those whose next page must be read before any row can be called the least.
+    drained: Vec<Lane>,
+}
+
+struct Lane {
+    scan: Scan,
+    rows: VecDeque<Row>,
+}
+
+impl Merge {
+    pub fn new(mut tablets: Tablets, order: Vec<SortKey>, cluster: &Cluster) -> Self {
+        let scans = std::iter::from_fn(|| tablets.next_scan(cluster));
+        let drained = scans.map(|(_, scan)| Lane { scan, rows: VecDeque::new() }).collect();
+        Self { order, ready: Vec::new(), drained }
+    }
+
+    async fn next(&mut self, patience: Duration) -> Result<Batch> {
+        while let Some(mut lane) = self.drained.pop() {
+            if let Some(page) = lane.scan.next(Deadline::now() + patience).await? {
+                lane.rows = page.rows.into();
+                self.place(lane);
+            }
+        }
+        let mut rows = Vec::new();
+        while rows.len() < MERGED_ROWS_PER_BATCH
+            && self.drained.is_empty()
+            && let Some(mut lane) = self.ready.pop()
+        {
+            rows.extend(lane.rows.pop_front());
+            self.place(lane);
+        }
+        Ok(Batch::of(rows, self.ready.is_empty() && self.drained.is_empty()))
+    }
+
+    fn place(&mut self, lane: Lane) {
+        let Some(row) = lane.rows.front() else { return self.drained.push(lane) };
+        let is_greater = |other: &Lane| SortKey::compare(&self.order, &other.rows[0], row).is_ge();
+        self.ready.insert(self.ready.partition_point(is_greater), lane);
+    }
+}

@@ -1,0 +1,113 @@
+//! ORDER BY, in memory. With a LIMIT, only the rows that could still be among the first are kept.
+
+use table::value::Value;
+use table::{Code, Result};
+
+use super::Row;
+use crate::plan::SortKey;
+
+const MEMORY_BYTES_MAX: usize = 256 << 20;
+
+/// What one step of a query holds in memory.
+#[derive(Default)]
+pub struct Held {
+    bytes: usize,
+}
+
+impl Held {
+    pub fn add(&mut self, bytes: usize, step: &str) -> Result<()> {
+        self.bytes += bytes;
+        if self.bytes <= MEMORY_BYTES_MAX {
+            return Ok(());
+        }
+        Err(Code::OUT_OF_SORT_MEMORY.error(format!(
+            "Out of sort memory: {step} needs over {} MiB. Narrow the query, or add a LIMIT",
+            MEMORY_BYTES_MAX >> 20
+        )))
+    }
+}
+
+pub fn row_bytes(row: &[Value]) -> usize {
+    size_of::<Row>() + row.iter().map(Value::footprint_bytes).sum::<usize>()
+}
+
+/// Each row may carry a tag along.
+pub struct Sorter<T = ()> {
+    keys: Vec<SortKey>,
+    wanted: usize,
+    rows: Vec<(Row, T)>,
+    held: Held,
+}
+
+impl<T> Sorter<T> {
+    pub fn new(keys: Vec<SortKey>, wanted: u64) -> Self {
+        let wanted = wanted.try_into().unwrap_or(usize::MAX);
+        Self { keys, wanted, rows: Vec::new(), held: Held::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn push(&mut self, row: Row, tag: T) -> Result<()> {
+        // Waiting for twice as many as are wanted spreads the cost of a sort over as many rows.
+        if self.rows.len() / 2 > self.wanted {
+            self.sort();
+            self.held = Held::default();
+            self.rows.iter().try_for_each(|(row, _)| Self::hold(&mut self.held, row))?;
+        }
+        Self::hold(&mut self.held, &row)?;
+        self.rows.push((row, tag));
+        Ok(())
+    }
+
+    fn hold(held: &mut Held, row: &[Value]) -> Result<()> {
+        held.add(row_bytes(row) + size_of::<T>(), "ORDER BY")
+    }
+
+    /// Stable, so that ties fall the same way whatever the LIMIT, and pages do not overlap.
+    fn sort(&mut self) {
+        self.rows.sort_by(|(a, _), (b, _)| SortKey::compare(&self.keys, a, b));
+        self.rows.truncate(self.wanted);
+    }
+
+    pub fn finish(mut self) -> Vec<(Row, T)> {
+        self.sort();
+        self.rows
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DESCENDING: SortKey = SortKey { position: 0, descending: true };
+
+    #[test]
+    fn a_limit_gives_the_start_of_the_full_order_from_few_rows() {
+        let sorted = |wanted| {
+            let (mut random, mut most) = (fastrand::Rng::with_seed(1), 0);
+            let mut sorter = Sorter::new(vec![DESCENDING], wanted);
+            for arrival in 0..1000 {
+                sorter.push(vec![random.i64(0..50).into()], arrival).unwrap();
+                most = most.max(sorter.len());
+            }
+            (sorter.finish(), most)
+        };
+        let (all, _) = sorted(u64::MAX);
+        for wanted in [0, 1, 30] {
+            let (top, most) = sorted(wanted as u64);
+            assert_eq!(top, all[..wanted]);
+            assert!(most <= 2 * wanted + 2);
+        }
+    }
+
+    #[test]
+    fn a_sort_past_its_memory_is_an_error() {
+        // Zeroed memory that nobody reads costs nothing.
+        let mut sorter = Sorter::new(vec![DESCENDING], u64::MAX);
+        let mut push = || sorter.push(vec![Value::Bytes(vec![0; MEMORY_BYTES_MAX / 2])], ());
+        push().unwrap();
+        assert_eq!(push().unwrap_err().code, Code::OUT_OF_SORT_MEMORY);
+    }
+}

@@ -1,0 +1,62 @@
+//! ALTER SYSTEM.
+
+use table::Result;
+use table::catalog::{FreezeKind, Scope};
+use ttl::Command;
+
+use super::cursor::Cursor;
+use crate::ast::{AlterSystem, Statement, SystemAction};
+
+const TTL_COMMANDS: &[(&str, Command)] = &[
+    ("TRIGGER TTL", Command::Trigger),
+    ("SUSPEND TTL", Command::Suspend),
+    ("RESUME TTL", Command::Resume),
+    ("CANCEL TTL", Command::Cancel),
+];
+
+const FREEZES: &[(&str, FreezeKind)] =
+    &[("MINOR FREEZE", FreezeKind::Minor), ("MAJOR FREEZE", FreezeKind::Major)];
+
+impl Cursor<'_> {
+    pub fn alter_system(&mut self) -> Result<Statement> {
+        let mut tenants = Scope::Implicit;
+        let action = if let Some(command) = self.choose(TTL_COMMANDS) {
+            tenants = self.tenants()?;
+            let names_table = command == Command::Trigger && self.eat_any(&["TABLE =", "TABLE"]);
+            let table = names_table.then(|| self.table_name()).transpose()?;
+            SystemAction::Ttl { command, table }
+        } else if let Some(kind) = self.choose(FREEZES) {
+            SystemAction::Freeze(kind)
+        } else if self.eat("SET") {
+            SystemAction::Set(self.list(Self::parameter)?)
+        } else {
+            return Err(self.unsupported_form("ALTER SYSTEM"));
+        };
+        if matches!(tenants, Scope::Implicit) {
+            tenants = self.tenants()?;
+        }
+        Ok(Statement::AlterSystem(AlterSystem { action, tenants }))
+    }
+
+    fn parameter(&mut self) -> Result<(String, String)> {
+        let name = self.name()?;
+        self.expect("=")?;
+        // A negative number is for the parameter to refuse, since it can name its range.
+        let sign = if self.eat("-") { "-" } else { "" };
+        Ok((name, format!("{sign}{}", self.word()?)))
+    }
+
+    /// The TENANT clause, if there is one.
+    pub fn tenants(&mut self) -> Result<Scope> {
+        if !self.eat_any(&["TENANT =", "TENANT"]) {
+            return Ok(Scope::Implicit);
+        }
+        let names = self.list(Self::word)?;
+        let means_all =
+            |name: &str| ["all", "all_user"].iter().any(|w| name.eq_ignore_ascii_case(w));
+        Ok(match &names[..] {
+            [only] if means_all(only) => Scope::AllUser,
+            _ => Scope::Named(names),
+        })
+    }
+}

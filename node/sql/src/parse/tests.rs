@@ -1,0 +1,196 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use table::Code;
+use table::schema::Schema;
+use ttl::Zone;
+
+use super::parse;
+use crate::ast::{Ddl, Definition, Expr, Statement};
+use crate::plan::{Plan, Relation};
+use crate::render;
+
+fn condition(text: &str) -> Expr {
+    match parse(format!("select 1 where {text}").as_bytes()).unwrap().statement {
+        Statement::Select(select) => select.filter.unwrap(),
+        other => panic!("{other:?}"),
+    }
+}
+
+fn error(sql: &str) -> table::Error {
+    parse(sql.as_bytes()).err().unwrap_or_else(|| panic!("accepted: {sql:.100}"))
+}
+
+#[test]
+fn operators_bind_as_in_mysql() {
+    for (bare, grouped) in [
+        ("a or b and c", "a or (b and c)"),
+        ("a || b && c", "a or (b and c)"),
+        ("a or b xor c and d", "a or (b xor (c and d))"),
+        ("not a = b and c", "(not (a = b)) and c"),
+        ("a = b is null", "(a = b) is null"),
+        ("a = b like c", "a = (b like c)"),
+        ("a = b in (c)", "a = (b in (c))"),
+        ("a between b and c and d", "(a between b and c) and d"),
+        ("a - b - c div d mod e", "(a - b) - mod(c div d, e)"),
+        ("a mod (b)", "mod(a, b)"),
+        ("-a * b", "(-a) * b"),
+        ("a + interval 1 day <= b", "date_add(a, interval 1 day) <= b"),
+        ("a not in (b)", "not (a in (b))"),
+    ] {
+        assert_eq!(condition(bare), condition(grouped), "{bare}");
+    }
+}
+
+#[test]
+fn the_keywords_of_other_databases_are_names() {
+    for name in ["value", "user", "day", "end", "struct", "array", "floor", "timestamp", "any"] {
+        let (bare, quoted) = (format!("{name} = 1 + {name}"), format!("`{name}` = 1 + `{name}`"));
+        assert_eq!(condition(&bare), condition(&quoted));
+    }
+}
+
+#[test]
+fn a_long_chain_is_flat_and_a_broken_one_is_an_error() {
+    let chain = "a = 1 or ".repeat(100_000);
+    let Expr::Call(_, operands) = condition(&format!("({chain} b)")) else { panic!() };
+    assert_eq!(operands.len(), 100_001);
+    assert_eq!(error(&format!("select ({chain})")).code, Code::SYNTAX);
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    for (open, close) in [
+        ("(", ")"),
+        ("-", ""),
+        ("not ", ""),
+        ("abs(", ")"),
+        ("1 in (", ")"),
+        ("case when ", " then 1 end"),
+        ("a + interval ", " day"),
+        ("", " + 1"),
+        ("", " div 1"),
+        ("", " is null"),
+    ] {
+        let sql = format!("select {}1{}", open.repeat(20_000), close.repeat(20_000));
+        assert_eq!(error(&sql).code, Code::NESTED_TOO_DEEP, "{open}1{close}");
+    }
+}
+
+/// sqlparser tries some forms twice, which would double the work at each level if it forgot.
+#[test]
+fn a_mistake_inside_nesting_is_found_without_backtracking() {
+    for open in ["interval ", "interval(", "case ", "case(", "not(", "a.f(", "f(a, ", "1 in (("] {
+        for close in ["", ")"] {
+            error(&format!("select {}1 1{}", open.repeat(60), close.repeat(60)));
+            error(&format!("select {}1{} 1", open.repeat(60), close.repeat(60)));
+        }
+    }
+}
+
+#[test]
+fn a_syntax_error_says_where() {
+    let message = error("select a,\n  (b + ) from t").message;
+    assert!(message.ends_with("near ') from t' at line 2"), "{message}");
+}
+
+fn schema(sql: &str, zone: &Zone) -> Schema {
+    match parse(sql.as_bytes()).unwrap().statement {
+        Statement::Define(Definition { action: Ddl::CreateTable(_, table), .. }) => {
+            Schema::new(*table, zone, zone).unwrap()
+        }
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn a_rendered_table_parses_back_to_the_same_table() {
+    let zone = Zone::parse("Asia/Shanghai").unwrap();
+    for sql in [
+        "create table t (a int)",
+        r"create table t (`a``b` tinyint unsigned default 3, `select` char(9) default '\\''\n\\%',
+          c varbinary(3) not null default x'ff0027', d varchar(5) collate utf8mb4_bin,
+          e timestamp(3) default now(3) on update now(3), f timestamp default '2030-01-01',
+          g bigint default -1, h datetime, primary key (d, `a``b`))
+          ttl (h + interval 1 month, from_unixtime(g / 1000) + interval 0 second)
+          ttl_enable 'off' ttl_hide = on partition by key() partitions 3",
+        r#"create table t (K varbinary(9), Q varbinary(9), T bigint, V varbinary(9),
+          primary key (K, Q, T)) partition by hash(T)
+          kv_attributes '{"Hbase": {"TimeToLive": 9, "MaxVersions": 2}}'"#,
+    ] {
+        let original = schema(sql, &zone);
+        let rendered = render::create_table("t`$f", &original, &zone);
+        assert_eq!(schema(&rendered, &zone), original, "{rendered}");
+    }
+}
+
+const STATEMENTS: &[&str] = &[
+    "select distinct 1 + ? as a , - 2 , count( * ) where 'a' like 'b' escape '!' and not 3 \
+     between 0x01 and 2.5e1 group by 1 having a in ( 1 , null ) order by a desc limit 1 , ?",
+    "select case 1 when 2 then @@version else now( 3 ) - interval 1 day end , t . * from t",
+    "insert into d . t ( a , b ) values ( 1 , default ) , ( x'00' , abs( 2 ) ) \
+     on duplicate key update a = values( a )",
+    "update t partition ( p0 ) u set a = a div 2 where u . b is not true order by a limit 3",
+    "create table t ( a int ( 3 ) not null default - 1 , b timestamp on update now( ) , \
+     primary key ( a ) ) /*! engine = x */ ttl ( b + interval 1 day ) partition by key ( a )",
+    "alter system set a = - 1 , b = 'x' tenant = c , d",
+    "set global time_zone = default , names utf8 collate x",
+    "show full columns from t in d like '%'",
+];
+
+/// A valid statement in which a few words have been replaced by others, or by any bytes.
+fn mutated() -> impl Strategy<Value = Vec<u8>> {
+    let words = |sql: &str| sql.split(' ').map(|word| word.as_bytes().to_vec()).collect::<Vec<_>>();
+    let known = prop::sample::select(words(&STATEMENTS.join(" ")));
+    let word = prop_oneof![5 => known, 1 => prop::collection::vec(any::<u8>(), 0..4)];
+    let edits = prop::collection::vec((any::<prop::sample::Index>(), word), 0..4);
+    (prop::sample::select(STATEMENTS), edits).prop_map(move |(statement, edits)| {
+        let mut words = words(statement);
+        for (index, word) in edits {
+            *index.get_mut(&mut words) = word;
+        }
+        words.join(&b' ')
+    })
+}
+
+#[test]
+fn the_statements_to_mutate_are_valid() {
+    STATEMENTS.iter().for_each(|sql| drop(parse(sql.as_bytes()).expect(sql)));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 3000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_text_parses_and_plans_or_is_refused_with_a_reason(
+        source in prop_oneof![4 => mutated(), 1 => any::<Vec<u8>>()],
+    ) {
+        let planned = parse(&source).and_then(|parsed| match parsed.statement {
+            select @ Statement::Select(_) => {
+                Plan::new(&select, parsed.parameters, Relation::dual()).map(drop)
+            }
+            _ => Ok(()),
+        });
+        prop_assert!(planned.err().is_none_or(|error| (1..600).contains(&error.message.len())));
+    }
+
+    #[test]
+    fn any_bytes_survive_being_quoted_as_drivers_do(bytes: Vec<u8>) {
+        let mut sql = b"select _binary'".to_vec();
+        for &byte in &bytes {
+            match byte {
+                0 => sql.extend(br"\0"),
+                b'\'' | b'\\' => sql.extend([b'\\', byte]),
+                _ => sql.push(byte),
+            }
+        }
+        sql.push(b'\'');
+        let Statement::Select(select) = parse(&sql).unwrap().statement else { panic!() };
+        let literal = Expr::Literal(table::value::Value::Bytes(bytes));
+        prop_assert_eq!(select.items[0].expr(), Some(&literal));
+    }
+}

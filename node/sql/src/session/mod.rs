@@ -1,0 +1,57 @@
+//! What a connection remembers between statements.
+
+mod transaction;
+pub mod variables;
+
+use std::sync::Arc;
+
+use cluster_config::TenantId;
+use table::Error;
+use table::cluster::Deadline;
+
+use self::transaction::TransactionState;
+use self::variables::Variables;
+use crate::wire::response::Status;
+
+const CONDITIONS_MAX: usize = 64;
+
+pub struct Session {
+    pub id: u32,
+    pub tenant: TenantId,
+    /// `user@host`
+    pub account: String,
+    /// Whether UPDATE reports the rows that it matched, and not those that it changed.
+    pub found_rows: bool,
+    pub database: Option<Arc<str>>,
+    pub variables: Variables,
+    pub transaction: TransactionState,
+    /// What the last statement had to say, for SHOW WARNINGS.
+    pub conditions: Vec<(Level, Error)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Level {
+    Note,
+    Warning,
+    Error,
+}
+
+impl Session {
+    /// The end of a wait for a quorum that starts now.
+    pub fn deadline(&self) -> Deadline {
+        Deadline::now() + self.variables.query_timeout
+    }
+
+    pub fn report(&mut self, level: Level, conditions: impl IntoIterator<Item = Error>) {
+        let room = CONDITIONS_MAX - self.conditions.len();
+        self.conditions.extend(conditions.into_iter().take(room).map(|error| (level, error)));
+    }
+
+    pub fn status(&self) -> Status {
+        Status {
+            autocommit: self.variables.autocommit,
+            in_transaction: self.transaction.is_open(),
+            warnings: self.conditions.len() as u16,
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The packets that end an answer, or are all of it.
+
+use bytes::BufMut;
+use table::Error;
+
+use super::fields::{put_count, put_counted};
+use crate::error::sql_state;
+
+/// Clients keep this much of a message.
+const MESSAGE_BYTES_MAX: usize = 511;
+
+/// What every answer says about the connection.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Status {
+    pub autocommit: bool,
+    pub in_transaction: bool,
+    pub warnings: u16,
+}
+
+impl Status {
+    pub(super) fn flags(self) -> u16 {
+        u16::from(self.in_transaction) | u16::from(self.autocommit) << 1
+    }
+}
+
+pub fn put_ok(out: &mut Vec<u8>, affected_rows: u64, info: &str, status: Status) {
+    const NO_INSERT_ID: u64 = 0;
+    out.push(0);
+    put_count(out, affected_rows);
+    put_count(out, NO_INSERT_ID);
+    out.put_u16_le(status.flags());
+    out.put_u16_le(status.warnings);
+    if !info.is_empty() {
+        put_counted(out, info.as_bytes());
+    }
+}
+
+/// Ends a list of columns or rows.
+pub fn put_end(out: &mut Vec<u8>, status: Status) {
+    out.push(0xfe);
+    out.put_u16_le(status.warnings);
+    out.put_u16_le(status.flags());
+}
+
+pub fn put_error(out: &mut Vec<u8>, Error { code, message }: &Error) {
+    out.push(0xff);
+    out.put_u16_le(code.0);
+    out.push(b'#');
+    out.extend(sql_state(*code));
+    out.extend(message[..message.floor_char_boundary(MESSAGE_BYTES_MAX)].bytes());
+}
+
+/// Starts the answer to a prepare. The parameters and the columns follow.
+pub fn put_prepared(out: &mut Vec<u8>, statement: u32, columns: u16, parameters: u16) {
+    out.push(0);
+    out.put_u32_le(statement);
+    out.put_u16_le(columns);
+    out.put_u16_le(parameters);
+    // Padding, and no warnings.
+    out.put_bytes(0, 3);
+}

@@ -1,0 +1,62 @@
+//! Statements and results that are larger than a packet or a page.
+
+use mysql_async::prelude::Queryable;
+
+use crate::node::{Node, refusal};
+
+const ROWS: i64 = 16_000;
+
+#[tokio::test]
+async fn an_insert_of_16_mb_reads_back_in_any_order() {
+    let node = Node::start();
+    let mut connection = node.connect().await;
+    let create = "create table t (a int primary key, b int, c varchar(1024)) \
+                  partition by key(a) partitions 3";
+    connection.query_drop(create).await.unwrap();
+    let padding = "x".repeat(1024);
+    let rows: Vec<_> = (0..ROWS).map(|a| format!("({a},{},'{padding}')", a * 7 % ROWS)).collect();
+    connection.query_drop(format!("insert into t values {}", rows.join(","))).await.unwrap();
+    assert_eq!(connection.affected_rows(), ROWS as u64);
+
+    let descending: Vec<_> = (0..ROWS).rev().map(|number| (number, padding.clone())).collect();
+    for (sql, expected) in [
+        ("select a, c from t order by a desc", &descending[..]),
+        ("select a, c from t order by a desc limit 9000, 5", &descending[9000..9005]),
+        ("select b, c from t order by b desc", &descending[..]),
+        ("select b, c from t order by b desc limit 3 offset 2", &descending[2..5]),
+    ] {
+        let rows: Vec<(i64, String)> = connection.query(sql).await.unwrap();
+        assert!(rows == expected, "{sql}");
+    }
+    let totals = connection.query_first("select count(distinct b), sum(a) from t").await.unwrap();
+    assert_eq!(totals, Some((ROWS, ROWS * (ROWS - 1) / 2)));
+
+    connection.query_drop("delete from t order by b limit 10000").await.unwrap();
+    let left = connection.query_first("select min(b), count(c) from t").await.unwrap();
+    assert_eq!(left, Some((10_000, ROWS - 10_000)));
+}
+
+#[tokio::test]
+async fn a_hundred_thousand_ors_are_one_filter() {
+    let node = Node::start();
+    let mut connection = node.connect().await;
+    connection.query_drop("create table t (a int primary key)").await.unwrap();
+    connection.query_drop("insert into t values (-1), (99999)").await.unwrap();
+    let terms: Vec<_> = (0..100_000).map(|a| format!("a = {a}")).collect();
+    let found: Vec<i64> =
+        connection.query(format!("select a from t where {}", terms.join(" or "))).await.unwrap();
+    assert_eq!(found, [99_999]);
+}
+
+/// The deepest that is accepted must also get through the log, on a thread of the usual size.
+#[tokio::test]
+async fn nesting_works_up_to_its_limit() {
+    let node = Node::start();
+    let mut connection = node.connect().await;
+    connection.query_drop("create table t (a int primary key, b int)").await.unwrap();
+    connection.query_drop("insert into t values (1, -5)").await.unwrap();
+    let update = |depth| format!("update t set b = {}b{}", "abs(".repeat(depth), ")".repeat(depth));
+    connection.query_drop(update(127)).await.unwrap();
+    assert_eq!(connection.affected_rows(), 1);
+    assert_eq!(refusal(connection.query_drop(update(128)).await), 1436);
+}

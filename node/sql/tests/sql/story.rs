@@ -1,0 +1,122 @@
+//! Runs the scripts in `stories/`. `UPDATE_GOLDENFILES=1` records their answers.
+//!
+//! `> SQL` runs a statement, and `name: > SQL` runs it on another connection, as root of the
+//! tenant `name`. `> until SQL` repeats a query until it has a row.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::time::{Duration, Instant};
+
+use goldenscript::Command;
+use mysql_async::consts::ColumnType;
+use mysql_async::prelude::Queryable;
+use mysql_async::{Conn, Row, Value};
+use tokio::runtime::Runtime;
+
+use crate::node::Node;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+macro_rules! stories {
+    ($($name:ident),*) => {$(
+        #[test]
+        fn $name() {
+            run(stringify!($name), Detail::Full);
+        }
+    )*};
+}
+
+stories!(definitions, queries, refusals, sessions, ttl, writes);
+
+/// These answers are OceanBase's own, so never record over them.
+#[test]
+fn answers_recorded_from_oceanbase() {
+    run("oceanbase", Detail::Portable);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    Full,
+    /// No wording, headings or warnings.
+    Portable,
+}
+
+struct Story {
+    connections: HashMap<Option<String>, Conn>,
+    detail: Detail,
+    runtime: Runtime,
+    node: Node,
+}
+
+fn run(name: &str, detail: Detail) {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let mut story = Story { connections: HashMap::new(), detail, runtime, node: Node::start() };
+    goldenscript::run(&mut story, format!("tests/sql/stories/{name}")).unwrap();
+}
+
+impl goldenscript::Runner for Story {
+    fn run(&mut self, command: &Command) -> Result<String, Box<dyn Error>> {
+        self.runtime.block_on(async {
+            let connection = match (self.connections.remove(&command.prefix), &command.prefix) {
+                (Some(connection), _) => connection,
+                (None, None) => self.node.connect().await,
+                (None, Some(tenant)) => {
+                    Conn::new(self.node.options(&format!("root@{tenant}"))).await?
+                }
+            };
+            let connection = self.connections.entry(command.prefix.clone()).or_insert(connection);
+            let mut sql = command.name.as_str();
+            if let Some(query) = sql.strip_prefix("until ") {
+                sql = query;
+                let deadline = Instant::now() + PATIENCE;
+                while connection.query_first::<Row, _>(sql).await?.is_none() {
+                    assert!(Instant::now() < deadline, "no row ever came of {sql}");
+                    tokio::time::sleep(Duration::from_millis(20)).await;
+                }
+            }
+            match answer(connection, sql, self.detail).await {
+                Err(mysql_async::Error::Server(error)) => Ok(match self.detail {
+                    Detail::Full => {
+                        format!("error {} ({}): {}", error.code, error.state, error.message)
+                    }
+                    Detail::Portable => format!("error {}", error.code),
+                }),
+                answer => Ok(answer?),
+            }
+        })
+    }
+}
+
+async fn answer(connection: &mut Conn, sql: &str, detail: Detail) -> mysql_async::Result<String> {
+    let mut result = connection.query_iter(sql).await?;
+    let labels: Vec<_> = result.columns_ref().iter().map(|it| it.name_str().into_owned()).collect();
+    if labels.is_empty() {
+        let (affected, warnings) = (result.affected_rows(), result.warnings());
+        return Ok(match detail {
+            Detail::Full if warnings > 0 => format!("ok {affected}, warnings {warnings}"),
+            _ => format!("ok {affected}"),
+        });
+    }
+    let rows: Vec<Row> = result.collect().await?;
+    let heading = match detail {
+        Detail::Full => format!("[{}]", labels.join(" | ")),
+        Detail::Portable => format!("rows {}", rows.len()),
+    };
+    Ok([heading].into_iter().chain(rows.iter().map(line)).collect::<Vec<_>>().join("\n"))
+}
+
+fn line(row: &Row) -> String {
+    const BINARY: u16 = 63;
+    let cells = row.columns_ref().iter().enumerate().map(|(index, column)| match &row[index] {
+        Value::Bytes(bytes)
+            if (column.column_type(), column.character_set())
+                == (ColumnType::MYSQL_TYPE_VAR_STRING, BINARY) =>
+        {
+            bytes.iter().fold("0x".to_owned(), |hex, byte| format!("{hex}{byte:02x}"))
+        }
+        Value::Bytes(text) if text.is_empty() => "''".to_owned(),
+        Value::Bytes(text) => String::from_utf8(text.clone()).unwrap(),
+        _ => "NULL".to_owned(),
+    });
+    cells.collect::<Vec<_>>().join(" | ")
+}
