@@ -170,3 +170,29 @@ fn any_of_five_nodes_counts_the_backlog_and_tries_out_a_policy() {
         }
     });
 }
+
+/// Deletes all `rows` of a one-tablet table, and waits until they take next to no space.
+async fn expire_and_see_the_space_return(nodes: &Nodes, rows: i64) {
+    let session = nodes.session(1);
+    session.set("enable_kv_ttl", "true").await;
+    session.insert(&*session.create("t", 1).await, 0..rows).await;
+    let loaded_bytes = session.sum(TABLES, "DATA_BYTES").await;
+    nodes.pass(2 * HOUR).await;
+    session.command(Command::Trigger).await;
+    session.until_tasks_have_ended(1).await;
+    let stored_bytes = async || session.sum(TABLES, "DATA_BYTES").await;
+    until("the space is back", async || stored_bytes().await < loaded_bytes / 10).await;
+}
+
+#[test]
+fn reclaiming_compacts_what_a_task_emptied() {
+    Nodes::run(1, async |nodes| {
+        nodes.session(1).set("kv_ttl_reclaim_after_task", "true").await;
+        expire_and_see_the_space_return(nodes, 500).await;
+    });
+}
+
+#[test]
+fn the_tombstones_of_a_large_task_are_merged_away_so_later_scans_do_not_crawl() {
+    Nodes::run(1, async |nodes| expire_and_see_the_space_return(nodes, 11_000).await);
+}
