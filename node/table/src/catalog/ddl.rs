@@ -222,7 +222,8 @@ impl Draft {
         let mut warn = |message| self.accepted.warnings.push(Code::TTL_NOT_ENABLED.error(message));
         if !parameters.ttl_enabled() {
             warn(
-                "TTL is off, so no expired row is deleted: run ALTER SYSTEM SET enable_kv_ttl = true",
+                "TTL is off, so no expired row is deleted: run ALTER SYSTEM SET enable_kv_ttl = \
+                 true",
             );
         }
         if !parameters.has_ttl_schedule() {

@@ -53,7 +53,7 @@ impl goldenscript::Runner for Story {
                 let table = catalog.table(caller, &name.database, &name.table);
                 table.map_or_else(refusal, |table| format!("{} is table {}", table.name, table.id))
             }
-            "run_task" => self.run_task(caller),
+            "run_task" => self.run_task(caller, args.lookup_parse("deleted")?.unwrap_or(0)),
             "records" => self.records(caller),
             "recycle" => self.recycle(),
             name => self.apply(change(name, &mut args, caller, &catalog)?),
@@ -94,11 +94,13 @@ impl Story {
     }
 
     /// Plays the executors and the coordinator until the tenant's task is in the history.
-    fn run_task(&mut self, tenant: TenantId) -> String {
+    fn run_task(&mut self, tenant: TenantId, deleted: u64) -> String {
         let tasks = self.catalog().tasks(tenant).unwrap().clone();
         let count = tasks.records().count();
         let tablets = tasks.records().filter_map(|record| Some(record.subject?.tablet));
-        let reports = tablets.map(|tablet| Report::bare(tablet, Status::Finished)).collect();
+        let counters = ttl::Counters { expired: deleted, surplus_versions: 0, scanned: deleted };
+        let finished = |tablet| Report { counters, ..Report::bare(tablet, Status::Finished) };
+        let reports = tablets.map(finished).collect();
         let mut event = Event::Reports { fence: tasks.current().unwrap().fence(), reports };
         let mut output = String::new();
         while self.catalog().tasks(tenant).unwrap().current().is_some() {
@@ -115,7 +117,11 @@ impl Story {
     fn records(&self, tenant: TenantId) -> String {
         let catalog = self.catalog();
         let live = catalog.tasks(tenant).unwrap().records().map(|record| ("live", record));
-        let past = history::records(&self.keys, tenant, None).map(|it| ("history", it.unwrap()));
+        // A page for each record, as the views resume between pages.
+        let next =
+            |after: Option<&_>| Some(history::records(&self.keys, tenant, after).next()?.unwrap());
+        let past = std::iter::successors(next(None), |last| next(Some(last)));
+        let past = past.map(|record| ("history", record));
         let line = |(view, record): (&str, ttl::Record)| {
             let subject = record.subject.map(|it| format!("{} {}", it.table_name, it.tablet));
             let subject = subject.as_deref().unwrap_or("tenant");

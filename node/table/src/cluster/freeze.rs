@@ -80,7 +80,7 @@ impl Cluster {
             self.store().compact(tablet).await;
         }
         self.store().reclaim_log().await;
-        debug!(self.logger(), "major freeze done"; "tenant" => tenant.0, "tablets" => tablets.len());
+        debug!(self.logger(), "major freeze done"; "tenant" => tenant.0);
 
         let report = Change::ReportFreeze { tenant, node: self.node(), round };
         while let Err(error) = self.change(report.clone(), after(ATTEMPT)).await {

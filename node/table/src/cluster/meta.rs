@@ -163,7 +163,7 @@ impl Cluster {
     }
 
     /// Waits until every reachable node has acted on all that this node's catalog says.
-    pub(crate) async fn spread_catalog(&self, deadline: Deadline) {
+    pub(super) async fn spread_catalog(&self, deadline: Deadline) {
         let catalog = self.catalog();
         let question = || Question::Reconciled { version: catalog.version() };
         let wait_for = async |node| {

@@ -61,7 +61,7 @@ impl Cluster {
             match result {
                 Ok(()) => drop(open.insert(tablet)),
                 Err(error) => {
-                    error!(self.logger(), "cannot open a replica"; "tablet" => tablet.0, "error" => %error);
+                    error!(self.logger(), "cannot open tablet {tablet}"; "error" => %error);
                     all_opened = false;
                 }
             }
@@ -79,7 +79,7 @@ impl Cluster {
         let mut all_destroyed = true;
         while let Some((tablet, result)) = results.next().await {
             if let Err(error) = result {
-                error!(self.logger(), "cannot delete a replica"; "tablet" => tablet.0, "error" => %error);
+                error!(self.logger(), "cannot delete tablet {tablet}"; "error" => %error);
                 all_destroyed = false;
             }
         }

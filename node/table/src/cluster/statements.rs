@@ -107,8 +107,8 @@ impl Cluster {
         };
         self.execute(change, deadline).await?;
         let set_on_sys_alone = caller == TenantId::SYS && scope == Scope::Implicit;
-        let hint = "This sets the parameter for sys alone, which holds no user tables: add TENANT = \
-                    name or TENANT = all_user";
+        let hint = "This sets the parameter for sys alone, which holds no user tables: add \
+                    TENANT = name or TENANT = all_user";
         Ok(Vec::from_iter(set_on_sys_alone.then(|| Code::BAD_ARGUMENTS.error(hint))))
     }
 
