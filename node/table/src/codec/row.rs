@@ -134,7 +134,12 @@ pub fn start(at: Position, out: &mut Vec<u8>) {
 
 /// The values must be as their columns store them.
 pub fn encode_body(schema: &Schema, row: &[Value]) -> Vec<u8> {
-    let mut body = Vec::with_capacity(row.iter().map(Value::footprint_bytes).sum());
+    let field_bytes = |value| match Field::of(value) {
+        Field::Null => 2,
+        Field::Integer(_) => 12,
+        Field::String(bytes) => 5 + bytes.len(),
+    };
+    let mut body = Vec::with_capacity(row.iter().map(field_bytes).sum());
     for (column, value) in schema.columns.iter().zip(row) {
         Field::of(value).write(column.id, &mut body);
     }

@@ -15,13 +15,13 @@ macro_rules! functions {
         }
 
         impl Function {
-            pub(super) const ALL: &[Self] = &[$(Self::$variant),*];
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
 
             fn names(self) -> &'static [&'static str] {
                 match self { $(Self::$variant => &$names,)* }
             }
 
-            pub(super) fn arity(self) -> RangeInclusive<usize> {
+            pub(crate) fn arity(self) -> RangeInclusive<usize> {
                 match self { $(Self::$variant => $arity,)* }
             }
         }

@@ -18,6 +18,8 @@ mod definition;
 mod hbase;
 mod new_row;
 mod spans;
+#[cfg(test)]
+mod tests;
 mod ttl_options;
 
 pub use access_path::AccessPath;

@@ -28,13 +28,18 @@ impl NewRow {
         self.key.as_ref()
     }
 
+    /// Roughly what it takes in memory. Defaults can make that far more than its statement did.
+    pub fn footprint_bytes(&self) -> usize {
+        size_of::<Self>() + self.key().map_or(0, |key| key.0.len()) + self.body.len()
+    }
+
     /// The refusal to give if the key is taken.
     pub fn duplicate_error(&self, schema: &Schema, zone: &Zone) -> Error {
         let (mut key_columns, mut row) = (ColumnSet::default(), schema.blank_row());
         key_columns.extend(schema.primary_key.iter().copied());
         match Body(&self.body).decode(schema, &key_columns, &mut row) {
             Ok(()) => schema.duplicate_error(&row, zone),
-            Err(error) => Code::STORAGE_FAILED.error(error.to_string()),
+            Err(error) => error.into(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use raftstore::StorageError;
 
-use crate::{Code, Error};
+use crate::Error;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
@@ -19,7 +19,7 @@ impl Failure {
     pub fn into_error(self) -> Error {
         match self {
             Self::Refused(error) => error,
-            Self::Storage(error) => Code::STORAGE_FAILED.error(error.to_string()),
+            Self::Storage(error) => error.into(),
         }
     }
 }

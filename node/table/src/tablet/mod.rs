@@ -25,6 +25,8 @@ mod operation;
 mod read;
 mod state;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod update;
 mod wire;
 mod write;

@@ -13,7 +13,7 @@ impl Value {
             Self::Null => return pb::Value::default(),
             Self::Int(number) => (Kind::int(*number), 0),
             Self::UInt(number) => (Kind::uint(*number), 0),
-            Self::Decimal(number) => (Kind::decimal(number.to_string()), 0),
+            Self::Decimal(number) => (Kind::decimal(number.serialize().to_vec().into()), 0),
             Self::Double(number) => (Kind::real(*number), 0),
             Self::Text(text, Collation::GeneralCi) => (Kind::general_ci_text(text.clone()), 0),
             Self::Text(text, Collation::Bin) => (Kind::bin_text(text.clone()), 0),
@@ -30,10 +30,11 @@ impl Value {
             None => Self::Null,
             Some(Kind::int(number)) => Self::Int(number),
             Some(Kind::uint(number)) => Self::UInt(number),
-            Some(Kind::decimal(digits)) => Self::Decimal(
-                Decimal::from_str_exact(&digits)
-                    .map_err(|error| StorageError::Undecodable(format!("decimal: {error}")))?,
-            ),
+            Some(Kind::decimal(bytes)) => {
+                let bytes =
+                    bytes[..].try_into().map_err(|_| StorageError::Undecodable("decimal".into()));
+                Self::Decimal(Decimal::deserialize(bytes?))
+            }
             Some(Kind::real(number)) => Self::Double(number),
             Some(Kind::general_ci_text(text)) => Self::Text(text, Collation::GeneralCi),
             Some(Kind::bin_text(text)) => Self::Text(text, Collation::Bin),

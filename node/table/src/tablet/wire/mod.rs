@@ -13,7 +13,6 @@ pub(super) use reply::{encode_refusal, progress_from_proto, progress_to_proto};
 use ttl::{Epoch, Fence, TaskId};
 
 use super::Visibility;
-use super::failure::Failure;
 use crate::expr::Expr;
 use crate::proto::{self, tablet as pb};
 use crate::schema::Schema;
@@ -28,7 +27,7 @@ pub(super) fn serialize(message: &impl Message) -> Vec<u8> {
 /// Decodes outside apply, where a failure is the request's alone.
 fn parse<M: Message, T>(bytes: &Bytes, convert: impl FnOnce(M) -> Decoded<T>) -> crate::Result<T> {
     let message = M::parse_from_carllerche_bytes(bytes).map_err(StorageError::from);
-    message.and_then(convert).map_err(|error| Failure::Storage(error).into_error())
+    Ok(message.and_then(convert)?)
 }
 
 /// JSON, as in the catalog: a schema is rarely written, and should explain itself.

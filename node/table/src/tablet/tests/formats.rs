@@ -1,0 +1,154 @@
+//! The bytes that outlive a process: keys, rows, records and log entries.
+//!
+//! `formats.golden` is what data folders already hold. A line of it may be added, but a change to
+//! one needs a new format version and code that still reads the old.
+
+use std::fmt::Write as _;
+
+use bytes::Bytes;
+use raftstore::{Batch, StateMachine, StorageError};
+use ttl::{Epoch, Fence, Unit, Zone};
+
+use super::harness::*;
+use crate::expr::{Expr, Function, IntervalUnit};
+use crate::schema::{ColumnDefault, PartitionMethod, TableDefinition};
+use crate::tablet::*;
+use crate::value::{Collation, ColumnType, Decimal, Value};
+
+fn every_type() -> Table {
+    let columns = [
+        ("i", ColumnType::INT),
+        ("u", ColumnType::BIGINT_UNSIGNED),
+        ("ci", ColumnType::varchar(8)),
+        ("bin", ColumnType::Char(8, Collation::Bin)),
+        ("raw", ColumnType::VarBinary(8)),
+        ("wall", ColumnType::DateTime(0)),
+        ("n", ColumnType::INT),
+        ("at", ColumnType::Timestamp(6)),
+    ];
+    let mut table = definition(&columns, 6);
+    table.columns[2].default = Some(ColumnDefault::Value("d".into()));
+    table.columns[7].default = Some(ColumnDefault::Now(6));
+    table.columns[7].on_update_now = Some(6);
+    let partitioning = partitioned(PartitionMethod::Key, "ci", 1);
+    Table::new(TableDefinition { partitioning, ttl: expiring("at", 0, Unit::Day), ..table })
+}
+
+fn writes(table: &Table) -> Vec<(&'static str, Operation)> {
+    let raw = Value::Bytes(vec![0, 255]);
+    let key = [
+        Value::Int(-2),
+        u64::MAX.into(),
+        "é \t b ".into(),
+        "é".into(),
+        raw,
+        "1970-01-01 00:00:01".into(),
+    ];
+    let row = table.schema.new_row(key.iter().cloned().enumerate(), &table.context).unwrap();
+    let insert = |on_duplicate| Operation::Insert { row: row.clone(), on_duplicate };
+    let tomorrow = Expr::Column(5).add_interval(Expr::literal(1_i64), IntervalUnit::Day);
+    let literals = [
+        Value::Null,
+        Value::UInt(1),
+        Value::Decimal(Decimal::new(15, 1)),
+        Value::Double(0.5),
+        "a".into(),
+        Value::Text("b".into(), Collation::Bin),
+        Value::Bytes(vec![0]),
+        Value::DateTime(1, 3),
+        Value::Timestamp(-1, 6),
+    ];
+    let filter = Some(tomorrow.in_list(literals.map(Expr::Literal)));
+    let order = vec![SortKey { value: Expr::Column(6), descending: true }];
+    let some = Selection { filter, order, limit: Some(0), ..table.matching(None).next().unwrap() };
+    let cells = key.into_iter().enumerate().collect();
+    vec![
+        ("insert", insert(OnDuplicate::Refuse)),
+        ("insert again", insert(OnDuplicate::Refuse)),
+        ("insert ignore", insert(OnDuplicate::Ignore)),
+        ("replace", insert(OnDuplicate::Replace)),
+        ("upsert", insert(OnDuplicate::Update(vec![set(6, with(0, Function::Add, 1_i64))]))),
+        ("update by key", Operation::update(&table.schema, cells, &table.context).unwrap()),
+        ("delete in a range", Operation::Delete { rows: some }),
+    ]
+}
+
+/// JSON as it is, and anything else in hexadecimal.
+fn shown(bytes: &[u8]) -> String {
+    let json_at = bytes.windows(2).position(|pair| pair == b"{\"").unwrap_or(bytes.len());
+    let hex: String = bytes[..json_at].iter().map(|byte| format!("{byte:02x}")).collect();
+    hex + str::from_utf8(&bytes[json_at..]).unwrap()
+}
+
+/// Applies `command`, and notes it with its reply and every key that it writes.
+fn record(story: &mut String, name: &str, command: &Command, tablet: &mut Tablet) {
+    let bytes = command.encode().unwrap().bytes;
+    assert_eq!(Command::decode(&bytes, &Zone::utc()).unwrap(), *command);
+    let before = tablet.stored.clone();
+    let reply =
+        tablet.apply(command, START).map_or_else(wire::encode_refusal, |reply| reply.encode());
+    writeln!(story, "{name}\n  entry {}\n  reply [{}]", shown(&bytes), shown(&reply)).unwrap();
+    for (key, value) in tablet.stored.iter().filter(|(key, value)| before.get(*key) != Some(value))
+    {
+        writeln!(story, "  put {} = [{}]", shown(key), shown(value)).unwrap();
+    }
+}
+
+#[test]
+fn stored_bytes_have_not_changed() {
+    let (mut table, mut story) = (every_type(), String::new());
+    table.tablets[0] = Tablet::empty();
+    record(
+        &mut story,
+        "set schema",
+        &Command::SetSchema(table.schema.clone()),
+        &mut table.tablets[0],
+    );
+    for (name, operation) in writes(&table) {
+        record(
+            &mut story,
+            name,
+            &Command::Write(table.request(vec![operation])),
+            &mut table.tablets[0],
+        );
+    }
+    let sweep = table.find(0, FIRST_TASK, batches_of(1)).unwrap().sweep;
+    record(&mut story, "sweep", &Command::Sweep(sweep), &mut table.tablets[0]);
+    let fence = Command::Fence(Fence { epoch: Epoch(3), ..FIRST_TASK });
+    record(&mut story, "fence", &fence, &mut table.tablets[0]);
+    record(&mut story, "retire", &Command::Retire, &mut table.tablets[0]);
+
+    let mut keyless = Table::new(definition(&[("a", ColumnType::INT)], 0));
+    keyless.context.zone = Zone::parse("+08:00").unwrap();
+    let insert = Operation::insert(&keyless.schema, Vec::new(), &keyless.context).unwrap();
+    let write = Command::Write(keyless.request(vec![insert]));
+    record(&mut story, "insert without a key, at +08:00", &write, &mut keyless.tablets[0]);
+
+    let mut cells = hbase(r#"{"Hbase": {"MaxVersions": 1}}"#);
+    cells.insert([-3, -2, -1].map(|time| ["k".into(), "q".into(), Value::Int(time)]));
+    let sweep = Command::Sweep(cells.find(0, FIRST_TASK, batches_of(2)).unwrap().sweep);
+    record(&mut story, "sweep among a cell's versions", &sweep, &mut cells.tablets[0]);
+
+    assert!(story == include_str!("formats.golden"), "the formats are now:\n{story}");
+}
+
+#[test]
+fn a_command_of_a_later_format_stops_the_replica() {
+    let mut tablet = Tablet::empty();
+    let retire_in_format_2 = Bytes::from_static(&[0x08, 0x02, 0x18, 0x01]);
+    let result =
+        tablet.machine.apply(tablet.at, &retire_in_format_2, &mut Batch::new(&tablet.stored));
+    assert!(matches!(result, Err(StorageError::Undecodable(_))));
+}
+
+#[test]
+fn a_zones_rules_travel_only_with_expressions() {
+    let mut table = every_type();
+    table.context.zone = Zone::parse("America/New_York").unwrap();
+    for (name, operation) in writes(&table) {
+        let write = table.request(vec![operation]);
+        let has_expressions = write.exprs().next().is_some();
+        let bytes = Command::Write(write).encode().unwrap().bytes.len();
+        assert_eq!(bytes > table.context.zone.rules().len(), has_expressions, "{name}");
+    }
+}
