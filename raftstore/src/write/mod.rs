@@ -42,6 +42,7 @@ pub async fn write(
     let proposal = Proposal { id, settled_below: ticket.settled_below, command, mark };
 
     let (mut verdict, mut pause) = (WriteError::Refused(Refusal::NoLeader), PAUSE_MIN);
+    let mut attempts = 0;
     loop {
         let known = node.leader(tablet).map(|leader| leader.node);
         let target = known.or_else(|| ticket.guess(hosts)).ok_or(Refusal::NoSuchTablet)?;
@@ -50,7 +51,12 @@ pub async fn write(
             Outcome::Refused(refusal) if verdict != WriteError::Unknown => verdict = refusal.into(),
             Outcome::Refused(_) | Outcome::Lost => verdict = WriteError::Unknown,
         }
-        if verdict != WriteError::Refused(Refusal::Overloaded) {
+        attempts += 1;
+        // Whether the tablet is gone or is yet to be opened, only the caller can tell.
+        if verdict == Refusal::NoSuchTablet.into() && attempts >= hosts.len() {
+            return Err(verdict);
+        }
+        if verdict != Refusal::Overloaded.into() {
             ticket.guessed_wrong(hosts, target);
         }
         sleep_until(deadline.min(Instant::now() + pause)).await;

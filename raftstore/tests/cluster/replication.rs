@@ -24,6 +24,15 @@ fn every_node_reads_what_any_node_wrote() {
 }
 
 #[test]
+fn a_write_to_a_tablet_that_no_host_has_is_refused_without_waiting() {
+    Cluster::run(async |cluster| {
+        let (store, endless) = (cluster.store(NODES[0]), within(Duration::from_secs(86_400)));
+        let refused = try_write(&store, TabletId(99), "+n", endless).await;
+        assert_eq!(refused, Err(Refusal::NoSuchTablet.into()));
+    });
+}
+
+#[test]
 fn a_write_waits_for_a_majority_to_sync() {
     Cluster::run(async |cluster| {
         let [leader, first, second] = cluster.roles().await;
