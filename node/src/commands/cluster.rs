@@ -1,0 +1,147 @@
+//! `ebb cluster`
+
+use std::path::{Path, PathBuf};
+use std::pin::pin;
+
+use anyhow::{Context, Result, bail};
+use cluster_config::NodeId;
+use mysql_async::prelude::Queryable;
+
+use super::{say, say_how_to_connect, say_how_to_stop};
+use crate::launcher::{Lifetime, LocalCluster, Port, Process, Program, Shape};
+use crate::lock::Lock;
+use crate::{client, signals};
+
+pub const DEFAULT_DIR: &str = ".ebb";
+/// Held by an `up` that waits in the foreground, so that `down` can end the wait.
+const FOREGROUND_LOCK_FILE: &str = "foreground.lock";
+const AUTO_TTL: &str = "ALTER SYSTEM SET enable_kv_ttl = true, kv_ttl_job_interval = '10s', \
+    kv_ttl_reclaim_after_task = true TENANT = all_user";
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    /// The folder for the cluster's data, settings and logs
+    #[arg(long, global = true, default_value = DEFAULT_DIR)]
+    dir: PathBuf,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Create or restart the cluster, and wait until it serves
+    Up(Up),
+    /// Show each node
+    Status {
+        /// Print JSON instead of a table
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop one node cleanly
+    Stop { node: u32 },
+    /// Start one node again
+    Start { node: u32 },
+    /// Kill one node, as a crash would
+    Kill { node: u32 },
+    /// Stop every node, and keep the data
+    Down,
+}
+
+#[derive(Debug, clap::Args)]
+struct Up {
+    #[command(flatten)]
+    shape: Shape,
+    /// Return once it serves, and leave it running
+    #[arg(long)]
+    detach: bool,
+    /// Delete expired rows every 10 seconds, and give their disk space back
+    #[arg(long)]
+    auto_ttl: bool,
+}
+
+pub async fn run(Arguments { dir, action }: Arguments) -> Result<()> {
+    let open = || LocalCluster::open(&dir, Program::current(Lifetime::Detached)?);
+    let report = |node, was_running, done| {
+        say(format!("Node {node} {}.", if was_running { done } else { "was already down" }));
+    };
+    match action {
+        Action::Up(options) => up(&dir, &options).await?,
+        Action::Status { json: true } => say(serde_json::to_string(&open()?.status().await?)?),
+        Action::Status { json: false } => status(&open()?).await?,
+        Action::Stop { node } => report(node, open()?.stop(NodeId(node)).await?, "has stopped"),
+        Action::Kill { node } => report(node, open()?.kill(NodeId(node)).await?, "was killed"),
+        Action::Start { node } => start(&open()?, NodeId(node)).await?,
+        Action::Down => {
+            let cluster = open()?;
+            if let Some(foreground) = Process::holding(dir.join(FOREGROUND_LOCK_FILE))? {
+                foreground.stop().await?;
+            }
+            down(&cluster).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn up(dir: &Path, options: &Up) -> Result<()> {
+    let mut stop_requested = pin!(signals::stop_requested()?);
+    let lifetime = if options.detach { Lifetime::Detached } else { Lifetime::WithLauncher };
+    let cluster = tokio::select! {
+        cluster = LocalCluster::up(dir, options.shape, Program::current(lifetime)?) => cluster?,
+        () = &mut stop_requested => bail!("interrupted before the cluster was ready"),
+    };
+    if options.auto_ttl
+        && let Err(error) = turn_on_auto_ttl(&cluster).await
+    {
+        cluster.down().await?;
+        return Err(error).context("cannot turn on --auto-ttl");
+    }
+    let lock_file = dir.join(FOREGROUND_LOCK_FILE);
+    let _foreground = if options.detach { None } else { Lock::try_take(&lock_file)? };
+
+    say(format!("The cluster in {} is ready.", dir.display()));
+    status(&cluster).await?;
+    say_how_to_connect(&cluster);
+    if options.detach {
+        say_how_to_stop(&cluster);
+        return Ok(());
+    }
+    say("Press Ctrl-C to stop it.");
+    stop_requested.await;
+    down(&cluster).await
+}
+
+async fn turn_on_auto_ttl(cluster: &LocalCluster) -> Result<()> {
+    let address = cluster.layout.address(NodeId(1), Port::Sql);
+    let mut connection = client::connect(address, "root@sys", None).await?;
+    connection.query_drop(AUTO_TTL).await?;
+    Ok(connection.disconnect().await?)
+}
+
+async fn status(cluster: &LocalCluster) -> Result<()> {
+    let status = cluster.status().await?;
+    say(status.grid());
+    if !status.has_majority() {
+        say("Too few nodes are up to serve: `ebb cluster up` starts the rest.");
+    }
+    Ok(())
+}
+
+async fn start(cluster: &LocalCluster, node: NodeId) -> Result<()> {
+    let stop_requested = signals::stop_requested()?;
+    let status = tokio::select! {
+        status = cluster.start(node) => status?,
+        () = stop_requested => bail!("interrupted before node {node} was ready"),
+    };
+    if status.has_majority() {
+        say(format!("Node {node} is serving on {}.", cluster.layout.address(node, Port::Sql)));
+    } else {
+        say(format!("Node {node} is up, and will serve once a majority is."));
+    }
+    Ok(())
+}
+
+async fn down(cluster: &LocalCluster) -> Result<()> {
+    cluster.down().await?;
+    say(format!("The cluster is down. Its data stays in {}.", cluster.layout.dir.display()));
+    Ok(())
+}

@@ -1,0 +1,88 @@
+//! The command line: what each command takes, and what it prints.
+
+mod cluster;
+mod demo;
+mod start;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anyhow::Result;
+use cluster_config::NodeId;
+use raftstore::Seams;
+
+use crate::launcher::{LocalCluster, Port};
+
+/// A replicated table store for data that expires
+#[derive(Debug, clap::Parser)]
+#[command(name = "ebb", version, after_help = "New here? Run `ebb demo`.")]
+pub enum Command {
+    /// Watch rows expire on a temporary three-node cluster
+    Demo(demo::Arguments),
+    /// Run a cluster on this machine
+    Cluster(cluster::Arguments),
+    /// Run one node; alone, it is a one-node cluster
+    Start(start::Arguments),
+}
+
+impl Command {
+    pub fn run(self, seams: Seams) -> Result<()> {
+        match self {
+            Self::Demo(arguments) => block_on(demo::run(arguments)),
+            Self::Cluster(arguments) => block_on(cluster::run(arguments)),
+            Self::Start(arguments) => start::run(arguments, seams),
+        }
+    }
+}
+
+fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(command)
+}
+
+/// Prints a line. A reader that has gone, as in `| head`, must not stop a job half done.
+fn say(line: impl Display) {
+    _ = writeln!(io::stdout(), "{line}");
+}
+
+/// What to paste to connect to a running cluster.
+fn say_how_to_connect(cluster: &LocalCluster) {
+    let address = cluster.layout.address(NodeId(1), Port::Sql);
+    say("Connect to any node with any MySQL client:");
+    say(format!("  mariadb -h{} -P{} -uroot@test test", address.ip(), address.port()));
+}
+
+/// What to paste to stop it.
+fn say_how_to_stop(cluster: &LocalCluster) {
+    let dir = cluster.layout.dir.to_string_lossy();
+    say("Stop it with:");
+    match &*dir {
+        cluster::DEFAULT_DIR => say("  ebb cluster down"),
+        dir => say(format!("  ebb cluster down --dir {}", shell_word(dir))),
+    }
+}
+
+fn shell_word(text: &str) -> String {
+    if text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_command_line_is_consistent() {
+        Command::command().debug_assert();
+    }
+
+    #[test]
+    fn a_folder_name_stays_one_word_when_pasted() {
+        assert_eq!(shell_word("/tmp/ebb-1"), "/tmp/ebb-1");
+        assert_eq!(shell_word("it's $HOME"), r"'it'\''s $HOME'");
+    }
+}

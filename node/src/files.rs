@@ -1,0 +1,39 @@
+//! Small files that must survive a crash.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{self, Path, PathBuf};
+
+/// `None` if there is no such file.
+pub fn read(path: &Path) -> io::Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some),
+    }
+}
+
+/// After a crash the file holds the old text or the new, and a [`draft_of`] it may remain.
+pub fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let draft = draft_of(path);
+    let mut file = File::create(&draft)?;
+    file.write_all(text.as_bytes())?;
+    file.sync_all()?;
+    fs::rename(draft, path)?;
+    sync_parent(path)
+}
+
+pub fn draft_of(path: &Path) -> PathBuf {
+    path.with_added_extension("new")
+}
+
+/// Creates a folder and its missing ancestors.
+pub fn create_folder(dir: &Path) -> io::Result<()> {
+    let dir = path::absolute(dir)?;
+    let missing: Vec<_> = dir.ancestors().take_while(|folder| !folder.exists()).collect();
+    fs::create_dir_all(&dir)?;
+    missing.into_iter().try_for_each(sync_parent)
+}
+
+fn sync_parent(path: &Path) -> io::Result<()> {
+    path::absolute(path)?.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
+}

@@ -1,0 +1,95 @@
+//! A node's process, from its spawning until it is ready.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::process::CommandExt;
+use std::path::{self, PathBuf};
+use std::process::{self, Command, ExitStatus, Stdio};
+
+use anyhow::{Context, Result, anyhow};
+use cluster_config::NodeId;
+use cluster_config::settings::format_members;
+
+use super::{Layout, Lifetime, Port, Program};
+use crate::ERROR_PREFIX;
+
+/// Killed when dropped, unless it was released. So a start that fails, or that is cancelled by
+/// Ctrl-C, leaves no process behind.
+pub struct Child {
+    pub node: NodeId,
+    process: Option<process::Child>,
+    log_file: PathBuf,
+    log_bytes_before: u64,
+}
+
+impl Child {
+    pub fn spawn(program: &Program, layout: &Layout, node: NodeId) -> Result<Self> {
+        let log_file = layout.log_file(node);
+        let log = File::options().create(true).append(true).open(&log_file);
+        let log = log.with_context(|| format!("cannot write to {}", log_file.display()))?;
+        let log_bytes_before = log.metadata()?.len();
+
+        let mut command = start_command(program, layout, node)?;
+        // A group of its own keeps the terminal's signals away: the launcher decides what stops.
+        command.process_group(0).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+        let process =
+            command.spawn().with_context(|| format!("cannot run {}", program.path.display()))?;
+        Ok(Self { node, process: Some(process), log_file, log_bytes_before })
+    }
+
+    /// Fails, with the node's own last words, if it has exited.
+    pub fn ensure_running(&mut self) -> Result<()> {
+        let Some(process) = &mut self.process else { return Ok(()) };
+        process.try_wait()?.map_or(Ok(()), |status| Err(self.failure(status)))
+    }
+
+    fn failure(&self, status: ExitStatus) -> anyhow::Error {
+        let log = format!("\n{}", self.new_log_text().unwrap_or_default());
+        let cause = match log.rsplit_once(&format!("\n{ERROR_PREFIX}")) {
+            Some((_, message)) => message.trim_end().to_owned(),
+            None => format!("it ended with {status}; see {}", self.log_file.display()),
+        };
+        anyhow!("node {} did not start: {cause}", self.node)
+    }
+
+    fn new_log_text(&self) -> io::Result<String> {
+        let mut file = File::open(&self.log_file)?;
+        file.seek(SeekFrom::Start(self.log_bytes_before))?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// Lets it run on. A thread waits for it, so that it does not end as a zombie.
+    pub fn release(mut self) {
+        if let Some(mut process) = self.process.take() {
+            std::thread::spawn(move || process.wait());
+        }
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        if let Some(process) = &mut self.process {
+            // Either fails only if the process is already gone.
+            _ = process.kill();
+            _ = process.wait();
+        }
+    }
+}
+
+fn start_command(program: &Program, layout: &Layout, node: NodeId) -> io::Result<Command> {
+    let address = |port| layout.address(node, port).to_string();
+    let mut command = Command::new(&program.path);
+    command.envs(program.variables.iter().cloned()).arg("start");
+    command.arg("--data-dir").arg(path::absolute(layout.data_dir(node))?);
+    command.arg("--config").arg(path::absolute(layout.settings_file())?);
+    command.args(["--cluster-name", &layout.cluster_name, "--node-id", &node.to_string()]);
+    command.args(["--members", &format_members(&layout.members())]);
+    command.args(["--sql-address", &address(Port::Sql), "--http-address", &address(Port::Http)]);
+    command.args(["--peer-address", &address(Port::Peer)]);
+    if program.lifetime == Lifetime::WithLauncher {
+        command.args(["--stop-with-parent", &process::id().to_string()]);
+    }
+    Ok(command)
+}

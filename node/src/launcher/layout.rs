@@ -1,0 +1,134 @@
+//! The shape of a local cluster, and where its files are.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use cluster_config::NodeId;
+use cluster_config::settings::{self, Members};
+use serde::{Deserialize, Serialize};
+
+use super::ports::{PORTS_PER_NODE, Port};
+use crate::files;
+
+const LAYOUT_FILE: &str = "cluster.toml";
+const NODES_MAX: u32 = 64;
+const DEFAULT_NODES: u32 = 3;
+const DEFAULT_BASE_PORT: u16 = 2881;
+
+/// What `up` is asked for. What is left out stays as it was, or takes its default.
+#[derive(Clone, Copy, Debug, Default, clap::Args)]
+pub struct Shape {
+    /// How many nodes a new cluster has [default: 3]
+    #[arg(long, value_name = "COUNT")]
+    pub nodes: Option<u32>,
+    /// The first node's SQL port; each node takes the next ten ports [default: 2881]
+    #[arg(long, value_name = "PORT")]
+    pub base_port: Option<u16>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Layout {
+    #[serde(skip)]
+    pub dir: PathBuf,
+    /// Random, so that two local clusters never take each other's nodes for their own.
+    pub cluster_name: String,
+    nodes: u32,
+    pub base_port: u16,
+}
+
+impl Layout {
+    pub(super) fn load(dir: &Path) -> Result<Option<Self>> {
+        let path = dir.join(LAYOUT_FILE);
+        let parse = |text: String| {
+            let stored: Self = toml::from_str(&text)?;
+            Self { dir: dir.to_owned(), ..stored }.checked()
+        };
+        let layout =
+            files::read(&path).map_err(Into::into).and_then(|text| text.map(parse).transpose());
+        layout.with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub(super) fn new(dir: &Path, shape: Shape) -> Result<Self> {
+        let cluster_name = format!("local-{:08x}", fastrand::u32(..));
+        let nodes = shape.nodes.unwrap_or(DEFAULT_NODES);
+        let base_port = shape.base_port.unwrap_or(DEFAULT_BASE_PORT);
+        Self { dir: dir.to_owned(), cluster_name, nodes, base_port }.checked()
+    }
+
+    pub(super) fn reshaped(&self, shape: Shape) -> Result<Self> {
+        let nodes = shape.nodes.unwrap_or(self.nodes);
+        let holds_data = self.nodes().any(|node| self.data_dir(node).exists());
+        ensure!(
+            nodes == self.nodes || !holds_data,
+            "the cluster in {} was created with --nodes {}: leave that out, or choose another --dir",
+            self.dir.display(),
+            self.nodes,
+        );
+        let base_port = shape.base_port.unwrap_or(self.base_port);
+        Self { nodes, base_port, ..self.clone() }.checked()
+    }
+
+    fn checked(self) -> Result<Self> {
+        let Self { nodes, base_port, .. } = self;
+        ensure!((1..=NODES_MAX).contains(&nodes), "a local cluster has 1 to {NODES_MAX} nodes");
+        let base_max = u16::MAX - PORTS_PER_NODE * nodes as u16;
+        ensure!(
+            (1..=base_max).contains(&base_port),
+            "the base port for {nodes} nodes is from 1 to {base_max}, not {base_port}"
+        );
+        Ok(self)
+    }
+
+    pub(super) fn save(&self) -> Result<()> {
+        let save = || {
+            files::create_folder(&self.dir)?;
+            if !self.settings_file().exists() {
+                files::replace(&self.settings_file(), &self.first_settings())?;
+            }
+            anyhow::Ok(files::replace(&self.dir.join(LAYOUT_FILE), &toml::to_string(self)?)?)
+        };
+        save().with_context(|| format!("cannot write to {}", self.dir.display()))
+    }
+
+    fn first_settings(&self) -> String {
+        let threads = (settings::cores() / self.nodes as usize).max(1);
+        format!(
+            "# Settings for every node of this cluster. A node reads them when it starts.\n\n\
+             # The nodes share this machine's cores.\n\
+             worker_threads = {threads}\n"
+        )
+    }
+
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + use<> {
+        (1..self.nodes + 1).map(NodeId)
+    }
+
+    pub(super) fn ensure_has(&self, node: NodeId) -> Result<()> {
+        let last = self.nodes;
+        ensure!((1..=last).contains(&node.0), "there is no node {node}: they are 1 to {last}");
+        Ok(())
+    }
+
+    pub(super) fn members(&self) -> Members {
+        self.nodes().map(|node| (node, self.address(node, Port::Peer).to_string())).collect()
+    }
+
+    pub fn address(&self, node: NodeId, port: Port) -> SocketAddr {
+        port.address(self.base_port, node)
+    }
+
+    pub fn data_dir(&self, node: NodeId) -> PathBuf {
+        self.dir.join(format!("node-{node}"))
+    }
+
+    /// Beside the data folder, so that a folder which is refused stays untouched.
+    pub fn log_file(&self, node: NodeId) -> PathBuf {
+        self.data_dir(node).with_extension("log")
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.dir.join("settings.toml")
+    }
+}

@@ -1,0 +1,204 @@
+//! Runs a cluster on one machine, each node as a process of its own. `ebb cluster`, the demo, the
+//! tests and the benchmark all go through [`LocalCluster`].
+//!
+//! There is no daemon and no record of what runs. The folder holds only the cluster's shape, the
+//! lock on a node's data folder names its process, and the node itself reports the rest. So any
+//! command works from any terminal, after any crash or reboot.
+//!
+//! Invariants: a method returns when its job is done; a start that fails or is cancelled kills the
+//! processes that it spawned, and no others.
+
+mod child;
+mod layout;
+mod ports;
+mod process;
+mod status;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use cluster_config::NodeId;
+use futures_util::future::try_join_all;
+use tokio::time::{Instant, sleep};
+
+use crate::{folder, health};
+use child::Child;
+pub use layout::{Layout, Shape};
+pub use ports::{Port, PortBlock};
+pub use process::Process;
+use status::Probe;
+pub use status::{NodeStatus, State, Status};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// How to run a node.
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// A binary whose `main` is [`crate::main`].
+    pub path: PathBuf,
+    /// Added to the environment that a node inherits.
+    pub variables: Vec<(String, String)>,
+    pub lifetime: Lifetime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifetime {
+    /// A node stops when the process that started it ends, even by `kill -9`.
+    WithLauncher,
+    Detached,
+}
+
+impl Program {
+    pub fn new(path: impl Into<PathBuf>, lifetime: Lifetime) -> Self {
+        Self { path: path.into(), variables: Vec::new(), lifetime }
+    }
+
+    /// The binary that is running now.
+    pub fn current(lifetime: Lifetime) -> Result<Self> {
+        Ok(Self::new(std::env::current_exe().context("cannot find the ebb binary")?, lifetime))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct LocalCluster {
+    pub layout: Layout,
+    program: Program,
+}
+
+impl LocalCluster {
+    /// Creates the cluster in `dir`, or starts those of its nodes that are down. Returns once
+    /// every node serves.
+    pub async fn up(dir: &Path, shape: Shape, program: Program) -> Result<Self> {
+        let layout = match Layout::load(dir)? {
+            Some(stored) => Self { layout: stored, program: program.clone() }.reshaped(shape)?,
+            None => Layout::new(dir, shape)?,
+        };
+        let cluster = Self { layout, program };
+        let nodes: Vec<_> = cluster.layout.nodes().collect();
+        let stopped = cluster.startable(&nodes)?;
+        cluster.layout.save()?;
+        let serving = |status: &Status| {
+            status.meta_leader.is_some() && status.nodes.iter().all(|node| node.ready)
+        };
+        cluster.spawn_until(&stopped, serving).await?;
+        Ok(cluster)
+    }
+
+    pub fn open(dir: &Path, program: Program) -> Result<Self> {
+        let layout = Layout::load(dir)?.with_context(|| {
+            format!("there is no cluster in {}: `ebb cluster up` creates one", dir.display())
+        })?;
+        Ok(Self { layout, program })
+    }
+
+    /// Returns once the node serves or, if too few others are up for that, once it answers.
+    pub async fn start(&self, node: NodeId) -> Result<Status> {
+        let started = |status: &Status| {
+            let is_up = |node: &&NodeStatus| node.state == State::Up;
+            status.node(node).filter(is_up).is_some_and(|it| it.ready || !status.has_majority())
+        };
+        self.spawn_until(&self.startable(&[node])?, started).await
+    }
+
+    /// Returns whether the node was running.
+    pub async fn stop(&self, node: NodeId) -> Result<bool> {
+        let Some(process) = self.process(node)? else { return Ok(false) };
+        process.stop().await.map(|()| true)
+    }
+
+    /// `kill -9`. Returns whether the node was running.
+    pub async fn kill(&self, node: NodeId) -> Result<bool> {
+        let Some(process) = self.process(node)? else { return Ok(false) };
+        process.kill().await.map(|()| true)
+    }
+
+    /// Stops every node, and keeps the data.
+    pub async fn down(&self) -> Result<()> {
+        try_join_all(self.layout.nodes().map(|node| self.stop(node))).await.map(drop)
+    }
+
+    pub async fn status(&self) -> Result<Status> {
+        let probes = try_join_all(self.layout.nodes().map(|node| self.probe(node))).await?;
+        Ok(Status::from_probes(&probes))
+    }
+
+    /// `None` if the node is down.
+    pub fn process(&self, node: NodeId) -> Result<Option<Process>> {
+        self.layout.ensure_has(node)?;
+        Process::holding(folder::lock_file(&self.layout.data_dir(node)))
+    }
+
+    fn reshaped(&self, shape: Shape) -> Result<Layout> {
+        let reshaped = self.layout.reshaped(shape)?;
+        for node in self.layout.nodes() {
+            ensure!(
+                reshaped == self.layout || self.process(node)?.is_none(),
+                "the cluster in {} is running with base port {}: run `ebb cluster down` first",
+                self.layout.dir.display(),
+                self.layout.base_port,
+            );
+        }
+        Ok(reshaped)
+    }
+
+    /// Those of `nodes` that are down. Fails if a port of one is busy.
+    fn startable(&self, nodes: &[NodeId]) -> Result<Vec<NodeId>> {
+        let mut stopped = Vec::new();
+        for &node in nodes {
+            if self.process(node)?.is_some() {
+                continue;
+            }
+            for address in Port::ALL.map(|port| self.layout.address(node, port)) {
+                match ports::check_free(address) {
+                    Err(error) if error.kind() == io::ErrorKind::AddrInUse => bail!(
+                        "node {node} needs port {}, which is already in use: \
+                         free it, or choose other ports with `ebb cluster up --base-port`",
+                        address.port()
+                    ),
+                    checked => checked
+                        .with_context(|| format!("node {node} cannot listen on {address}"))?,
+                }
+            }
+            stopped.push(node);
+        }
+        Ok(stopped)
+    }
+
+    async fn spawn_until(
+        &self,
+        nodes: &[NodeId],
+        done: impl Fn(&Status) -> bool,
+    ) -> Result<Status> {
+        let spawn = |node: &NodeId| Child::spawn(&self.program, &self.layout, *node);
+        let mut children = nodes.iter().map(spawn).collect::<Result<Vec<_>>>()?;
+        let deadline = Instant::now() + START_TIMEOUT;
+        loop {
+            let status = self.status().await?;
+            children.iter_mut().try_for_each(Child::ensure_running)?;
+            if done(&status) {
+                children.into_iter().for_each(Child::release);
+                return Ok(status);
+            }
+            ensure!(
+                Instant::now() < deadline,
+                "not ready after {START_TIMEOUT:?}; see the logs in {}\n{}",
+                self.layout.dir.display(),
+                status.grid(),
+            );
+            sleep(POLL_INTERVAL).await;
+        }
+    }
+
+    async fn probe(&self, id: NodeId) -> Result<Probe> {
+        let pid = self.process(id)?.map(|process| process.pid.as_raw());
+        let health = match pid {
+            Some(_) => health::ask(self.layout.address(id, Port::Http)).await,
+            None => None,
+        };
+        let health = health.filter(|it| it.node == id && it.cluster == self.layout.cluster_name);
+        Ok(Probe { id, sql: self.layout.address(id, Port::Sql), pid, health })
+    }
+}

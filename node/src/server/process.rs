@@ -1,0 +1,40 @@
+//! What a node needs from its process: a log, enough descriptors, and word of its parent's end.
+
+use std::io;
+use std::time::Duration;
+
+use cluster_config::settings::LogLevel;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use slog::{Drain, Level, Logger};
+
+const OPEN_FILES_WANTED: u64 = 1 << 20;
+const PARENT_POLL_INTERVAL: Duration = Duration::from_millis(200);
+
+/// Writes each line to standard error at once, so that an abort loses none.
+pub fn logger(level: LogLevel) -> Logger {
+    let level = match level {
+        LogLevel::Error => Level::Error,
+        LogLevel::Warn => Level::Warning,
+        LogLevel::Info => Level::Info,
+        LogLevel::Debug => Level::Debug,
+    };
+    let output = slog_term::PlainSyncDecorator::new(io::stderr());
+    let lines = slog_term::FullFormat::new(output).use_utc_timestamp().use_original_order().build();
+    Logger::root(lines.filter_level(level).ignore_res(), slog::o!())
+}
+
+/// Returns the new limit. macOS refuses less than its hard limit claims, hence the halving.
+pub fn raise_open_file_limit() -> nix::Result<u64> {
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    let tries = std::iter::successors(Some(hard.min(OPEN_FILES_WANTED)), |limit| Some(limit / 2));
+    let accepted = |limit: &u64| setrlimit(Resource::RLIMIT_NOFILE, *limit, hard).is_ok();
+    Ok(tries.take_while(|limit| *limit > soft).find(accepted).unwrap_or(soft))
+}
+
+/// Resolves once `parent` is no longer this process's parent, and never for `None`.
+pub async fn orphaned(parent: Option<u32>) {
+    let Some(parent) = parent else { return std::future::pending().await };
+    while std::os::unix::process::parent_id() == parent {
+        tokio::time::sleep(PARENT_POLL_INTERVAL).await;
+    }
+}

@@ -1,0 +1,6 @@
+//! The `ebb` binary, run as a user runs it. These are one test binary, so that they link once.
+
+mod cluster;
+mod demo;
+mod sandbox;
+mod start;
