@@ -40,7 +40,9 @@ impl Executor<'_> {
                 self.query(query, &plan.relation, dual, weight).await.map(Answer::Rows)
             }
             (Work::Insert(write), _) => self.insert(plan.relation.table()?, write, bytes).await,
-            (Work::Change(change), _) => self.change(plan.relation.table()?, change).await,
+            (Work::Change(change), weight) => {
+                self.change(plan.relation.table()?, change, weight).await
+            }
         }
     }
 

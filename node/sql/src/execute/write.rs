@@ -19,8 +19,8 @@ use crate::plan::{Change, Pick};
 /// A large INSERT gets a second on top of the query timeout for each this many rows, and bytes.
 const ROWS_PER_EXTRA_SECOND: usize = 2000;
 const BYTES_PER_EXTRA_SECOND: usize = 256 << 10;
-/// How long a tablet may take over an UPDATE or a DELETE of a range, whose size nobody knows.
-const RANGE_ALLOWANCE: Duration = Duration::from_secs(600);
+/// How long a tablet may take over an UPDATE or a DELETE of a range, or of many keys.
+const BULK_ALLOWANCE: Duration = Duration::from_secs(600);
 
 impl Executor<'_> {
     pub(super) async fn insert(
@@ -49,19 +49,21 @@ impl Executor<'_> {
         &mut self,
         table: &Arc<Table>,
         mut change: Change,
+        weight: Weight,
     ) -> Result<Answer> {
         if let Some(pick) = change.pick(&table.schema) {
             change.reach = Box::pin(self.pick(table, pick, change.reach)).await?;
         }
+        let rows_max: Option<usize> = change.reach.iter().map(|(_, keys)| keys.rows_max()).sum();
         let mut allowance = Duration::ZERO;
-        if !change.reach.iter().all(|(_, keys)| keys.rows_max().is_some()) {
+        if rows_max.is_none_or(|rows| rows > ROWS_PER_EXTRA_SECOND) {
             Box::pin(self.confirm_quorums(table, &change)).await?;
-            allowance = RANGE_ALLOWANCE;
+            allowance = BULK_ALLOWANCE;
         }
-        let deletes = change.assignments.is_none();
-        let (write, deadline) = (change.into_write(&table.schema), self.session.deadline());
+        let (deletes, schema) = (change.assignments.is_none(), Arc::clone(&table.schema));
+        let write = self.server.offload.run(weight, move || change.into_write(&schema)).await;
         let Outcome { deleted, matched, changed, .. } =
-            self.write(table, write, deadline + allowance).await?;
+            self.write(table, write, self.session.deadline() + allowance).await?;
         if deletes {
             return Ok(Answer::affecting(deleted));
         }

@@ -207,6 +207,7 @@ impl<'a> Cursor<'a> {
     pub fn unexpected(&self, expected: &str) -> Error {
         match self.token {
             Token::Unsupported(feature) => unsupported(feature),
+            Token::Symbol("!") => unsupported("the operator !: use NOT"),
             Token::Invalid(why) => self.syntax_error(&format!("found {why}")),
             Token::Word(word) if let Some(feature) = missing_feature(word) => unsupported(feature),
             _ => self.syntax_error(&format!("expected {expected}")),

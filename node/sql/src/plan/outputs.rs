@@ -106,6 +106,12 @@ impl<'s> Outputs<'s> {
 
     pub fn order(&mut self, select: &ast::Select, resolver: &mut Resolver) -> Result<Vec<SortKey>> {
         resolver.clause = "order clause";
+        // Aggregates without GROUP BY give one row, which any column may as well be said to order.
+        let is_one_row = self.grouping.is_some() && self.group_by.is_empty();
+        let relation = resolver.relation;
+        let is_moot = |by: &&ast::Order| {
+            is_one_row && bare_name(&by.expr).is_some_and(|name| relation.position(name).is_some())
+        };
         let key = |ast::Order { expr, descending }: &ast::Order| {
             let position = match (ordinal(expr, self.labels.len(), resolver)?, self.labelled(expr))
             {
@@ -114,7 +120,7 @@ impl<'s> Outputs<'s> {
             };
             Ok(SortKey { position, descending: *descending })
         };
-        select.order_by.iter().map(key).collect()
+        select.order_by.iter().filter(|by| !is_moot(by)).map(key).collect()
     }
 
     fn add_sort_value(

@@ -26,8 +26,7 @@ const HARMLESS_SQL_MODES: &str = "STRICT_TRANS_TABLES,TRADITIONAL,NO_ENGINE_SUBS
 const UTF8: &[&str] = &["utf8mb4", "utf8mb3", "utf8"];
 const UTF8_OR_UNCONVERTED: &[&str] = &["utf8mb4", "utf8mb3", "utf8", "binary", "NULL"];
 const GENERAL_CI: &[&str] = &["utf8mb4_general_ci", "utf8mb3_general_ci", "utf8_general_ci"];
-const ISOLATION: &[&str] =
-    &["READ-UNCOMMITTED", "READ-COMMITTED", "REPEATABLE-READ", "SERIALIZABLE"];
+const ISOLATION: &str = "READ-UNCOMMITTED";
 /// An idle connection is never closed. This is the most that MySQL can say.
 const A_YEAR_S: u64 = 31_536_000;
 
@@ -35,6 +34,8 @@ const A_YEAR_S: u64 = 31_536_000;
 enum Kind {
     Autocommit,
     HideExpiredRows,
+    /// Any level is taken, as for MyISAM, with a warning that nothing is isolated.
+    Isolation,
     MaxConnections,
     QueryTimeout,
     SqlMode,
@@ -83,9 +84,9 @@ const VARIABLES: &[(&str, Kind)] = &[
     ("sql_safe_updates", Kind::Switch(false)),
     ("system_time_zone", Kind::ReadOnlyText("UTC")),
     ("time_zone", Kind::TimeZone),
-    ("transaction_isolation", Kind::OneOf(ISOLATION)),
+    ("transaction_isolation", Kind::Isolation),
     ("transaction_read_only", Kind::Switch(false)),
-    ("tx_isolation", Kind::OneOf(ISOLATION)),
+    ("tx_isolation", Kind::Isolation),
     ("tx_read_only", Kind::Switch(false)),
     ("unique_checks", Kind::Inert(1)),
     ("version", Kind::ReadOnlyText(SERVER_VERSION)),
@@ -126,6 +127,7 @@ impl Variables {
         match kind {
             Kind::Autocommit => self.autocommit.into(),
             Kind::HideExpiredRows => self.hide_expired_rows.into(),
+            Kind::Isolation => ISOLATION.into(),
             Kind::MaxConnections => (self.max_connections as u64).into(),
             Kind::QueryTimeout => (self.query_timeout.as_micros() as u64).into(),
             Kind::SqlMode => SQL_MODE.into(),
@@ -172,7 +174,8 @@ impl Variables {
             Kind::OneOf(spellings) if spellings.iter().any(|s| s.eq_ignore_ascii_case(&text)) => {}
             Kind::Switch(_) | Kind::OneOf(_) => return Err(lacking()),
             Kind::Inert(number) if text == number.to_string() => {}
-            Kind::Inert(_) => return Ok(Some(lacking())),
+            Kind::Isolation if text.eq_ignore_ascii_case(ISOLATION) => {}
+            Kind::Inert(_) | Kind::Isolation => return Ok(Some(lacking())),
         }
         Ok(None)
     }

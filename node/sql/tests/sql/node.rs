@@ -13,6 +13,8 @@ use table::cluster::{Cluster, NodeInfo};
 use tokio::sync::oneshot;
 
 pub const MAX_CONNECTIONS: usize = 8;
+/// How long a test waits for a condition.
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Node {
     pub address: SocketAddr,

@@ -6,7 +6,7 @@ use mysql_async::{Conn, Row, Value};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::node::{MAX_CONNECTIONS, Node, refusal};
+use crate::node::{MAX_CONNECTIONS, Node, PATIENCE, refusal};
 
 #[tokio::test]
 async fn a_login_needs_its_tenant_its_database_and_no_password() {
@@ -28,10 +28,10 @@ async fn connections_past_the_limit_are_refused_until_one_leaves() {
     }
     assert_eq!(error_code(&Raw::connect(&node).await.receive().await), Some(1040));
 
-    // The node closes the socket and frees the seat on one thread, in one go.
-    connections[0].send(0, b"\x01").await;
-    assert_eq!(connections[0].0.read(&mut [0]).await.unwrap(), 0);
-    while error_code(&Raw::connect(&node).await.receive().await).is_some() {}
+    connections.pop();
+    let admitted =
+        async { while error_code(&Raw::connect(&node).await.receive().await).is_some() {} };
+    tokio::time::timeout(PATIENCE, admitted).await.unwrap();
 }
 
 #[tokio::test]

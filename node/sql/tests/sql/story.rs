@@ -13,9 +13,7 @@ use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, Row, Value};
 use tokio::runtime::Runtime;
 
-use crate::node::Node;
-
-const PATIENCE: Duration = Duration::from_secs(60);
+use crate::node::{Node, PATIENCE};
 
 macro_rules! stories {
     ($($name:ident),*) => {$(
