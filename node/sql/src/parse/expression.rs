@@ -21,6 +21,10 @@ use crate::error::unsupported;
 const STACK_BYTES_PER_TOKEN: usize = 512;
 const STACK_BYTES_BASE: usize = 512 << 10;
 
+/// More tokens than this without a comma, AND, OR or WHEN are a chain such as `1 + 1 + ...`, far
+/// past the limit on depth. Refusing it here saves sqlparser from building it first.
+const RUN_TOKENS_MAX: usize = 10_000;
+
 /// Functions whose arguments have a grammar of their own.
 const SPECIAL_FUNCTIONS: &[&str] =
     &["CAST", "CONVERT", "EXTRACT", "GROUP_CONCAT", "MATCH", "POSITION", "SUBSTRING", "TRIM"];
@@ -58,6 +62,7 @@ impl<'a> Cursor<'a> {
         let mut gathered = Gathered::default();
         let mut open_parentheses = 0_usize;
         let mut expects_operand = true;
+        let mut run = 0;
         loop {
             let starts_call = expects_operand
                 && matches!(self.token, Token::Word(_))
@@ -73,6 +78,11 @@ impl<'a> Cursor<'a> {
             }
             let Some(token) = token_for(&self.token, starts_call) else { return Ok(gathered) };
             self.count_expression_token()?;
+            let ends_run = [",", "AND", "OR", "&&", "||", "WHEN"].iter().any(|it| self.is(it));
+            run = if ends_run { 0 } else { run + 1 };
+            if run > RUN_TOKENS_MAX {
+                return Err(too_deep());
+            }
             expects_operand = !(self.token.is_value() || self.is_name() || self.is(")"));
             let place = Location::new(1, gathered.tokens.len() as u64);
             gathered.shown.push(TokenWithSpan::new(token, Span::new(place, place)));

@@ -70,9 +70,12 @@ fn deep_nesting_is_refused() {
         ("", " + 1"),
         ("", " div 1"),
         ("", " is null"),
+        ("", " in (1, 2)"),
     ] {
-        let sql = format!("select {}1{}", open.repeat(20_000), close.repeat(20_000));
-        assert_eq!(error(&sql).code, Code::NESTED_TOO_DEEP, "{open}1{close}");
+        for depth in [1000, 20_000] {
+            let sql = format!("select {}1{}", open.repeat(depth), close.repeat(depth));
+            assert_eq!(error(&sql).code, Code::NESTED_TOO_DEEP, "{open}1{close}");
+        }
     }
 }
 

@@ -74,7 +74,7 @@ impl InsertPlan {
         for index in 0..rows.count {
             let cells = &rows.cells[index * rows.width..][..rows.width];
             let mut operation = || {
-                let values = self.values(schema, cells, &mut computed, &mut budget, &binding)?;
+                let values = self.values(schema, cells, &mut computed, &binding)?;
                 let on_duplicate = match &self.on_duplicate {
                     Conflict::Plain(plain) => plain.clone(),
                     Conflict::Update(_) => {
@@ -83,7 +83,9 @@ impl InsertPlan {
                         OnDuplicate::Update(updates)
                     }
                 };
-                Ok(Operation::Insert { row: schema.new_row(values, context)?, on_duplicate })
+                let row = schema.new_row(values, context)?;
+                budget.spend(row.footprint_bytes())?;
+                Ok(Operation::Insert { row, on_duplicate })
             };
             operations.push(operation().map_err(|error| at_row(error, index + 1))?);
         }
@@ -96,10 +98,9 @@ impl InsertPlan {
         schema: &Schema,
         cells: &[ast::Expr],
         computed: &mut impl Iterator<Item = &'t Template>,
-        budget: &mut Budget,
         Binding { inputs, context, .. }: &Binding,
     ) -> Result<Vec<(usize, Value)>> {
-        let mut values = Vec::with_capacity(cells.len());
+        let (mut values, mut budget) = (Vec::with_capacity(cells.len()), Budget::default());
         for (&position, cell) in self.positions.iter().zip(cells) {
             let value = match cell {
                 ast::Expr::Default => continue,

@@ -57,8 +57,8 @@ pub fn fill_all(templates: &[Template], inputs: &[Value]) -> Vec<Expr> {
     templates.iter().map(|template| template.fill(inputs)).collect()
 }
 
-/// Bounds what binding may make of a statement. A short one can stand for a great deal: `REPEAT`
-/// in every row, or a long filter for each of thousands of tablets.
+/// Bounds what binding may make of a statement. A short one can stand for a great deal: a long
+/// default in every row, or a long filter for each of thousands of tablets.
 #[derive(Default)]
 pub struct Budget {
     spent_bytes: usize,

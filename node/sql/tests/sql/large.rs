@@ -60,3 +60,14 @@ async fn nesting_works_up_to_its_limit() {
     assert_eq!(connection.affected_rows(), 1);
     assert_eq!(refusal(connection.query_drop(update(128)).await), 1436);
 }
+
+#[tokio::test]
+async fn a_short_insert_that_its_defaults_make_huge_is_refused() {
+    let node = Node::start();
+    let mut connection = node.connect().await;
+    let default = "x".repeat(1 << 20);
+    let create = format!("create table t (a varbinary(1048576) default '{default}')");
+    connection.query_drop(create).await.unwrap();
+    let insert = format!("insert into t values {}()", "(), ".repeat(100_000));
+    assert_eq!(refusal(connection.query_drop(insert).await), 1153);
+}
