@@ -17,6 +17,7 @@ pub mod codec;
 mod error;
 pub mod expiry;
 pub mod expr;
+pub mod failpoints;
 pub mod schema;
 pub mod tablet;
 pub mod value;

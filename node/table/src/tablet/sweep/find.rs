@@ -1,13 +1,14 @@
 //! Looks for rows that are due, and changes nothing.
 
 use cluster_config::Timestamp;
-use raftstore::{Direction, Pairs, Source, StorageError};
+use raftstore::{Direction, Pairs, Source, StorageError, failpoints};
 use serde::{Deserialize, Serialize};
 use ttl::{Found, Search, Span, Sweep};
 
 use super::judge::Judge;
 use super::swept_policy;
 use crate::codec::key;
+use crate::failpoints::BEFORE_SWEEP;
 use crate::schema::Schema;
 use crate::tablet::TabletState;
 
@@ -51,6 +52,7 @@ pub fn find_expired(
         }
         (due, gap) = (due + 1, 0);
     }
+    failpoints::hit(BEFORE_SWEEP);
     Ok(Found { sweep, rows: due })
 }
 

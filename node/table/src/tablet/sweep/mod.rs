@@ -16,11 +16,12 @@ mod judge;
 use cluster_config::Timestamp;
 pub use find::{Census, count_expired, find_expired};
 use judge::{Judge, Verdict};
-use raftstore::{Batch, Direction, KeyRange, Source, StorageError};
+use raftstore::{Batch, Direction, KeyRange, Source, StorageError, failpoints};
 use ttl::{Deleted, Policy, Sweep};
 
 use super::{TabletState, state, wire};
 use crate::codec::key;
+use crate::failpoints::BUG_SKIP_SWEEP_RECHECK;
 use crate::proto::tablet as pb;
 
 /// Rows may have been inserted into the spans since they were found. Past this many more than the
@@ -74,7 +75,7 @@ fn delete_from_spans(
             }
             examined += 1;
             let verdict = judge.judge(&key, &row)?;
-            if !verdict.is_due() {
+            if !verdict.is_due() && !failpoints::hit(BUG_SKIP_SWEEP_RECHECK) {
                 continue;
             }
             if versions.as_mut().is_some_and(|versions| versions.note(&key, &verdict)) {
