@@ -21,7 +21,7 @@ const RACERS: usize = 4;
 const WATCHERS: usize = 2;
 /// Few, so that each is read on several nodes in the moments around its expiry.
 const KEYS_PER_WATCHER: usize = 8;
-const READS_PER_RENEWAL: u8 = 24;
+const READS_PER_RENEWAL: u8 = 32;
 
 pub fn ttl(cast: &mut Cast) {
     cast.add(Workload::Ttl, 1, |player, _| trigger_tasks(player));
@@ -69,13 +69,17 @@ async fn watch_rows_expire(mut player: Player) {
     let mut keys: Vec<Key> = Vec::new();
     while player.rest(1.0).await {
         let at = player.rng.usize(..KEYS_PER_WATCHER);
-        let lifetime_us = player.rng.i64(error_us..=2 * error_us);
+        let lifetime_us = player.rng.i64(2 * error_us..=3 * error_us);
         player.hop();
         match keys.get_mut(at) {
             Some(&mut key) if player.rng.u8(..READS_PER_RENEWAL) > 0 => {
                 player.perform(Action::Read { key, level: Level::Strong }).await;
             }
-            Some(key) => drop(lease(&mut player, key, lifetime_us).await),
+            Some(key) => {
+                // A first life is as much worth watching as a renewed one.
+                *key = if player.rng.bool() { player.unique() } else { *key };
+                lease(&mut player, key, lifetime_us).await;
+            }
             None => {
                 let mut key = player.unique();
                 lease(&mut player, &mut key, lifetime_us).await;
