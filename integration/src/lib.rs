@@ -1,1 +1,40 @@
-//! Integration.
+//! Ebb as its users meet it: real processes, real files, and the MySQL port.
+//!
+//! This library is the harness that the tests in `tests/` and the `bench` command share. It starts
+//! clusters with the product's own launcher, and learns about them only from what an operator
+//! could see: SQL, `cluster status`, logs and the file system.
+//!
+//! A test waits for a condition, never for a time, and asserts no speed, so it passes on a loaded
+//! machine. To show that something does *not* happen, it waits for a witness: other work that goes
+//! through the same machinery and is known to finish.
+
+pub mod clock;
+mod cluster;
+pub mod ledger;
+mod session;
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use tokio::time::{Instant, sleep};
+
+pub use cluster::TestCluster;
+pub use session::{Session, error_code};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// Only ever spent by a test that fails.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Repeats `attempt` until it succeeds. The last failure says what was seen instead.
+pub async fn eventually<T>(mut attempt: impl AsyncFnMut() -> Result<T>) -> Result<T> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match attempt().await {
+            Ok(value) => return Ok(value),
+            Err(error) if Instant::now() > deadline => {
+                bail!("still, after {PATIENCE:?}: {error:#}")
+            }
+            Err(_) => sleep(POLL_INTERVAL).await,
+        }
+    }
+}

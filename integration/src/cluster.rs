@@ -1,0 +1,145 @@
+//! A throwaway cluster, on ports and in a folder of its own.
+
+use std::ops::Deref;
+use std::path::Path;
+use std::{fs, io};
+
+use anyhow::{Context, Result};
+use cluster_config::NodeId;
+use ebb::launcher::{Lifetime, LocalCluster, Port, PortBlock, Program, Shape};
+use futures_util::future::try_join_all;
+use nix::sys::signal::Signal;
+use tempfile::TempDir;
+
+use crate::{Session, eventually};
+
+const LOG_LINES_SHOWN: usize = 30;
+
+/// Dropping it kills the nodes and deletes their data. Unless [`Self::finish`] was called, it
+/// first prints the end of each log, since a test has failed.
+pub struct TestCluster {
+    local: LocalCluster,
+    program: Program,
+    finished: bool,
+    _dir: TempDir,
+    _ports: PortBlock,
+}
+
+impl TestCluster {
+    /// `settings` are node settings by name, such as `("raft_log_limit", "64K")`.
+    pub async fn up(binary: &Path, nodes: u32, settings: &[(&str, &str)]) -> Result<Self> {
+        let ports = PortBlock::reserve()?;
+        let dir = tempfile::Builder::new().prefix("ebb-test-").tempdir()?;
+        let mut program = Program::new(binary, Lifetime::WithLauncher);
+        for (key, value) in settings {
+            program.variables.push((format!("EBB_{}", key.to_uppercase()), (*value).to_owned()));
+        }
+        let shape = Shape { nodes: Some(nodes), base_port: Some(ports.base_port) };
+        let local = LocalCluster::up(dir.path(), shape, program.clone()).await?;
+        Ok(Self { local, program, finished: false, _dir: dir, _ports: ports })
+    }
+
+    /// Fails if a node has crashed by itself, which the others may have covered for.
+    pub fn finish(mut self) -> Result<()> {
+        for node in self.layout.nodes() {
+            anyhow::ensure!(!self.log(node)?.contains("panicked at"), "node {node} panicked");
+        }
+        self.finished = true;
+        Ok(())
+    }
+
+    /// Logs in to the tenant `test`.
+    pub async fn session(&self, node: NodeId) -> Result<Session> {
+        self.session_in("test", node).await
+    }
+
+    pub async fn session_in(&self, tenant: &str, node: NodeId) -> Result<Session> {
+        Session::open(self.layout.address(node, Port::Sql), tenant).await
+    }
+
+    /// Creates a tenant, and logs in to it.
+    pub async fn new_tenant(&self, tenant: &str, node: NodeId) -> Result<Session> {
+        self.session_in("sys", node).await?.run(&format!("CREATE TENANT {tenant}")).await?;
+        self.session_in(tenant, node).await
+    }
+
+    /// Kills every node at the same moment, as a power cut would, and starts them again.
+    pub async fn crash_and_restart(&self) -> Result<()> {
+        try_join_all(self.layout.nodes().map(|node| self.kill(node))).await?;
+        LocalCluster::up(&self.layout.dir, Shape::default(), self.program.clone()).await.map(drop)
+    }
+
+    /// The node that runs the TTL coordinator.
+    pub async fn meta_leader(&self) -> Result<NodeId> {
+        eventually(async || self.status().await?.meta_leader.context("no meta leader")).await
+    }
+
+    /// The leader of each of a table's tablets.
+    pub async fn tablet_leaders(&self, session: &mut Session, table: &str) -> Result<Vec<NodeId>> {
+        let query = format!(
+            "SELECT SVR_PORT FROM oceanbase.DBA_OB_TABLE_LOCATIONS \
+             WHERE TABLE_NAME = '{table}' AND ROLE = 'LEADER' ORDER BY TABLET_ID"
+        );
+        let node_at = |port: &u16| {
+            let is_there = |node: &NodeId| self.layout.address(*node, Port::Peer).port() == *port;
+            self.layout.nodes().find(is_there).with_context(|| format!("no node has port {port}"))
+        };
+        session.column(&query).await?.iter().map(node_at).collect()
+    }
+
+    /// The node after this one, going round.
+    pub fn neighbour(&self, node: NodeId) -> NodeId {
+        NodeId(node.0 % self.layout.nodes().len() as u32 + 1)
+    }
+
+    pub fn log(&self, node: NodeId) -> io::Result<String> {
+        fs::read_to_string(self.layout.log_file(node))
+    }
+
+    pub fn folder_bytes(&self, node: NodeId) -> io::Result<u64> {
+        bytes_under(&self.layout.data_dir(node))
+    }
+
+    pub fn resident_bytes(&self, node: NodeId) -> Result<u64> {
+        let pid = self.process(node)?.with_context(|| format!("node {node} is down"))?.pid;
+        let report = if cfg!(target_os = "linux") {
+            let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
+            status.split_once("VmRSS:").context("no VmRSS")?.1.to_owned()
+        } else {
+            let mut ps = std::process::Command::new("ps");
+            String::from_utf8(ps.args(["-o", "rss=", "-p", &pid.to_string()]).output()?.stdout)?
+        };
+        let kibibytes: u64 = report.split_whitespace().next().context("no size")?.parse()?;
+        Ok(kibibytes << 10)
+    }
+}
+
+impl Deref for TestCluster {
+    type Target = LocalCluster;
+
+    fn deref(&self) -> &LocalCluster {
+        &self.local
+    }
+}
+
+impl Drop for TestCluster {
+    fn drop(&mut self) {
+        for process in self.layout.nodes().filter_map(|node| self.process(node).ok()?) {
+            _ = process.signal(Signal::SIGKILL);
+        }
+        for node in self.layout.nodes().filter(|_| !self.finished) {
+            let log = self.log(node).unwrap_or_default();
+            let lines: Vec<_> = log.lines().collect();
+            let tail = &lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..];
+            eprintln!("--- the end of node {node}'s log ---\n{}", tail.join("\n"));
+        }
+    }
+}
+
+fn bytes_under(path: &Path) -> io::Result<u64> {
+    let metadata = fs::symlink_metadata(path)?;
+    if !metadata.is_dir() {
+        return Ok(metadata.len());
+    }
+    fs::read_dir(path)?.map(|entry| bytes_under(&entry?.path())).sum()
+}
