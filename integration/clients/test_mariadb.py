@@ -1,0 +1,58 @@
+"""The six-step example from OceanBase's TTL manual, typed into the stock `mariadb` client."""
+
+import subprocess
+
+from cluster import ClusterTest
+
+CLIENT = ["mariadb", "-h127.0.0.1", "-P2881", "-uroot@test", "test"]
+
+CREATE_AND_INSERT = """
+create table ttl_table(a varchar(1024) primary key,
+  b varchar(1024),
+  c timestamp)
+  TTL(c + INTERVAL 10 SECOND) partition by key(a) partitions 3;
+insert into ttl_table values("k1", "hello obkv", now());
+insert into ttl_table values("k2", "hello obkv", now());
+insert into ttl_table values("k3", "hello obkv", now());
+"""
+TRIGGER = """
+ALTER SYSTEM SET enable_kv_ttl= true;
+ALTER SYSTEM TRIGGER TTL;
+"""
+TASKS = "SELECT * FROM OCEANBASE.DBA_OB_KV_TTL_TASKS;"
+HISTORY = "SELECT * FROM OCEANBASE.DBA_OB_KV_TTL_TASK_HISTORY;"
+ROWS = "SELECT * FROM ttl_table;"
+
+TABLETS = [
+    "ttl_table 1 USER FINISHED 2 0 2 OB_SUCCESS",
+    "ttl_table 1 USER FINISHED 1 0 1 OB_SUCCESS",
+    "ttl_table 1 USER FINISHED 0 0 0 OB_SUCCESS",
+]
+
+
+def type_in(script: str) -> list[dict[str, str]]:
+    """The rows that the client prints, by column name."""
+    printed = subprocess.run(CLIENT, input=script, stdout=subprocess.PIPE, text=True, check=True)
+    lines = [line.split("\t") for line in printed.stdout.splitlines()]
+    return [dict(zip(lines[0], line, strict=True)) for line in lines[1:]]
+
+
+def tasks(view: str) -> list[str]:
+    """A view's rows in the manual's order, less the ids and times that differ between runs."""
+    varying = ("TABLE_ID", "TABLET_ID", "START_TIME", "END_TIME")
+    rows = sorted(type_in(view), key=lambda row: -int(row["TABLET_ID"]))
+    return [" ".join(cell for name, cell in row.items() if name not in varying) for row in rows]
+
+
+class Example(ClusterTest):
+    def test_the_example_gives_the_manuals_results(self) -> None:
+        type_in(CREATE_AND_INSERT)
+        expired = "SELECT a FROM ttl_table WHERE c + INTERVAL 11 SECOND <= NOW();"
+        self.eventually(lambda: len(type_in(expired)), 3)
+
+        type_in(TRIGGER)
+        tenant = "NULL 1 USER {} 0 0 0 OB_SUCCESS"
+        self.eventually(lambda: tasks(TASKS), [*TABLETS, tenant.format("RS_TRIGGERING")])
+        self.eventually(lambda: tasks(HISTORY), [*TABLETS, tenant.format("FINISHED")])
+        self.assertEqual(type_in(TASKS), [])
+        self.assertEqual(type_in(ROWS), [])
