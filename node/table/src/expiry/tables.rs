@@ -106,11 +106,13 @@ impl<'a> Findings<'a> {
     fn contents(&self, now: Timestamp) -> [Value; 7] {
         let overdue_s =
             |census: &Census| now.since(census.earliest_expiry.unwrap_or(now)).as_secs();
+        // Rows come and go during the count, and this one agrees with `EXPIRED_CNT`.
+        let counted_rows = self.census.as_ref().map(|census| census.rows);
         [
             self.table.name.as_str().into(),
             self.table.id.0.into(),
             self.table.schema.ttl_clause().into(),
-            self.sum(|survey| survey.summary.rows).into(),
+            counted_rows.or_else(|| self.sum(|survey| survey.summary.rows)).into(),
             self.sum(|survey| survey.summary.bytes).into(),
             self.census.as_ref().map(due).into(),
             self.census.as_ref().map(overdue_s).into(),
