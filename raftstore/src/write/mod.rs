@@ -6,6 +6,7 @@
 mod forward;
 mod routes;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use cluster_config::{NodeId, TabletId};
@@ -42,7 +43,7 @@ pub async fn write(
     let proposal = Proposal { id, settled_below: ticket.settled_below, command, mark };
 
     let (mut verdict, mut pause) = (WriteError::Refused(Refusal::NoLeader), PAUSE_MIN);
-    let mut attempts = 0;
+    let mut lacking = BTreeSet::new();
     loop {
         let known = node.leader(tablet).map(|leader| leader.node);
         let target = known.or_else(|| ticket.guess(hosts)).ok_or(Refusal::NoSuchTablet)?;
@@ -51,10 +52,12 @@ pub async fn write(
             Outcome::Refused(refusal) if verdict != WriteError::Unknown => verdict = refusal.into(),
             Outcome::Refused(_) | Outcome::Lost => verdict = WriteError::Unknown,
         }
-        attempts += 1;
-        // Whether the tablet is gone or is yet to be opened, only the caller can tell.
-        if verdict == Refusal::NoSuchTablet.into() && attempts >= hosts.len() {
-            return Err(verdict);
+        if verdict == Refusal::NoSuchTablet.into() {
+            lacking.insert(target);
+            // Whether the tablet is gone or is yet to be opened, only the caller can tell.
+            if lacking.len() > hosts.len() / 2 {
+                return Err(verdict);
+            }
         }
         if verdict != Refusal::Overloaded.into() {
             ticket.guessed_wrong(hosts, target);
