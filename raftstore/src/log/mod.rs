@@ -94,6 +94,13 @@ impl Log {
         Ok(state.boot)
     }
 
+    /// Past the writer's queue, so only for a group that has nothing in it.
+    fn write_now(&self, tablet: TabletId, write: &LogWrite) -> Result<(), StorageError> {
+        let mut batch = LogBatch::default();
+        write.add_to(tablet, &mut batch)?;
+        Ok(self.engine.write_synced(&mut batch)?)
+    }
+
     pub fn tablets(&self) -> Vec<TabletId> {
         let groups = self.engine.groups().into_iter();
         groups.filter(|&group| group != NODE_GROUP).map(TabletId).collect()

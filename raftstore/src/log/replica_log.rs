@@ -29,7 +29,6 @@ pub struct ReplicaLog {
     log: Log,
     members: ConfState,
     state: LogState,
-    last_index: u64,
     cache: VecDeque<Entry>,
     cache_bytes: usize,
     uncut_bytes: usize,
@@ -40,6 +39,7 @@ impl ReplicaLog {
         LogState {
             term: FOUNDING_TERM,
             commit: FOUNDING_INDEX,
+            last_index: FOUNDING_INDEX,
             terms: vec![term_start(FOUNDING_INDEX, FOUNDING_TERM)].into(),
             ..Default::default()
         }
@@ -53,18 +53,33 @@ impl ReplicaLog {
         applied: u64,
     ) -> Result<Self, StorageError> {
         let cut = state.terms.first().map_or(u64::MAX, |cut| cut.index);
-        let last_index = log.engine.last_index(tablet.0).unwrap_or(cut);
-        if !(cut..=last_index).contains(&applied) {
+        let (last_index, last_stored) = (state.last_index, log.engine.last_index(tablet.0));
+        let has_entries = last_index > cut;
+        if !(cut..=last_index).contains(&applied) || (has_entries && last_stored < Some(last_index))
+        {
             return Err(StorageError::Undecodable(format!(
-                "tablet {tablet}: its files end at entry {applied}, but its log covers \
+                "tablet {tablet}: its files end at entry {applied}, but its log should cover \
                  {cut} to {last_index}, so some were lost or replaced"
             )));
         }
+        // raft-engine forgets a cut once its file is purged, and entries that it had copied aside
+        // then come back. So only the state says where the log starts and ends, and leftovers
+        // that would leave a gap before the next entry are cut again.
+        if last_stored.is_some_and(|last| last < cut) {
+            log.write_now(tablet, &LogWrite::Cut { state: state.clone(), through: cut })?;
+        }
         // A commit alone is never written, so the tree may know of a later one.
         state.commit = state.commit.max(applied);
-        let uncut_bytes = if last_index > cut { usize::MAX } else { 0 };
-        let cache = VecDeque::new();
-        Ok(Self { tablet, log, members, state, last_index, cache, cache_bytes: 0, uncut_bytes })
+        let uncut_bytes = if has_entries { usize::MAX } else { 0 };
+        Ok(Self {
+            tablet,
+            log,
+            members,
+            state,
+            cache: VecDeque::new(),
+            cache_bytes: 0,
+            uncut_bytes,
+        })
     }
 
     /// What was appended since the last cut. Entries from before a restart count as endless.
@@ -90,7 +105,7 @@ impl ReplicaLog {
     pub fn restart(&mut self, at: &SnapshotMetadata, tree: u64, entries: Vec<Entry>) -> LogWrite {
         self.state.terms = vec![term_start(at.index, at.term)].into();
         self.state.tree = tree;
-        self.last_index = at.index;
+        self.state.last_index = at.index;
         self.cache.clear();
         self.cache_bytes = 0;
         self.remember(&entries);
@@ -99,7 +114,7 @@ impl ReplicaLog {
 
     fn remember(&mut self, entries: &[Entry]) {
         let Some(first) = entries.first() else { return };
-        assert!(self.cut_index() < first.index && first.index <= self.last_index + 1);
+        assert!(self.cut_index() < first.index && first.index <= self.state.last_index + 1);
         while let Some(replaced) = self.cache.pop_back_if(|entry| entry.index >= first.index) {
             self.cache_bytes -= replaced.data.len();
         }
@@ -108,7 +123,7 @@ impl ReplicaLog {
             if self.state.terms.last().is_none_or(|start| start.term != entry.term) {
                 self.state.terms.push(term_start(entry.index, entry.term));
             }
-            self.last_index = entry.index;
+            self.state.last_index = entry.index;
             self.cache_bytes += entry.data.len();
             self.uncut_bytes = self.uncut_bytes.saturating_add(size_of_entry(entry));
             self.cache.push_back(entry.clone());
@@ -138,12 +153,12 @@ impl ReplicaLog {
 
     pub fn term_at(&self, index: u64) -> Option<u64> {
         let start = self.state.terms.iter().rfind(|start| start.index <= index)?;
-        (index <= self.last_index).then_some(start.term)
+        (index <= self.state.last_index).then_some(start.term)
     }
 
     /// Entries from `low`, and before `high`: at least one, and then as many as fit.
     pub fn read(&self, low: u64, high: u64, max_bytes: usize) -> Vec<Entry> {
-        let cached_from = self.cache.front().map_or(self.last_index + 1, |entry| entry.index);
+        let cached_from = self.cache.front().map_or(self.state.last_index + 1, |entry| entry.index);
         let mut entries = Vec::new();
         if low < high.min(cached_from) {
             let stored =
@@ -213,7 +228,7 @@ impl raft::Storage for ReplicaLog {
     }
 
     fn last_index(&self) -> raft::Result<u64> {
-        Ok(self.last_index)
+        Ok(self.state.last_index)
     }
 
     /// The least that would do. The replica moves it forward to what it really streams.
@@ -224,8 +239,6 @@ impl raft::Storage for ReplicaLog {
 
 #[cfg(test)]
 mod tests {
-    use raft_engine::LogBatch;
-
     use super::*;
     use crate::SystemDisk;
 
@@ -237,9 +250,7 @@ mod tests {
     }
 
     fn sync(log: &Log, write: &LogWrite) {
-        let mut batch = LogBatch::default();
-        write.add_to(TABLET, &mut batch).unwrap();
-        log.engine.write_synced(&mut batch).unwrap();
+        log.write_now(TABLET, write).unwrap();
     }
 
     fn entry(index: u64, term: u64) -> Entry {
@@ -283,6 +294,28 @@ mod tests {
             assert_eq!(replica.read(cut + 1, last + 1, 0), model[1..model.len().min(2)]);
             assert!(model.iter().all(|entry| replica.term_at(entry.index) == Some(entry.term)));
             assert_eq!((replica.term_at(cut - 1), replica.term_at(last + 1)), (None, None));
+        }
+    }
+
+    #[test]
+    fn entries_that_return_after_their_cut_was_purged_are_ignored() {
+        // What returns ends either before the cut, or after it with entries that were replaced.
+        for copied_through in [3, 9] {
+            let dir = tempfile::tempdir().unwrap();
+            let log = Log::open(&SystemDisk, dir.path(), 1 << 20).unwrap();
+            let mut replica = reopen(&log, FOUNDING_INDEX).unwrap();
+            sync(
+                &log,
+                &replica.append((2..=copied_through).map(|index| entry(index, 2)).collect()),
+            );
+            replica.append(vec![entry(4, 3), entry(5, 3)]);
+            let Some(LogWrite::Cut { state, .. }) = replica.cut(5) else { panic!("no cut") };
+            sync(&log, &LogWrite::Append { state, entries: Vec::new() });
+
+            let mut replica = reopen(&log, 5).unwrap();
+            assert_eq!((replica.term_at(5), replica.term_at(6)), (Some(3), None));
+            sync(&log, &replica.append(vec![entry(6, 3)]));
+            assert_eq!(reopen(&log, 5).unwrap().read(6, 7, usize::MAX), [entry(6, 3)]);
         }
     }
 
