@@ -90,6 +90,22 @@ fn a_process_that_is_not_a_node_is_never_signalled() -> Result<()> {
 }
 
 #[test]
+fn a_zombie_counts_as_dead() -> Result<()> {
+    let sandbox = detached()?;
+    sandbox.ebb("cluster stop 1")?;
+    // This test is the node's parent, and does not reap it.
+    let [sql, http] = [0, 2].map(|offset| sandbox.address(offset));
+    let start = format!("start --data-dir .ebb/node-1 --sql-address {sql} --http-address {http}");
+    let mut node = sandbox.spawn(&start)?;
+    node.read_until(" ready,")?;
+
+    assert_eq!(sandbox.ebb("cluster kill 1")?, "Node 1 was killed.\n");
+    assert!(kill(node.pid(), None).is_ok(), "it has been reaped");
+    assert_eq!(sandbox.states()?, [Down, Up, Up]);
+    sandbox.ebb("cluster start 1").map(drop)
+}
+
+#[test]
 fn ctrl_c_stops_every_node_whoever_started_it() -> Result<()> {
     let sandbox = Sandbox::new()?;
     let mut up = sandbox.spawn(&sandbox.up())?;
