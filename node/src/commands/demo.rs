@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use mysql_async::Conn;
 use tokio::time::{Instant, sleep};
 
-use super::{say, say_how_to_connect, say_how_to_stop};
+use super::{own_name, say, say_how_to_connect, say_how_to_stop};
 use crate::grid::Grid;
 use crate::launcher::{Lifetime, LocalCluster, Port, PortBlock, Program, Shape, Status};
 use crate::{client, signals};
@@ -69,7 +69,8 @@ async fn show(dir: &Path, ports: &PortBlock, program: Program, keep: bool) -> Re
         say_how_to_connect(&cluster);
         say_how_to_stop(&cluster);
     } else {
-        heading("That is Ebb. For a cluster of your own, run `ebb cluster up`.");
+        heading("That is Ebb. For a cluster of your own:");
+        say(format!("  {} cluster up", own_name()));
     }
     Ok(())
 }

@@ -56,9 +56,14 @@ fn say_how_to_stop(cluster: &LocalCluster) {
     let dir = cluster.layout.dir.to_string_lossy();
     say("Stop it with:");
     match &*dir {
-        cluster::DEFAULT_DIR => say("  ebb cluster down"),
-        dir => say(format!("  ebb cluster down --dir {}", shell_word(dir))),
+        cluster::DEFAULT_DIR => say(format!("  {} cluster down", own_name())),
+        dir => say(format!("  {} cluster down --dir {}", own_name(), shell_word(dir))),
     }
+}
+
+/// This program as it was called. After `cargo run`, a bare `ebb` would not be found.
+fn own_name() -> String {
+    shell_word(&std::env::args_os().next().unwrap_or("ebb".into()).to_string_lossy())
 }
 
 fn shell_word(text: &str) -> String {

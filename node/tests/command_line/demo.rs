@@ -12,7 +12,7 @@ use crate::sandbox::Sandbox;
 fn the_demo_shows_the_example_and_a_failover_and_can_keep_its_cluster() -> Result<()> {
     let sandbox = Sandbox::new()?;
     let printed = sandbox.ebb("demo --keep")?;
-    let (_, stop) = printed.rsplit_once("  ebb ").context("no command to stop it")?;
+    let stop = &printed[printed.rfind("cluster down").context("no command to stop it")?..];
     let status = sandbox.ebb(&stop.trim_end().replacen("down", "status --json", 1));
     sandbox.ebb(stop.trim_end())?;
     assert_eq!(status?.matches(r#""ready":true"#).count(), 3);
