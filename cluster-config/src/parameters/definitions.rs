@@ -4,12 +4,13 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::{TimeOfDay, Window};
+use super::{ConsistencyLevel, StalenessBound, TimeOfDay, Window};
 use crate::units::{parse_duration, parse_size};
 
 /// Every parameter, parsed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Values {
+    pub default_consistency_level: ConsistencyLevel,
     pub ttl_enabled: bool,
     pub freeze_trigger_percentage: u64,
     pub ttl_deletes_per_s: u64,
@@ -18,6 +19,7 @@ pub struct Values {
     pub ttl_job_interval: Option<Duration>,
     pub reclaims_after_task: bool,
     pub major_freeze_time: Option<TimeOfDay>,
+    pub staleness_bound: StalenessBound,
     pub memstore_limit_bytes: u64,
     pub ttl_thread_score: usize,
 }
@@ -36,6 +38,15 @@ const SWITCH: &str = "true or false";
 const DAY_S: u64 = 86_400;
 
 pub const DEFINITIONS: &[Definition] = &[
+    Definition {
+        name: "default_consistency_level",
+        default: "STRONG",
+        takes: ConsistencyLevel::CHOICES,
+        info: "The level of the reads that choose none",
+        parse: |to, text| {
+            ConsistencyLevel::named(text).map(|level| to.default_consistency_level = level)
+        },
+    },
     Definition {
         name: "enable_kv_ttl",
         default: "False",
@@ -100,6 +111,25 @@ pub const DEFINITIONS: &[Definition] = &[
         },
     },
     Definition {
+        name: "max_stale_time_for_weak_consistency",
+        default: "5s",
+        takes: "a duration from '0s' to '365d'",
+        info: "How old the writes may be that a BOUNDED_STALENESS or WEAK read misses",
+        parse: |to, text| {
+            duration(text, 0..=365 * DAY_S).map(|time| to.staleness_bound.time = time)
+        },
+    },
+    Definition {
+        name: "max_stale_versions",
+        default: "100",
+        takes: "a whole number up to 1000000000000, or 'unlimited'",
+        info: "How many of a tablet's latest writes a BOUNDED_STALENESS read may miss",
+        parse: |to, text| {
+            let versions = unless(text, "unlimited", |text| number(text, 0..=1_000_000_000_000));
+            versions.map(|versions| to.staleness_bound.versions = versions)
+        },
+    },
+    Definition {
         name: "memstore_limit",
         default: "512M",
         takes: "a size from '1M' to '1024T'",
@@ -119,12 +149,12 @@ pub const DEFINITIONS: &[Definition] = &[
 ];
 
 impl Definition {
-    /// A valid value as it is listed: as typed, except that a switch has one spelling.
+    /// A valid value as it is listed: as typed, except that a switch or a level has one spelling.
     pub fn shown<'a>(&self, text: &'a str) -> &'a str {
         match switch(text) {
             Some(true) if self.takes == SWITCH => "True",
             Some(false) if self.takes == SWITCH => "False",
-            _ => text,
+            _ => ConsistencyLevel::named(text).map_or(text, |level| level.name()),
         }
     }
 }

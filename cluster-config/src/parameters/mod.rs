@@ -4,6 +4,7 @@
 //! the text of those that were set is stored, so a new parameter needs no migration.
 
 mod clock;
+mod consistency;
 mod definitions;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use self::clock::{TimeOfDay, Window};
+pub use self::consistency::{ConsistencyLevel, StalenessBound};
 use self::definitions::{DEFINITIONS, Values};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,6 +67,16 @@ impl Parameters {
             default: definition.default,
             info: definition.info,
         })
+    }
+
+    /// `default_consistency_level`
+    pub fn default_consistency_level(&self) -> ConsistencyLevel {
+        self.values.default_consistency_level
+    }
+
+    /// `max_stale_versions` and `max_stale_time_for_weak_consistency`
+    pub fn staleness_bound(&self) -> StalenessBound {
+        self.values.staleness_bound
     }
 
     /// `enable_kv_ttl`
@@ -195,9 +207,23 @@ mod tests {
     }
 
     #[test]
+    fn reads_are_strong_until_told_otherwise() {
+        let defaults = Parameters::default();
+        assert_eq!(defaults.default_consistency_level(), ConsistencyLevel::Strong);
+        let bound = StalenessBound { versions: Some(100), time: Duration::from_secs(5) };
+        assert_eq!(defaults.staleness_bound(), bound);
+        assert_eq!(with("max_stale_versions", "Unlimited").staleness_bound().versions, None);
+        let level = with("default_consistency_level", "session").default_consistency_level();
+        assert_eq!(level, ConsistencyLevel::Session);
+    }
+
+    #[test]
     fn a_bad_value_names_the_range_and_changes_nothing() {
         for (name, text, hint) in [
             ("enable_kv_ttl", "maybe", "true or false"),
+            ("default_consistency_level", "frozen", "EVENTUAL"),
+            ("max_stale_versions", "-1", "'unlimited'"),
+            ("max_stale_time_for_weak_consistency", "5", "'365d'"),
             ("ttl_thread_score", "101", "0 to 100"),
             ("ttl_thread_score", "-1", "0 to 100"),
             ("kv_ttl_history_recycle_interval", "181d", "'1d' to '180d'"),

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use table::catalog::{FreezeKind, Scope};
+use table::consistency::ConsistencyLevel;
 use table::expr::{AggregateFunction, Function, IntervalUnit};
 use table::schema::{Alteration, TableDefinition};
 use table::value::Value;
@@ -18,6 +19,8 @@ pub enum Statement {
         table: TableName,
         alteration: Alteration,
     },
+    /// Compares the replicas of each table.
+    CheckTables(Vec<TableName>),
     AlterSystem(AlterSystem),
     Set(Vec<Set>),
     Use(String),
@@ -153,6 +156,8 @@ pub struct Source {
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Select {
+    /// The `READ_CONSISTENCY` hint.
+    pub level: Option<ConsistencyLevel>,
     pub distinct: bool,
     pub items: Vec<Item>,
     pub source: Option<Source>,
@@ -288,6 +293,7 @@ pub enum Listing {
     CreateTable(TableName),
     Columns { table: TableName, full: bool },
     Variables(VariableScope),
+    Status(VariableScope),
     Warnings,
     Errors,
     Parameters(Scope),

@@ -4,13 +4,22 @@ use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A refusal, which had no effect, unless its code is [`Code::OUTCOME_UNKNOWN`] or its message
-/// says that a statement over several tablets failed part way.
+/// A refusal, which had no effect, unless [`Error::may_have_applied`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub code: Code,
     pub message: String,
+    /// Whether a statement over several tablets changed some of them. Only the node that took the
+    /// statement can know, so this is never sent or stored.
+    #[serde(skip)]
+    pub failed_part_way: bool,
+}
+
+impl Error {
+    pub fn may_have_applied(&self) -> bool {
+        self.failed_part_way || self.code == Code::OUTCOME_UNKNOWN
+    }
 }
 
 /// An error number. A front door adds the ones that only its own protocol can cause.
@@ -99,7 +108,7 @@ impl Code {
     pub const HBASE_MAX_VERSIONS: Self = Self(10508);
 
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error { code: self, message: message.into() }
+        Error { code: self, message: message.into(), failed_part_way: false }
     }
 }
 

@@ -5,7 +5,8 @@
 //! - [`value`], [`expr`] and [`schema`] say what a row is, and [`codec`] how it is stored.
 //! - [`tablet`] is the state machine of one partition: the row operations, reads and sweeps.
 //! - [`catalog`] is the state machine of the meta group: tenants, tables and TTL tasks.
-//! - [`cluster`] is the shell around both. It routes, refreshes and retries, and runs the jobs
+//! - [`consistency`] decides which replica may answer a read.
+//! - [`cluster`] is the shell around them. It routes, refreshes and retries, and runs the jobs
 //!   that carry the catalog's decisions out.
 //! - [`expiry`] connects the `ttl` crate to all this, and [`views`] shows it as system tables.
 //!
@@ -14,6 +15,7 @@
 pub mod catalog;
 pub mod cluster;
 pub mod codec;
+pub mod consistency;
 mod error;
 pub mod expiry;
 pub mod expr;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use table::Result;
 use table::catalog::Table;
-use table::cluster::{Cluster, Deadline, Scan};
+use table::cluster::{Deadline, Reader, Scan};
 use table::codec::Keys;
 use table::tablet::{Page, ReadRequest};
 use table::views::Pages;
@@ -28,7 +28,7 @@ pub enum Feed {
 }
 
 impl Feed {
-    pub async fn next(&mut self, cluster: &Cluster, patience: Duration) -> Result<Batch> {
+    pub async fn next(&mut self, patience: Duration) -> Result<Batch> {
         Ok(match self {
             Self::Given(rows) => Batch::of(std::mem::take(rows), true),
             Self::View(pages) => match pages.next().await? {
@@ -36,7 +36,7 @@ impl Feed {
                 None => Batch::of(Vec::new(), true),
             },
             Self::Tablets(tablets) => {
-                let page = tablets.next(cluster, patience).await?.map(|(_, page)| page);
+                let page = tablets.next(patience).await?.map(|(_, page)| page);
                 let Page { rows, partials, .. } = page.unwrap_or_default();
                 Batch { rows, partials, is_last: tablets.is_finished() }
             }
@@ -47,6 +47,7 @@ impl Feed {
 
 /// Reads one tablet after another.
 pub struct Tablets {
+    reader: Reader,
     table: Arc<Table>,
     /// A request for each tablet that is still to come.
     requests: Requests,
@@ -56,30 +57,29 @@ pub struct Tablets {
 type Requests = std::iter::Zip<std::vec::IntoIter<(usize, Keys)>, std::iter::RepeatN<ReadRequest>>;
 
 impl Tablets {
-    pub fn new(table: Arc<Table>, request: ReadRequest, reach: Vec<(usize, Keys)>) -> Self {
+    pub fn new(
+        reader: Reader,
+        table: Arc<Table>,
+        request: ReadRequest,
+        reach: Vec<(usize, Keys)>,
+    ) -> Self {
         let copies = std::iter::repeat_n(request, reach.len());
-        Self { table, requests: reach.into_iter().zip(copies), current: None }
+        Self { reader, table, requests: reach.into_iter().zip(copies), current: None }
     }
 
     fn is_finished(&self) -> bool {
         self.current.is_none() && self.requests.len() == 0
     }
 
-    fn next_scan(&mut self, cluster: &Cluster) -> Option<(usize, Scan)> {
+    fn next_scan(&mut self) -> Option<(usize, Scan)> {
         let ((partition, keys), request) = self.requests.next()?;
         let request = ReadRequest { keys, ..request };
-        Some((partition, cluster.scan(Arc::clone(&self.table), partition, request)))
+        Some((partition, self.reader.scan(Arc::clone(&self.table), partition, request)))
     }
 
     /// The next page, and the partition that it is from.
-    pub async fn next(
-        &mut self,
-        cluster: &Cluster,
-        patience: Duration,
-    ) -> Result<Option<(usize, Page)>> {
-        while let Some((partition, mut scan)) =
-            self.current.take().or_else(|| self.next_scan(cluster))
-        {
+    pub async fn next(&mut self, patience: Duration) -> Result<Option<(usize, Page)>> {
+        while let Some((partition, mut scan)) = self.current.take().or_else(|| self.next_scan()) {
             if let Some(page) = scan.next(Deadline::now() + patience).await? {
                 self.current = page.resume.is_some().then_some((partition, scan));
                 return Ok(Some((partition, page)));
@@ -104,8 +104,8 @@ struct Lane {
 }
 
 impl Merge {
-    pub fn new(mut tablets: Tablets, order: Vec<SortKey>, cluster: &Cluster) -> Self {
-        let scans = std::iter::from_fn(|| tablets.next_scan(cluster));
+    pub fn new(mut tablets: Tablets, order: Vec<SortKey>) -> Self {
+        let scans = std::iter::from_fn(|| tablets.next_scan());
         let drained = scans.map(|(_, scan)| Lane { scan, rows: VecDeque::new() }).collect();
         Self { order, ready: Vec::new(), drained }
     }

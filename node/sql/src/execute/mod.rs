@@ -2,9 +2,10 @@
 //!
 //! `planned` runs the statements about rows. A query then goes on in `query`, which pulls pages
 //! from a `feed` through a `pipeline`, and the others in `write`. The rest need no plan: `admin`,
-//! `set` and `show`.
+//! `check`, `set` and `show`.
 
 mod admin;
+mod check;
 mod feed;
 mod groups;
 mod pipeline;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use cluster_config::Timestamp;
+use table::consistency::Consistency;
 use table::expr::Context;
 use table::tablet::Visibility;
 use table::value::Value;
@@ -78,10 +80,12 @@ impl Executor<'_> {
     pub async fn describe(&mut self, compiled: &mut Compiled) -> Result<Arc<[Heading]>> {
         Ok(match &*compiled.statement {
             Statement::Select(_) | Statement::Insert(_) | Statement::Change(_) => {
-                self.plan(compiled).await?.headings()
+                let consistency = self.consistency(&compiled.statement);
+                self.plan(compiled, consistency).await?.headings()
             }
             Statement::Show(show) => self.listing(&show.listing, compiled).await?.headings.into(),
             Statement::ExplainAlter { .. } => admin::dry_run_headings(),
+            Statement::CheckTables(_) => check::headings(),
             _ => Arc::new([]),
         })
     }
@@ -110,6 +114,7 @@ impl Executor<'_> {
             Statement::ExplainAlter { table, alteration } => {
                 return Box::pin(self.dry_run(table, alteration, compiled)).await;
             }
+            Statement::CheckTables(names) => return Box::pin(self.check(names, compiled)).await,
             Statement::AlterSystem(alter) => Box::pin(self.alter_system(alter, compiled)).await?,
             Statement::Set(sets) => Box::pin(self.set(sets, &values)).await?,
             Statement::Use(name) => Box::pin(self.use_database(name)).await?,
@@ -128,7 +133,18 @@ impl Executor<'_> {
         Ok(())
     }
 
-    async fn look_up(&self, name: &ast::TableName, compiled: &Compiled) -> Result<Contents> {
+    /// Only a SELECT can be relaxed.
+    fn consistency(&self, statement: &Statement) -> Consistency {
+        let Statement::Select(select) = statement else { return Consistency::STRONG };
+        self.session.client().consistency(select.level.or(self.session.variables.read_consistency))
+    }
+
+    async fn look_up(
+        &self,
+        name: &ast::TableName,
+        compiled: &Compiled,
+        consistency: Consistency,
+    ) -> Result<Contents> {
         let (tenant, database) = (self.session.tenant, compiled.database_of(name)?);
         if database.eq_ignore_ascii_case(views::DATABASE) {
             return views::find(tenant, &name.table).map(Contents::View);
@@ -136,18 +152,26 @@ impl Executor<'_> {
         if database.eq_ignore_ascii_case("information_schema") {
             return Err(unsupported("information_schema: use SHOW"));
         }
-        let table =
-            self.server.cluster.table(tenant, database, &name.table, self.session.deadline());
-        table.await.map(Contents::Table)
+        let (client, deadline) = (self.session.client(), self.session.deadline());
+        client.table(database, &name.table, consistency.level, deadline).await.map(Contents::Table)
     }
 
-    fn binding(&self, needs: &Needs, parameters: &[Value]) -> Result<Binding> {
+    fn binding(
+        &self,
+        needs: &Needs,
+        parameters: &[Value],
+        consistency: Consistency,
+    ) -> Result<Binding> {
         let variables = &self.session.variables;
         let mut inputs = parameters.to_vec();
         for fact in &needs.facts {
             inputs.push(self.fact(fact)?);
         }
-        let now = if needs.clock { self.server.cluster.now()? } else { Timestamp::default() };
+        let now = match needs.clock {
+            false => Timestamp::default(),
+            true if consistency.is_strong() => self.server.cluster.now()?,
+            true => self.server.cluster.estimated_now(),
+        };
         let visibility = match variables.hide_expired_rows {
             true => Visibility::HideExpired,
             false => Visibility::ShowExpired,

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use table::consistency::Consistency;
 use table::value::Value;
 use table::{Code, Result};
 
@@ -33,11 +34,12 @@ impl Executor<'_> {
 
     async fn run(&mut self, compiled: &mut Compiled, values: &[Value]) -> Result<Answer> {
         let bytes = compiled.text_bytes + values.iter().map(Value::footprint_bytes).sum::<usize>();
-        let plan = self.plan(compiled).await?;
-        match self.bind(&plan, &compiled.statement, values, bytes).await? {
+        let consistency = self.consistency(&compiled.statement);
+        let plan = self.plan(compiled, consistency).await?;
+        match self.bind(&plan, &compiled.statement, values, bytes, consistency).await? {
             (Work::Query(query), weight) => {
                 let dual = || vec![Row::new()];
-                self.query(query, &plan.relation, dual, weight).await.map(Answer::Rows)
+                self.query(query, &plan.relation, dual, weight, consistency).await.map(Answer::Rows)
             }
             (Work::Insert(write), _) => self.insert(plan.relation.table()?, write, bytes).await,
             (Work::Change(change), weight) => {
@@ -47,9 +49,13 @@ impl Executor<'_> {
     }
 
     /// The statement's plan for its table as that is now.
-    pub(super) async fn plan(&self, compiled: &mut Compiled) -> Result<Arc<Plan>> {
+    pub(super) async fn plan(
+        &self,
+        compiled: &mut Compiled,
+        consistency: Consistency,
+    ) -> Result<Arc<Plan>> {
         let contents = match compiled.statement.subject() {
-            (Some(name), _) => self.look_up(name, compiled).await?,
+            (Some(name), _) => self.look_up(name, compiled, consistency).await?,
             (None, _) => Contents::Given(Vec::new()),
         };
         if let Some(plan) = &compiled.plan
@@ -80,10 +86,11 @@ impl Executor<'_> {
         statement: &Arc<Statement>,
         values: &[Value],
         bytes: usize,
+        consistency: Consistency,
     ) -> Result<(Work, Weight)> {
         let weight =
             if plan.needs.own_thread { Weight::Heavy } else { Weight::of_statement(bytes) };
-        let binding = self.binding(&plan.needs, values)?;
+        let binding = self.binding(&plan.needs, values, consistency)?;
         let (plan, statement) = (Arc::clone(plan), Arc::clone(statement));
         let work = self.server.offload.run(weight, move || plan.bind(&statement, binding)).await?;
         Ok((work, weight))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use table::Result;
+use table::consistency::Consistency;
 
 use super::feed::{Feed, Merge, Tablets};
 use super::pipeline::Pipeline;
@@ -36,18 +37,22 @@ impl Executor<'_> {
         relation: &Relation,
         given: impl FnOnce() -> Vec<Row>,
         weight: Weight,
+        consistency: Consistency,
     ) -> Result<ResultSet> {
         let (cluster, session) = (&self.server.cluster, &*self.session);
         let (feed, selection) = match (fetch, &relation.contents) {
             (Fetch::Tablets { request, reach, merge }, _) => {
                 let must_merge = reach.len() > 1 && !merge.is_empty();
-                let tablets = Tablets::new(Arc::clone(relation.table()?), request, reach);
+                let reader = session.client().reader(consistency);
+                let tablets = Tablets::new(reader, Arc::clone(relation.table()?), request, reach);
                 match must_merge {
-                    true => (Feed::Merge(Merge::new(tablets, merge, cluster)), None),
+                    true => (Feed::Merge(Merge::new(tablets, merge)), None),
                     false => (Feed::Tablets(tablets), None),
                 }
             }
             (Fetch::Local(selection), Contents::View(view)) => {
+                // A view is read strongly at any level, and the report should say so.
+                session.client().reader(Consistency::STRONG);
                 let pages =
                     Box::pin(view.open(cluster, session.tenant, session.deadline())).await?;
                 (Feed::View(pages), Some(selection))
@@ -69,7 +74,7 @@ impl Stream {
         server: &Server,
     ) -> Result<(Vec<Row>, Option<Box<Self>>)> {
         while !self.pipeline.is_satisfied() {
-            let batch = self.feed.next(&server.cluster, self.patience).await?;
+            let batch = self.feed.next(self.patience).await?;
             let is_last = batch.is_last;
             let weight = self.weight.max(Weight::of_rows(self.pipeline.work(&batch)));
             let take_in = move || {

@@ -1,6 +1,7 @@
 //! SET. Every assignment is checked before any takes effect.
 
 use table::Result;
+use table::consistency::Consistency;
 use table::value::Value;
 
 use super::Executor;
@@ -24,7 +25,7 @@ impl Executor<'_> {
                     warnings.extend(variables.set(name, &value)?)
                 }
                 (VariableScope::Session, None) => {
-                    variables.set(name, &self.variables(VariableScope::Global)?.get(name)?)?;
+                    variables.reset(name, &self.variables(VariableScope::Global)?)?;
                 }
             }
         }
@@ -36,6 +37,9 @@ impl Executor<'_> {
         }
         if variables.autocommit && !self.session.variables.autocommit {
             self.session.transaction.commit();
+        }
+        if let Some(token) = variables.new_token.take() {
+            variables.client.adopt(token);
         }
         self.session.variables = variables;
         self.session.report(Level::Warning, warnings);
@@ -51,7 +55,7 @@ impl Executor<'_> {
         };
         let offload = &self.server.offload;
         let constant = offload.run(Weight::Heavy, move || Constant::new(&expr, count)).await?;
-        let binding = self.binding(&constant.needs, parameters)?;
+        let binding = self.binding(&constant.needs, parameters, Consistency::STRONG)?;
         offload.run(Weight::Heavy, move || constant.value(&binding).map(Some)).await
     }
 }

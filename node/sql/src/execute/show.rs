@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use table::catalog::Scope;
+use table::consistency::{Consistency, Report};
 use table::expr::Function;
 use table::schema::{Column, ColumnDefault};
 use table::value::{ColumnType, Value};
 use table::{Result, views};
 
 use super::{Answer, Compiled, Executor, Row};
-use crate::ast::{self, ColumnName, Expr, Item, Listing, Select, Show, ShowFilter, Statement};
+use crate::ast::{
+    self, ColumnName, Expr, Item, Listing, Select, Show, ShowFilter, Statement, VariableScope,
+};
 use crate::error::unsupported;
 use crate::plan::{Contents, Relation, Work};
 use crate::render;
@@ -63,9 +66,11 @@ impl Executor<'_> {
         let select = Statement::Select(Box::new(Select { items, filter, ..Select::default() }));
         let (select, relation) = (Arc::new(select), Relation::given(headings));
         let plan = self.new_plan(&select, compiled, relation).await?;
-        let (work, weight) = self.bind(&plan, &select, &values, compiled.text_bytes).await?;
+        let strong = Consistency::STRONG;
+        let (work, weight) =
+            self.bind(&plan, &select, &values, compiled.text_bytes, strong).await?;
         let Work::Query(query) = work else { unreachable!("a SELECT is a query") };
-        self.query(query, &plan.relation, || rows, weight).await.map(Answer::Rows)
+        self.query(query, &plan.relation, || rows, weight, strong).await.map(Answer::Rows)
     }
 
     pub(super) async fn listing(&self, listing: &Listing, compiled: &Compiled) -> Result<Listed> {
@@ -87,6 +92,13 @@ impl Executor<'_> {
             Listing::Variables(scope) => {
                 let variables = self.variables(*scope)?;
                 let rows = variables.list().map(|(name, value)| vec![name.into(), value.into()]);
+                Ok(Listed::new(&["Variable_name", "Value"], rows))
+            }
+            Listing::Status(scope) => {
+                let rows = match scope {
+                    VariableScope::Session => last_read(self.session.client().last_read()),
+                    VariableScope::Global => Vec::new(),
+                };
                 Ok(Listed::new(&["Variable_name", "Value"], rows))
             }
             Listing::Warnings => Ok(self.conditions(|_| true)),
@@ -116,9 +128,13 @@ impl Executor<'_> {
     }
 
     /// The table as it is now, even if this node has yet to hear of a change.
-    async fn look_up_fresh(&self, name: &ast::TableName, compiled: &Compiled) -> Result<Contents> {
+    pub(super) async fn look_up_fresh(
+        &self,
+        name: &ast::TableName,
+        compiled: &Compiled,
+    ) -> Result<Contents> {
         self.server.cluster.fresh_catalog(self.session.deadline()).await?;
-        self.look_up(name, compiled).await
+        self.look_up(name, compiled, Consistency::STRONG).await
     }
 
     async fn show_create_table(
@@ -193,6 +209,19 @@ impl Executor<'_> {
         }
         Ok(Listed::new(&["name", "value", "default_value", "tenant", "info"], rows))
     }
+}
+
+/// What is not known is NULL.
+fn last_read(report: Option<Report>) -> Vec<Row> {
+    let staleness = report.and_then(|report| report.staleness);
+    let status = [
+        ("Last_read_charge", report.map(|it| it.charge().to_string())),
+        ("Last_read_level", report.map(|it| it.level.name().to_owned())),
+        ("Last_read_node", report.and_then(|it| it.node).map(|node| node.to_string())),
+        ("Last_read_stale_ms", staleness.map(|it| it.age.as_millis().to_string())),
+        ("Last_read_stale_versions", staleness.map(|it| it.entries.to_string())),
+    ];
+    status.map(|(name, value)| vec![name.into(), value.into()]).into()
 }
 
 fn default_of(column: &Column) -> Option<Value> {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use table::Result;
 use table::catalog::Table;
 use table::cluster::Deadline;
 use table::codec::{Keys, RowKey};
 use table::tablet::{Outcome, Output, Write};
-use table::{Code, Error, Result};
 
 use super::feed::Tablets;
 use super::sorter::Sorter;
@@ -74,10 +74,10 @@ impl Executor<'_> {
     }
 
     async fn write(&mut self, table: &Table, write: Write, deadline: Deadline) -> Result<Outcome> {
-        let result = self.server.cluster.write(table, write, deadline).await;
+        let result = self.session.client().write(table, write, deadline).await;
         let has_effect = match &result {
             Ok(outcome) => outcome.inserted + outcome.deleted + outcome.changed > 0,
-            Err(error) => may_have_applied(error),
+            Err(error) => error.may_have_applied(),
         };
         if has_effect {
             self.session.transaction.record_write(self.session.variables.autocommit);
@@ -91,9 +91,10 @@ impl Executor<'_> {
         let nothing = || Keys::exact(Vec::new());
         let request = change.read(&table.schema, nothing(), Output::Rows(Vec::new()));
         let reach = change.reach.iter().map(|&(partition, _)| (partition, nothing())).collect();
-        let mut tablets = Tablets::new(Arc::clone(table), request, reach);
+        let reader = self.session.client().reader_for_write();
+        let mut tablets = Tablets::new(reader, Arc::clone(table), request, reach);
         let patience = self.session.variables.query_timeout;
-        while tablets.next(&self.server.cluster, patience).await?.is_some() {}
+        while tablets.next(patience).await?.is_some() {}
         Ok(())
     }
 
@@ -106,10 +107,11 @@ impl Executor<'_> {
     ) -> Result<Vec<(usize, Keys)>> {
         let (server, patience) = (self.server, self.session.variables.query_timeout);
         let any_will_do = order.is_empty();
-        let mut tablets = Tablets::new(Arc::clone(table), request, reach);
+        let reader = self.session.client().reader_for_write();
+        let mut tablets = Tablets::new(reader, Arc::clone(table), request, reach);
         let mut sorter = Sorter::new(order, count);
         while !(any_will_do && sorter.len() as u64 >= count)
-            && let Some((partition, page)) = tablets.next(&server.cluster, patience).await?
+            && let Some((partition, page)) = tablets.next(patience).await?
         {
             let weight = Weight::of_rows(sorter.len() + page.keys.len());
             let take_in = move || {
@@ -128,8 +130,4 @@ fn by_partition(picked: Sorter<(usize, RowKey)>) -> Vec<(usize, Keys)> {
         keys.entry(partition).or_default().push(key);
     }
     keys.into_iter().map(|(partition, keys)| (partition, Keys::exact(keys))).collect()
-}
-
-fn may_have_applied(error: &Error) -> bool {
-    error.code == Code::OUTCOME_UNKNOWN || error.message.contains("failed part way")
 }

@@ -59,6 +59,11 @@ impl<'a> Cursor<'a> {
         self.after_token.parameters()
     }
 
+    /// The spaces and comments before the current token.
+    pub fn skipped(&self) -> &'a [u8] {
+        &self.before_token.source()[self.before_token.offset()..self.token_start]
+    }
+
     /// Runs `parse`, and also returns the text that it read.
     pub fn spelled<T>(
         &mut self,

@@ -11,6 +11,7 @@
 mod cursor;
 mod dialect;
 mod expression;
+mod hint;
 mod lexer;
 mod lower;
 mod rows;
@@ -34,7 +35,7 @@ use crate::error::{code, unsupported};
 /// Statements that MySQL has and Ebb lacks, by their first word.
 #[rustfmt::skip]
 const MISSING_STATEMENTS: &[&str] = &[
-    "ANALYZE", "CALL", "CHECK", "CHECKSUM", "DEALLOCATE", "DO", "EXECUTE", "FLUSH", "GRANT",
+    "ANALYZE", "CALL", "CHECKSUM", "DEALLOCATE", "DO", "EXECUTE", "FLUSH", "GRANT",
     "HANDLER", "KILL", "LOAD", "LOCK", "OPTIMIZE", "PREPARE", "RENAME", "REPAIR", "RESET",
     "REVOKE", "TRUNCATE", "UNLOCK", "WITH", "XA",
 ];
@@ -83,6 +84,7 @@ impl<'a> Cursor<'a> {
             ("DROP", Self::drop),
             ("ALTER SYSTEM", Self::alter_system),
             ("ALTER", Self::alter),
+            ("CHECK TABLE", Self::check_tables),
             ("EXPLAIN", Self::explain),
             ("DESCRIBE", Self::explain),
             ("DESC", Self::explain),

@@ -15,12 +15,14 @@ const LABEL_BYTES_MAX: usize = 256;
 
 impl Cursor<'_> {
     pub fn select(&mut self) -> Result<Statement> {
+        let level = self.hinted_level()?;
         let distinct = self.choose(&[("DISTINCT", true), ("ALL", false)]).unwrap_or(false);
         self.eat_any(&["SQL_NO_CACHE", "SQL_CACHE"]);
         if self.is("SQL_CALC_FOUND_ROWS") {
             return Err(unsupported("SQL_CALC_FOUND_ROWS"));
         }
         Ok(Statement::Select(Box::new(Select {
+            level,
             distinct,
             items: self.list(Self::item)?,
             source: if self.eat("FROM DUAL") { None } else { self.clause("FROM", Self::source)? },

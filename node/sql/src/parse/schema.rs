@@ -49,6 +49,13 @@ impl Draft {
 }
 
 impl Cursor<'_> {
+    pub fn check_tables(&mut self) -> Result<Statement> {
+        let tables = self.list(Self::table_name)?;
+        // Every check is a full one.
+        while self.eat_any(&["QUICK", "FAST", "MEDIUM", "EXTENDED", "CHANGED"]) {}
+        Ok(Statement::CheckTables(tables))
+    }
+
     pub fn create(&mut self) -> Result<Statement> {
         type Rule<'a> = fn(&mut Cursor<'a>) -> Result<Ddl>;
         let rules: &[(&str, Rule)] = &[

@@ -116,6 +116,8 @@ impl Cursor<'_> {
             Listing::Columns { table, full }
         } else if self.eat("VARIABLES") {
             Listing::Variables(scope)
+        } else if self.eat("STATUS") {
+            Listing::Status(scope)
         } else if self.eat("WARNINGS") {
             Listing::Warnings
         } else if self.eat("ERRORS") {

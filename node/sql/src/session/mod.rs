@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use cluster_config::TenantId;
 use table::Error;
-use table::cluster::Deadline;
+use table::cluster::{Client, Deadline};
 
 use self::transaction::TransactionState;
 use self::variables::Variables;
@@ -37,6 +37,10 @@ pub enum Level {
 }
 
 impl Session {
+    pub fn client(&self) -> &Client {
+        &self.variables.client
+    }
+
     /// The end of a wait for a quorum that starts now.
     pub fn deadline(&self) -> Deadline {
         Deadline::now() + self.variables.query_timeout

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use cluster_config::TenantId;
 use table::catalog::Global;
+use table::cluster::Client;
+use table::consistency::{ConsistencyLevel, Token};
 use table::value::Value;
 use table::{Code, Error, Result};
 use ttl::Zone;
@@ -38,6 +40,8 @@ enum Kind {
     Isolation,
     MaxConnections,
     QueryTimeout,
+    ReadConsistency,
+    SessionToken,
     SqlMode,
     TimeZone,
     ReadOnlyNumber(u64),
@@ -73,10 +77,12 @@ const VARIABLES: &[(&str, Kind)] = &[
     ("net_buffer_length", Kind::ReadOnlyNumber(16_384)),
     ("net_write_timeout", Kind::Inert(WRITE_TIMEOUT.as_secs())),
     ("ob_query_timeout", Kind::QueryTimeout),
+    ("ob_read_consistency", Kind::ReadConsistency),
     ("performance_schema", Kind::ReadOnlyNumber(0)),
     ("query_cache_size", Kind::ReadOnlyNumber(0)),
     ("query_cache_type", Kind::Switch(false)),
     ("read_only", Kind::Switch(false)),
+    ("session_token", Kind::SessionToken),
     ("socket", Kind::ReadOnlyText("")),
     ("sql_auto_is_null", Kind::Switch(false)),
     ("sql_mode", Kind::SqlMode),
@@ -95,9 +101,15 @@ const VARIABLES: &[(&str, Kind)] = &[
 ];
 
 /// The values that differ between sessions.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Variables {
     pub autocommit: bool,
+    /// Holds the session token.
+    pub client: Client,
+    /// What SET has given for the token, until the whole statement is known to be good.
+    pub new_token: Option<Token>,
+    /// `None` follows the tenant's default, even as that changes.
+    pub read_consistency: Option<ConsistencyLevel>,
     pub hide_expired_rows: bool,
     /// Bounds each wait for a quorum, not the statement.
     pub query_timeout: Duration,
@@ -112,6 +124,9 @@ impl Variables {
         let globals = &catalog.tenant(tenant)?.globals;
         Ok(Self {
             autocommit: true,
+            client: server.cluster.client(tenant),
+            new_token: None,
+            read_consistency: None,
             hide_expired_rows: globals.hide_expired_rows,
             query_timeout: QUERY_TIMEOUT_DEFAULT,
             time_zone: globals.time_zone.clone(),
@@ -130,6 +145,10 @@ impl Variables {
             Kind::Isolation => ISOLATION.into(),
             Kind::MaxConnections => (self.max_connections as u64).into(),
             Kind::QueryTimeout => (self.query_timeout.as_micros() as u64).into(),
+            Kind::ReadConsistency => {
+                self.client.consistency(self.read_consistency).level.name().into()
+            }
+            Kind::SessionToken => self.client.token().into(),
             Kind::SqlMode => SQL_MODE.into(),
             Kind::TimeZone => self.time_zone.name().into(),
             Kind::ReadOnlyNumber(number) | Kind::Inert(number) => number.into(),
@@ -164,6 +183,8 @@ impl Variables {
                 Ok(us @ 1..=QUERY_TIMEOUT_US_MAX) => self.query_timeout = Duration::from_micros(us),
                 _ => return Err(bad_value(name, &text, "a positive number of microseconds")),
             },
+            Kind::ReadConsistency => self.read_consistency = Some(level(name, &text)?),
+            Kind::SessionToken => self.new_token = Some(self.client.parse_token(&text)?),
             Kind::TimeZone => self.time_zone = zone(&text)?,
             Kind::SqlMode => return sql_mode(&text),
             Kind::MaxConnections | Kind::ReadOnlyNumber(_) | Kind::ReadOnlyText(_) => {
@@ -179,6 +200,16 @@ impl Variables {
         }
         Ok(None)
     }
+
+    /// `SET name = DEFAULT`.
+    pub fn reset(&mut self, name: &str, global: &Self) -> Result<()> {
+        match kind_of(name)? {
+            Kind::ReadConsistency => self.read_consistency = None,
+            Kind::SessionToken => self.new_token = Some(Token::default()),
+            kind => drop(self.set(name, &global.value(kind))?),
+        }
+        Ok(())
+    }
 }
 
 /// The change that `SET GLOBAL` makes. No value means the default.
@@ -188,6 +219,10 @@ pub fn global_change(name: &str, value: Option<&Value>) -> Result<Global> {
         Kind::TimeZone => Ok(Global::TimeZone(zone(text.as_deref().unwrap_or("UTC"))?)),
         Kind::HideExpiredRows => {
             Ok(Global::HideExpiredRows(switch(name, text.as_deref().unwrap_or("OFF"))?))
+        }
+        Kind::ReadConsistency => {
+            let level = text.map(|text| level(name, &text)).transpose()?;
+            Ok(Global::ReadConsistency(level.unwrap_or_default()))
         }
         _ => Err(unsupported(format!("SET GLOBAL {name}"))),
     }
@@ -209,6 +244,10 @@ fn bad_value(name: &str, text: &str, wanted: &str) -> Error {
 
 fn switch(name: &str, text: &str) -> Result<bool> {
     crate::parse::switch(text).ok_or_else(|| bad_value(name, text, "ON or OFF"))
+}
+
+fn level(name: &str, text: &str) -> Result<ConsistencyLevel> {
+    ConsistencyLevel::named(text).ok_or_else(|| bad_value(name, text, ConsistencyLevel::CHOICES))
 }
 
 /// The host's zone never counts, so SYSTEM is UTC.

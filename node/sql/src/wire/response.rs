@@ -42,7 +42,7 @@ pub fn put_end(out: &mut Vec<u8>, status: Status) {
     out.put_u16_le(status.flags());
 }
 
-pub fn put_error(out: &mut Vec<u8>, Error { code, message }: &Error) {
+pub fn put_error(out: &mut Vec<u8>, Error { code, message, .. }: &Error) {
     out.push(0xff);
     out.put_u16_le(code.0);
     out.push(b'#');

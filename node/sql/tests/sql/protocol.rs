@@ -202,3 +202,34 @@ fn error_code(packet: &[u8]) -> Option<u16> {
         _ => None,
     }
 }
+
+#[tokio::test]
+async fn a_prepared_statement_keeps_its_hint_and_otherwise_follows_the_session() {
+    let node = Node::start();
+    let mut connection = node.connect().await;
+    connection.query_drop("create table t (k int primary key)").await.unwrap();
+    let hinted = "select /*+ READ_CONSISTENCY(EVENTUAL) */ k from t where k = ?";
+    let hinted = connection.prep(hinted).await.unwrap();
+    let plain = connection.prep("select k from t where k = ?").await.unwrap();
+    connection.query_drop("set ob_read_consistency = 'session'").await.unwrap();
+    for (statement, level) in [(hinted, "EVENTUAL"), (plain, "SESSION")] {
+        connection.exec_drop(statement, (1,)).await.unwrap();
+        let status = connection.query_first("show status like 'Last_read_level'").await.unwrap();
+        assert_eq!(status, Some(("Last_read_level".to_owned(), level.to_owned())));
+    }
+}
+
+#[tokio::test]
+async fn a_token_moves_between_connections_but_not_between_clusters() {
+    let (node, stranger) = (Node::start(), Node::start());
+    let mut writer = node.connect().await;
+    writer.query_drop("create table t (k int primary key)").await.unwrap();
+    writer.query_drop("insert into t values (1)").await.unwrap();
+    let token: String = writer.query_first("select @@session_token").await.unwrap().unwrap();
+
+    let adopt = "set session_token = ?, ob_read_consistency = 'session'";
+    let mut reader = node.connect().await;
+    reader.exec_drop(adopt, (&token,)).await.unwrap();
+    assert_eq!(reader.query_first("select k from t").await.unwrap(), Some(1));
+    assert_eq!(refusal(stranger.connect().await.exec_drop(adopt, (&token,)).await), 1231);
+}

@@ -24,7 +24,7 @@ macro_rules! stories {
     )*};
 }
 
-stories!(definitions, queries, refusals, sessions, ttl, writes);
+stories!(consistency, definitions, queries, refusals, sessions, ttl, writes);
 
 /// These answers are OceanBase's own, so never record over them.
 #[test]

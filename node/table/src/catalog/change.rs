@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::history::RecordId;
 use super::records::Key;
 use super::{Catalog, Global, Job, NodeInfo, Reach, Scope, TableName, Tenant};
+use crate::consistency::ClusterId;
 use crate::schema::Schema;
 use crate::{Code, Error, Result};
 
@@ -19,6 +20,7 @@ use crate::{Code, Error, Result};
 pub enum Change {
     /// Makes `sys` and `test`, given the nodes' peer addresses. Only the first one counts.
     Found {
+        id: ClusterId,
         nodes: BTreeMap<NodeId, String>,
     },
     RegisterNode {
@@ -148,7 +150,7 @@ impl Draft {
     fn apply(&mut self, change: Change) -> Result<()> {
         let now = self.now;
         match change {
-            Change::Found { nodes } => self.found(nodes)?,
+            Change::Found { id, nodes } => self.found(id, nodes)?,
             Change::RegisterNode { node, info } => self.put_node(node, info),
 
             Change::CreateTenant { caller, name } => self.create_tenant(caller, name)?,
@@ -202,10 +204,12 @@ impl Draft {
         Ok(Arc::make_mut(&mut self.catalog.tenants[&id]))
     }
 
-    fn found(&mut self, nodes: BTreeMap<NodeId, String>) -> Result<()> {
+    fn found(&mut self, id: ClusterId, nodes: BTreeMap<NodeId, String>) -> Result<()> {
         if !self.catalog.tenants.is_empty() {
             return Ok(());
         }
+        self.catalog.cluster_id = id;
+        self.touched.insert(Key::Cluster);
         for (node, peer_address) in nodes {
             self.put_node(node, NodeInfo { peer_address, sql_address: String::new() });
         }
@@ -234,9 +238,12 @@ impl Draft {
 
     fn set_global(&mut self, tenant: TenantId, global: Global) -> Result<()> {
         let now = self.now;
-        let Tenant { globals, freezes, .. } = self.tenant_mut(tenant)?;
+        let Tenant { globals, parameters, freezes, .. } = self.tenant_mut(tenant)?;
         match global {
             Global::HideExpiredRows(hide) => globals.hide_expired_rows = hide,
+            Global::ReadConsistency(level) => {
+                parameters.set("default_consistency_level", level.name())?;
+            }
             Global::TimeZone(zone) => {
                 globals.time_zone = zone;
                 freezes.reschedule(now);

@@ -56,10 +56,12 @@ pub use self::names::SYSTEM_DATABASE;
 use self::names::fold;
 pub use self::table::{Job, Table, TableName, TableState, Tablet};
 pub use self::tenant::{Database, Global, Globals, Scope, Tenant};
+use crate::consistency::ClusterId;
 use crate::{Code, Result};
 
 #[derive(Clone, Default)]
 pub struct Catalog {
+    cluster_id: ClusterId,
     counters: Counters,
     nodes: OrdMap<NodeId, NodeInfo>,
     tenants: OrdMap<TenantId, Arc<Tenant>>,
@@ -99,6 +101,10 @@ impl Catalog {
     /// How many changes have been accepted. 0 until the cluster is founded.
     pub fn version(&self) -> u64 {
         self.counters.version
+    }
+
+    pub fn cluster_id(&self) -> ClusterId {
+        self.cluster_id
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = (NodeId, &NodeInfo)> {
@@ -182,8 +188,12 @@ impl Catalog {
     /// catalog replays from an old state, which has yet to hear of the newer tablets.
     pub(crate) fn has_dropped(&self, tablet: TabletId) -> bool {
         tablet != TabletId::META
-            && tablet.0 <= self.counters.tablet
+            && self.has_heard_of(tablet)
             && !self.tablet_owners.contains_key(&tablet)
+    }
+
+    pub(crate) fn has_heard_of(&self, tablet: TabletId) -> bool {
+        tablet.0 <= self.counters.tablet
     }
 
     pub(crate) fn loads(&self) -> BTreeMap<NodeId, Load> {

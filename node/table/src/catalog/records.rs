@@ -13,12 +13,14 @@ use serde::{Deserialize, Serialize};
 use ttl::Tasks;
 
 use super::{Catalog, Counters, NodeInfo, Table, Tenant};
+use crate::consistency::ClusterId;
 
 const VERSION_TAG: &[u8] = b"v1 ";
 const PREFIX: &str = "catalog/";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Key {
+    Cluster,
     Counters,
     Node(NodeId),
     Tenant(TenantId),
@@ -28,6 +30,7 @@ pub enum Key {
 
 #[derive(Serialize, Deserialize)]
 enum Record {
+    Cluster(ClusterId),
     Counters(Counters),
     Node(NodeId, NodeInfo),
     Tenant(Arc<Tenant>),
@@ -53,6 +56,7 @@ impl Catalog {
         let mut catalog = Self::default();
         for pair in source.range(&KeyRange::prefixed(PREFIX.as_bytes()), Direction::Forward) {
             match decode(&pair?.1)? {
+                Record::Cluster(id) => catalog.cluster_id = id,
                 Record::Counters(counters) => catalog.counters = counters,
                 Record::Node(id, info) => drop(catalog.nodes.insert(id, info)),
                 Record::Tenant(tenant) => drop(catalog.tenants.insert(tenant.id, tenant)),
@@ -66,6 +70,7 @@ impl Catalog {
     /// Writes the record under `key`, or deletes it if this catalog has none.
     pub(super) fn store(&self, key: Key, batch: &mut Batch<'_>) {
         let (name, record) = match key {
+            Key::Cluster => ("cluster".to_owned(), Some(Record::Cluster(self.cluster_id))),
             Key::Counters => ("counters".to_owned(), Some(Record::Counters(self.counters))),
             Key::Node(id) => {
                 (format!("node/{id}"), self.node(id).map(|info| Record::Node(id, info.clone())))

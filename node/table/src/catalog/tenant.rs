@@ -1,6 +1,6 @@
 //! A tenant, and the rule for which tenants a statement may reach.
 
-use cluster_config::parameters::Parameters;
+use cluster_config::parameters::{ConsistencyLevel, Parameters};
 use cluster_config::{DatabaseId, TenantId};
 use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,8 @@ pub struct Globals {
 pub enum Global {
     TimeZone(Zone),
     HideExpiredRows(bool),
+    /// Another name for the parameter `default_consistency_level`.
+    ReadConsistency(ConsistencyLevel),
 }
 
 /// A statement's `TENANT` clause.

@@ -159,7 +159,10 @@ fn change(
     Ok(match name {
         "found" => {
             let node = |id| (NodeId(id), format!("127.0.0.1:{id}"));
-            Change::Found { nodes: (1..=first.parse()?).map(node).collect() }
+            Change::Found {
+                id: crate::consistency::ClusterId(7),
+                nodes: (1..=first.parse()?).map(node).collect(),
+            }
         }
         "create_tenant" => Change::CreateTenant { caller, name: first },
         "drop_tenant" => Change::DropTenant { caller, name: first },

@@ -10,6 +10,7 @@ use cluster_config::TenantId;
 
 use super::{Cluster, Deadline, after};
 use crate::catalog::{Catalog, SYSTEM_DATABASE, Table};
+use crate::consistency::ConsistencyLevel;
 use crate::{Code, Result};
 
 /// How long a new connection waits for the meta group before it makes do with the local catalog.
@@ -61,16 +62,18 @@ impl Cluster {
         self.find_even_if_cut_off(find, deadline).await
     }
 
-    pub async fn table(
+    /// A node that is out of touch with the meta group finds tables for relaxed reads alone.
+    pub(super) async fn table(
         &self,
         tenant: TenantId,
         database: &str,
         name: &str,
+        level: ConsistencyLevel,
         deadline: Deadline,
     ) -> Result<Arc<Table>> {
         let find = |catalog: &Catalog| catalog.table(tenant, database, name).cloned();
         let known = find(&self.0.catalog.borrow());
-        if known.is_ok() && self.0.contact.is_recent() {
+        if known.is_ok() && (level != ConsistencyLevel::Strong || self.0.contact.is_recent()) {
             return known;
         }
         find(&*self.fresh_catalog(deadline).await?)

@@ -20,6 +20,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::routing::write_failure;
 use super::{ATTEMPT, Cluster, Deadline, Question, RETRY_PAUSE, TICK, Warning, after, until};
 use crate::catalog::{Answer, Catalog, Change, MetaMachine, NodeInfo};
+use crate::consistency::ClusterId;
 use crate::{Code, Result};
 
 /// How long a node trusts its catalog after the meta group last confirmed it.
@@ -196,7 +197,8 @@ impl Cluster {
         let (node, deadline) = (self.node(), after(ATTEMPT));
         let catalog = self.fresh_catalog(deadline).await?;
         if catalog.version() == 0 {
-            self.change(Change::Found { nodes: founders.clone() }, deadline).await?;
+            let id = ClusterId(fastrand::u64(..));
+            self.change(Change::Found { id, nodes: founders.clone() }, deadline).await?;
         }
         if catalog.node(node) != Some(info) {
             self.change(Change::RegisterNode { node, info: info.clone() }, deadline).await?;

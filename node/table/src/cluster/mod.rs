@@ -1,8 +1,9 @@
 //! The whole cluster, as seen from one node: the API that the front doors call.
 //!
 //! Any node takes any request. It finds the table in its own copy of the catalog (`lookup`), and
-//! takes a write to each tablet's leader (`write`) or a read to a replica (`read`). Statements
-//! that change the catalog go through the meta group (`statements`, `meta`).
+//! takes a write to each tablet's leader (`write`) or a read to a replica that is fresh enough
+//! (`read`). Both are made for a [`Client`], which remembers what it has seen. Statements that
+//! change the catalog go through the meta group (`statements`, `meta`).
 //!
 //! # Stale catalogs
 //!
@@ -11,7 +12,7 @@
 //! of them once it is retired. The node then refreshes its catalog and tells the door to plan
 //! again (`routing`). To keep that rare, a statement returns only once every reachable node has
 //! acted on it, and a node that has not heard from the meta group for ten seconds stops trusting
-//! its copy.
+//! its copy, except for logins and relaxed reads.
 //!
 //! # In the background
 //!
@@ -29,21 +30,25 @@
 //!
 //! # Left out
 //!
-//! Every read is strong, a tablet stays on the nodes where it was created, and each tenant has one
-//! account, `root`.
+//! A tablet stays on the nodes where it was created, and each tenant has one account, `root`.
 
+mod check;
+mod client;
 mod crew;
 mod duties;
 mod freeze;
 mod jobs;
+mod local_read;
 mod lookup;
 mod meta;
 mod peers;
 mod read;
+mod remote_read;
 mod replicas;
 mod routing;
 mod statements;
 mod status;
+mod time;
 mod write;
 
 use std::collections::BTreeMap;
@@ -51,11 +56,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cluster_config::{NodeId, Timestamp};
+use parking_lot::Mutex;
 pub use raftstore::Deadline;
 use raftstore::{StorageError, Store};
 use slog::Logger;
 use tokio::sync::watch;
+use tokio::time::Instant;
 
+use self::client::Accounts;
+pub use self::client::{Client, Reader};
 use self::meta::Contact;
 pub(crate) use self::peers::Question;
 pub use self::read::Scan;
@@ -84,6 +93,8 @@ struct Shared {
     meta_voters: Vec<NodeId>,
     catalog: watch::Sender<Arc<Catalog>>,
     contact: Contact,
+    accounts: Accounts,
+    last_confirmed_time: Mutex<Option<(Timestamp, Instant)>>,
     /// The version of the catalog that this node's replicas and budgets reflect.
     reconciled: watch::Sender<u64>,
     ready: watch::Sender<bool>,
@@ -109,6 +120,8 @@ impl Cluster {
             meta_voters,
             catalog,
             contact: Contact::new(),
+            accounts: Accounts::default(),
+            last_confirmed_time: Mutex::default(),
             reconciled: watch::Sender::default(),
             ready: watch::Sender::default(),
             stopping: watch::Sender::default(),
@@ -116,6 +129,7 @@ impl Cluster {
         cluster.answer_peers();
         cluster.spawn(cluster.clone().join(founders, this_node));
         cluster.spawn(cluster.clone().keep_in_touch());
+        cluster.spawn(cluster.clone().remember_time());
         cluster.spawn(cluster.clone().reconcile_replicas());
         cluster.spawn(cluster.clone().compact_when_owed());
         cluster.spawn(cluster.clone().run_jobs());
@@ -140,17 +154,6 @@ impl Cluster {
 
     pub fn node(&self) -> NodeId {
         self.store().node()
-    }
-
-    /// Cluster time.
-    pub fn now(&self) -> Result<Timestamp> {
-        self.store().now().ok_or_else(|| {
-            Code::UNAVAILABLE.error(format!(
-                "A majority of nodes has not confirmed the clock of node {}: check that they are \
-                 up and that their clocks agree, or use another node",
-                self.node()
-            ))
-        })
     }
 
     pub(crate) fn store(&self) -> &Store {

@@ -30,6 +30,7 @@ impl Cluster {
             let catalog = catalogs.borrow_and_update().clone();
             self.set_budgets(&catalog);
             if !matched.as_ref().is_some_and(|matched| matched.has_same_tables(&catalog)) {
+                self.0.accounts.forget_dropped(&catalog);
                 let destroyed = self.destroy_dropped(&catalog, &mut open).await;
                 let opened = self.open_missing(&catalog, &mut open).await;
                 matched = (destroyed && opened).then(|| catalog.clone());

@@ -52,7 +52,7 @@ impl Cluster {
         deadline: Deadline,
     ) -> Result<u64> {
         let change = |_: &_| Ok(Change::DropDatabase { tenant, name: name.to_owned() });
-        Ok(self.execute(change, deadline).await?.jobs.len() as u64)
+        Ok(self.define(tenant, change, deadline).await?.jobs.len() as u64)
     }
 
     pub async fn create_table(
@@ -67,7 +67,7 @@ impl Cluster {
             let hosts = placement::place(schema.partitions(), &catalog.loads(), is_up);
             Ok(Change::CreateTable { name: name.clone(), schema: schema.clone(), hosts })
         };
-        Ok(self.execute(change, deadline).await?.warnings)
+        Ok(self.define(name.tenant, change, deadline).await?.warnings)
     }
 
     pub async fn alter_table(
@@ -82,11 +82,12 @@ impl Cluster {
             let schema = Arc::new(table.schema.altered(&alteration, zone)?);
             Ok(Change::AlterTable { table: table.id, schema })
         };
-        Ok(self.execute(change, deadline).await?.warnings)
+        Ok(self.define(name.tenant, change, deadline).await?.warnings)
     }
 
     pub async fn drop_table(&self, name: TableName, deadline: Deadline) -> Result<()> {
-        self.execute(|_| Ok(Change::DropTable { name: name.clone() }), deadline).await.map(drop)
+        let change = |_: &_| Ok(Change::DropTable { name: name.clone() });
+        self.define(name.tenant, change, deadline).await.map(drop)
     }
 
     /// Sets all of `values`, each a name and a text, or none. Without a `TENANT` clause it sets
@@ -120,6 +121,20 @@ impl Cluster {
     ) -> Result<()> {
         let change = |_: &_| Ok(Change::SetGlobal { tenant, global: global.clone() });
         self.execute(change, deadline).await.map(drop)
+    }
+
+    /// Executes DDL on `tenant`'s tables, and notes it in the session token. It does so even if
+    /// the statement fails, since that may have been after the commit.
+    async fn define(
+        &self,
+        tenant: TenantId,
+        plan: impl Fn(&Catalog) -> Result<Change>,
+        deadline: Deadline,
+    ) -> Result<Accepted> {
+        let result = self.execute(plan, deadline).await;
+        let version = self.catalog().version();
+        self.0.accounts.token(tenant).lock().advance_catalog(version);
+        result
     }
 
     /// Commits the change that `plan` makes of the current catalog, and sees it through.

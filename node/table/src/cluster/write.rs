@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::{Cluster, Deadline, off_arbiter};
+use super::{Client, Deadline, off_arbiter};
 use crate::catalog::Table;
 use crate::codec::{Keys, RowKey};
 use crate::schema::NewRow;
@@ -32,7 +32,7 @@ struct Claim {
     request: Arc<ReadRequest>,
 }
 
-impl Cluster {
+impl Client {
     /// Fails as [`Code::SCHEMA_CHANGED`] only if nothing was applied and the catalog has been
     /// refreshed, so the caller can simply plan again.
     pub async fn write(&self, table: &Table, write: Write, deadline: Deadline) -> Result<Outcome> {
@@ -58,14 +58,18 @@ impl Cluster {
         mut part: Part,
         deadline: Deadline,
     ) -> Result<Outcome> {
-        let tablet = table.tablet(part.partition)?;
+        let (cluster, tablet) = (self.cluster(), table.tablet(part.partition)?);
         loop {
-            match Reply::decode(&self.send(tablet, part.encoded, deadline).await?) {
+            let reply = cluster.send(tablet, part.encoded, deadline).await?;
+            let (reply, index) = Reply::decode_with_index(&reply)?;
+            // A refusal, or a write that matches no row, has seen the tablet too.
+            self.note_write(tablet.id, index);
+            match reply {
                 Ok(Reply::Written(outcome)) => return Ok(outcome),
                 Ok(_) => return Err(Code::OUTCOME_UNKNOWN.error("The reply was not a write's")),
                 Err(error) if error.code == Code::SCHEMA_CHANGED => {
                     let (partition, mut write) = (part.partition, part.write);
-                    let version = self.realign(table, tablet, write.schema_version, deadline);
+                    let version = cluster.realign(table, tablet, write.schema_version, deadline);
                     write.schema_version = version.await?;
                     part = off_arbiter(move || Part::new(partition, write)).await?;
                 }
@@ -81,8 +85,9 @@ impl Cluster {
         parts: &[Part],
         deadline: Deadline,
     ) -> Result<()> {
+        let (reader, tablet) = (self.reader_for_write(), table.tablet(partition)?);
         loop {
-            let (page, _) = self.read_anywhere(table, partition, &mut request, deadline).await?;
+            let (page, _) = reader.page(table, tablet, &mut request, deadline).await?;
             if let Some(taken) = page.keys.first()
                 && let Some(part) = parts.iter().find(|part| part.partition == partition)
                 && let Some((_, row)) = claimed(&part.write).find(|(key, _)| *key == taken)
@@ -149,16 +154,17 @@ fn sum_up(results: Vec<Result<Outcome>>) -> Result<Outcome> {
     }
     let applied = tablets - failures.len();
     let worst = failures.into_iter().min_by_key(|error| error.code != Code::OUTCOME_UNKNOWN);
-    let Some(Error { code, message }) = worst else { return Ok(total) };
+    let Some(Error { code, message, .. }) = worst else { return Ok(total) };
     if total.inserted + total.deleted + total.changed == 0 {
         return Err(code.error(message));
     }
     // Planning again would apply some of it twice.
     let code = if code == Code::SCHEMA_CHANGED { Code::OUTCOME_UNKNOWN } else { code };
-    Err(code.error(format!(
+    let message = format!(
         "{message}. The statement failed part way: it was applied in {applied} of {tablets} \
          partitions, and is not undone there"
-    )))
+    );
+    Err(Error { code, message, failed_part_way: true })
 }
 
 #[cfg(test)]
@@ -185,9 +191,10 @@ mod tests {
     fn a_refusal_says_whether_some_of_the_statement_was_applied() {
         let error = sum_up(vec![inserted(2), failed(Code::DUPLICATE_KEY)]).unwrap_err();
         assert_eq!(error.code, Code::DUPLICATE_KEY);
+        assert!(error.may_have_applied());
         assert!(error.message.contains("part way: it was applied in 1 of 2"), "{error}");
         let error = sum_up(vec![inserted(0), failed(Code::DUPLICATE_KEY)]).unwrap_err();
-        assert_eq!(error.message, "No");
+        assert_eq!(error, Code::DUPLICATE_KEY.error("No"));
     }
 
     #[test]

@@ -60,10 +60,10 @@ impl StateMachine for TabletMachine {
     ) -> Result<Vec<u8>, StorageError> {
         let command = Command::decode(command, &self.recent_zone)?;
         match self.run(at, command, batch) {
-            Ok(reply) => Ok(reply.encode()),
+            Ok(reply) => Ok(wire::encode_reply(Ok(reply), at.index)),
             Err(Failure::Refused(error)) => {
                 batch.discard();
-                Ok(wire::encode_refusal(error))
+                Ok(wire::encode_reply(Err(error), at.index))
             }
             Err(Failure::Storage(error)) => Err(error),
         }

@@ -19,7 +19,7 @@ use crate::{Code, Result};
 const PAGE_BYTES: usize = 1 << 20;
 /// It also ends after examining this much, however little matched.
 const EXAMINED_ROWS_MAX: usize = 1 << 16;
-const EXAMINED_BYTES_MAX: usize = 64 << 20;
+const EXAMINED_BYTES_MAX: u64 = 64 << 20;
 
 /// Expressions can make a result row far larger than a stored one.
 const RESULT_ROW_BYTES_MAX: usize = 64 << 20;
@@ -56,6 +56,8 @@ pub struct Page {
     pub partials: Vec<Partial>,
     /// How many rows the filter accepted.
     pub matched: u64,
+    /// Of the keys and values of the rows that were looked at, whether or not they matched.
+    pub examined_bytes: u64,
     /// `None` on the last page.
     pub resume: Option<RowKey>,
 }
@@ -136,7 +138,6 @@ pub fn read(
         page: Page { partials, ..Page::default() },
         page_bytes: 0,
         examined_rows: 0,
-        examined_bytes: 0,
     };
     if request.limit == Some(0) {
         return Ok(ReadOutcome::Page(reader.page));
@@ -170,19 +171,18 @@ struct Reader<'a> {
     page: Page,
     page_bytes: usize,
     examined_rows: usize,
-    examined_bytes: usize,
 }
 
 impl Reader<'_> {
     fn visit(&mut self, key: &[u8], value: &[u8]) -> Result<ControlFlow<Stop>, Failure> {
         if self.page_bytes >= PAGE_BYTES
             || self.examined_rows >= EXAMINED_ROWS_MAX
-            || self.examined_bytes >= EXAMINED_BYTES_MAX
+            || self.page.examined_bytes >= EXAMINED_BYTES_MAX
         {
             return Ok(ControlFlow::Break(Stop::Before(RowKey(key.to_vec()))));
         }
         self.examined_rows += 1;
-        self.examined_bytes += key.len() + value.len();
+        self.page.examined_bytes += (key.len() + value.len()) as u64;
 
         let body = Body::of_row(value)?;
         let expiry = self.hiding.map(|policy| body.expires_at(policy)).transpose()?.flatten();

@@ -48,7 +48,7 @@ impl TabletState {
         schema.ok_or_else(|| Code::SCHEMA_CHANGED.error("The table has been changed or dropped"))
     }
 
-    pub(super) fn live_schema(&self) -> Option<&Schema> {
+    pub(crate) fn live_schema(&self) -> Option<&Schema> {
         self.schema.as_deref().filter(|_| !self.retired)
     }
 

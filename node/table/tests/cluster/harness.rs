@@ -120,7 +120,8 @@ impl Nodes {
 
     pub fn session_of(&self, id: u32, tenant: &str) -> Session {
         let cluster = self.node(id).clone();
-        Session { tenant: cluster.catalog().tenant_named(tenant).unwrap().id, cluster }
+        let tenant = cluster.catalog().tenant_named(tenant).unwrap().id;
+        Session::new(cluster, tenant)
     }
 
     pub async fn meta_leader(&self) -> u32 {

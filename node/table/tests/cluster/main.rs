@@ -6,6 +6,7 @@ mod ddl;
 mod expiry;
 mod freezes;
 mod harness;
+mod levels;
 mod rows;
 mod session;
 mod tenants;

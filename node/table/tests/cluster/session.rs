@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use cluster_config::TenantId;
 use table::catalog::{Scope, Table, TableName};
-use table::cluster::{Cluster, Deadline, Scan};
+use table::cluster::{Client, Cluster, Deadline, Scan};
 use table::codec::Keys;
+use table::consistency::ConsistencyLevel;
 use table::expr::{Context, Expr};
 use table::schema::{
     ColumnDefinition, PartitionDefinition, PartitionMethod, Schema, TableDefinition, TtlOptions,
@@ -25,6 +26,9 @@ const VALUE_BYTES: usize = 1000;
 pub struct Session {
     pub cluster: Cluster,
     pub tenant: TenantId,
+    pub client: Client,
+    /// Of its reads.
+    pub level: ConsistencyLevel,
 }
 
 pub fn ttl_of_hours(amount: u64) -> TtlOptions {
@@ -33,6 +37,15 @@ pub fn ttl_of_hours(amount: u64) -> TtlOptions {
 }
 
 impl Session {
+    pub fn new(cluster: Cluster, tenant: TenantId) -> Self {
+        Self { client: cluster.client(tenant), cluster, tenant, level: ConsistencyLevel::Strong }
+    }
+
+    /// The same client, reading at another level.
+    pub fn at(&self, level: ConsistencyLevel) -> Self {
+        Self { level, ..self.clone() }
+    }
+
     pub fn name(&self, table: &str) -> TableName {
         TableName { tenant: self.tenant, database: "test".into(), table: table.into() }
     }
@@ -60,7 +73,7 @@ impl Session {
     }
 
     pub async fn table(&self, name: &str) -> Result<Arc<Table>> {
-        self.cluster.table(self.tenant, "test", name, patiently()).await
+        self.client.table("test", name, self.level, patiently()).await
     }
 
     pub async fn set(&self, name: &str, text: &str) {
@@ -91,7 +104,7 @@ impl Session {
         };
         let inserts = keys.into_iter().map(insert).collect();
         let write = Write::new(&table.schema, context, Visibility::ShowExpired, inserts);
-        Ok(self.cluster.write(table, write, deadline).await?.inserted)
+        Ok(self.client.write(table, write, deadline).await?.inserted)
     }
 
     pub async fn insert(&self, table: &Table, keys: impl IntoIterator<Item = i64>) -> u64 {
@@ -102,14 +115,15 @@ impl Session {
         let delete = |partition| Operation::Delete { rows: Selection::new(partition, Keys::all()) };
         let deletes = (0..table.tablets.len()).map(delete).collect();
         let write = Write::new(&table.schema, self.context(), Visibility::ShowExpired, deletes);
-        self.cluster.write(table, write, patiently()).await.unwrap();
+        self.client.write(table, write, patiently()).await.unwrap();
     }
 
     pub fn scan(&self, table: &Arc<Table>, partition: usize, visibility: Visibility) -> Scan {
         let output = Output::Rows(vec![Expr::Column(0), Expr::Column(1)]);
         let request =
             ReadRequest::new(&table.schema, self.context(), visibility, Keys::all(), output);
-        self.cluster.scan(table.clone(), partition, request)
+        let reader = self.client.reader(self.client.consistency(Some(self.level)));
+        reader.scan(table.clone(), partition, request)
     }
 
     pub async fn try_keys(&self, table: &Arc<Table>, visibility: Visibility) -> Result<Vec<i64>> {

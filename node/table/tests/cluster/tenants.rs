@@ -2,6 +2,7 @@
 
 use cluster_config::TenantId;
 use table::catalog::{Global, Scope};
+use table::consistency::ConsistencyLevel;
 use table::{Code, views};
 
 use crate::harness::{Nodes, briefly, patiently, until};
@@ -33,7 +34,11 @@ fn root_logs_in_from_loopback_even_on_a_node_that_restarts_alone() {
         .await;
         assert_eq!(node.database(test, "TEST", briefly()).await.unwrap(), "test");
         assert_eq!(
-            node.table(test, "test", "t", briefly()).await.unwrap_err().code,
+            node.client(test)
+                .table("test", "t", ConsistencyLevel::Strong, briefly())
+                .await
+                .unwrap_err()
+                .code,
             Code::UNAVAILABLE
         );
         let statuses = nodes.session(1).column("DBA_OB_SERVERS", "STATUS").await;

@@ -85,8 +85,7 @@ fn record(story: &mut String, name: &str, command: &Command, tablet: &mut Tablet
     let bytes = command.encode().unwrap().bytes;
     assert_eq!(Command::decode(&bytes, &Zone::utc()).unwrap(), *command);
     let before = tablet.stored.clone();
-    let reply =
-        tablet.apply(command, START).map_or_else(wire::encode_refusal, |reply| reply.encode());
+    let reply = wire::encode_reply(tablet.apply(command, START), 7);
     writeln!(story, "{name}\n  entry {}\n  reply [{}]", shown(&bytes), shown(&reply)).unwrap();
     for (key, value) in tablet.stored.iter().filter(|(key, value)| before.get(*key) != Some(value))
     {

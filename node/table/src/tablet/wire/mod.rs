@@ -9,7 +9,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use protobuf::{Message, RepeatedField, SingularPtrField};
 use raftstore::StorageError;
-pub(super) use reply::{encode_refusal, progress_from_proto, progress_to_proto};
+pub(super) use reply::{encode_reply, progress_from_proto, progress_to_proto};
 use ttl::{Epoch, Fence, TaskId};
 
 use super::Visibility;

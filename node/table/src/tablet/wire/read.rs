@@ -72,6 +72,7 @@ impl Page {
             keys: self.keys.iter().map(key_to_proto).collect(),
             partials: self.partials.iter().map(Partial::to_proto).collect(),
             matched: self.matched,
+            examined_bytes: self.examined_bytes,
             resume: self.resume.as_ref().map(key_to_proto).unwrap_or_default(),
             ..Default::default()
         })
@@ -88,6 +89,7 @@ impl Page {
                     .map(Partial::from_proto)
                     .collect::<Decoded<_>>()?,
                 matched: page.matched,
+                examined_bytes: page.examined_bytes,
                 resume: non_empty(&page.resume).map(RowKey),
             })
         })

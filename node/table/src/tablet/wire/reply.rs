@@ -13,8 +13,13 @@ use crate::{Code, Error, Result};
 impl Reply {
     /// The error is the command's refusal.
     pub fn decode(bytes: &Bytes) -> Result<Self> {
-        parse(bytes, |reply: pb::Reply| {
-            Ok(match reply.kind {
+        Self::decode_with_index(bytes)?.0
+    }
+
+    /// Also gives the index of the command's entry, which even a refusal has.
+    pub fn decode_with_index(bytes: &Bytes) -> Result<(Result<Self>, u64)> {
+        parse(bytes, |pb::Reply { kind, index, .. }| {
+            let reply = match kind {
                 None => Ok(Self::Done),
                 Some(Kind::outcome(outcome)) => Ok(Self::Written(outcome_from_proto(outcome)?)),
                 Some(Kind::progress(progress)) => {
@@ -23,23 +28,22 @@ impl Reply {
                 Some(Kind::refusal(refusal)) => {
                     Err(Code(refusal.code as u16).error(refusal.message))
                 }
-            })
-        })?
-    }
-
-    pub(in crate::tablet) fn encode(&self) -> Vec<u8> {
-        let kind = match self {
-            Self::Done => None,
-            Self::Written(outcome) => Some(Kind::outcome(outcome_to_proto(outcome))),
-            Self::Progress(progress) => Some(Kind::progress(progress_to_proto(progress))),
-        };
-        serialize(&pb::Reply { kind, ..Default::default() })
+            };
+            Ok((reply, index))
+        })
     }
 }
 
-pub fn encode_refusal(Error { code, message }: Error) -> Vec<u8> {
-    let refusal = pb::Refusal { code: code.0.into(), message, ..Default::default() };
-    serialize(&pb::Reply { kind: Some(Kind::refusal(refusal)), ..Default::default() })
+pub fn encode_reply(reply: Result<Reply>, index: u64) -> Vec<u8> {
+    let kind = match reply {
+        Ok(Reply::Done) => None,
+        Ok(Reply::Written(outcome)) => Some(Kind::outcome(outcome_to_proto(&outcome))),
+        Ok(Reply::Progress(progress)) => Some(Kind::progress(progress_to_proto(&progress))),
+        Err(Error { code, message, .. }) => {
+            Some(Kind::refusal(pb::Refusal { code: code.0.into(), message, ..Default::default() }))
+        }
+    };
+    serialize(&pb::Reply { kind, index, ..Default::default() })
 }
 
 fn outcome_to_proto(outcome: &Outcome) -> pb::Outcome {

@@ -1,0 +1,200 @@
+//! One client of a front door, and what it has seen.
+//!
+//! An account's clients on one node share a token, so a connection pool reads its own writes. Only
+//! positions that a replica has reported go into it. A token that a client brings from elsewhere
+//! may be ahead of this node, or made up, so it binds that client alone.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use cluster_config::{TabletId, TenantId};
+use parking_lot::Mutex;
+use raftstore::failpoints;
+
+use super::{Cluster, Deadline};
+use crate::Result;
+use crate::catalog::{Catalog, Table};
+use crate::consistency::{
+    Consistency, ConsistencyLevel, Demand, Floor, Report, Served, Token, refused_token,
+};
+use crate::failpoints::{BUG_IGNORE_BOUND, BUG_IGNORE_TOKEN};
+
+/// A cheap handle.
+#[derive(Clone)]
+pub struct Client(Arc<Inner>);
+
+struct Inner {
+    cluster: Cluster,
+    tenant: TenantId,
+    account: Arc<Mutex<Token>>,
+    own: Mutex<Own>,
+}
+
+#[derive(Default)]
+struct Own {
+    /// The token that the client brought, advanced by what it has done since.
+    adopted: Option<Token>,
+    /// The newest tablet in that token, until this node's catalog has heard of it.
+    awaited_tablet: Option<TabletId>,
+    last_read: Option<Report>,
+}
+
+/// Makes the reads of one request.
+#[derive(Clone)]
+pub struct Reader {
+    client: Client,
+    consistency: Consistency,
+    is_reported: bool,
+}
+
+/// What each account has seen through this node. A tenant has one account.
+#[derive(Default)]
+pub(super) struct Accounts(Mutex<HashMap<TenantId, Arc<Mutex<Token>>>>);
+
+impl Accounts {
+    pub fn token(&self, tenant: TenantId) -> Arc<Mutex<Token>> {
+        self.0.lock().entry(tenant).or_default().clone()
+    }
+
+    pub fn forget_dropped(&self, catalog: &Catalog) {
+        self.0.lock().retain(|&tenant, token| {
+            token.lock().forget(|tablet| catalog.has_dropped(tablet));
+            catalog.tenant(tenant).is_ok() || Arc::strong_count(token) > 1
+        });
+    }
+}
+
+impl Cluster {
+    /// For a client that has logged in to `tenant`.
+    pub fn client(&self, tenant: TenantId) -> Client {
+        let account = self.0.accounts.token(tenant);
+        Client(Arc::new(Inner { cluster: self.clone(), tenant, account, own: Mutex::default() }))
+    }
+}
+
+impl Client {
+    pub(super) fn cluster(&self) -> &Cluster {
+        &self.0.cluster
+    }
+
+    /// The level that the client has chosen, or else its tenant's default.
+    pub fn consistency(&self, chosen: Option<ConsistencyLevel>) -> Consistency {
+        let catalog = self.cluster().0.catalog.borrow();
+        catalog.tenant(self.0.tenant).map_or(Consistency::STRONG, |tenant| Consistency {
+            level: chosen.unwrap_or(tenant.parameters.default_consistency_level()),
+            bound: tenant.parameters.staleness_bound(),
+        })
+    }
+
+    /// Finds a table to read at that level. For a write, the level is strong.
+    pub async fn table(
+        &self,
+        database: &str,
+        name: &str,
+        level: ConsistencyLevel,
+        deadline: Deadline,
+    ) -> Result<Arc<Table>> {
+        let cluster = self.cluster();
+        if level != ConsistencyLevel::Strong
+            && !self.is_caught_up(&cluster.catalog(), level)
+            && !self.is_caught_up(&*cluster.fresh_catalog(deadline).await?, level)
+        {
+            return Err(refused_token("it names a table that was never created"));
+        }
+        cluster.table(self.0.tenant, database, name, level, deadline).await
+    }
+
+    /// Whether names mean no older tables in `catalog` than they did to the adopted token.
+    fn is_caught_up(&self, catalog: &Catalog, level: ConsistencyLevel) -> bool {
+        let mut own = self.0.own.lock();
+        own.awaited_tablet.take_if(|tablet| catalog.has_heard_of(*tablet));
+        own.adopted.as_ref().is_none_or(|token| token.catalog_version() <= catalog.version())
+            && (own.awaited_tablet.is_none() || !level.follows_session())
+    }
+
+    /// Begins a request, whose reads add up to the next [`Self::last_read`].
+    pub fn reader(&self, consistency: Consistency) -> Reader {
+        self.0.own.lock().last_read = Some(Report::new(consistency.level));
+        Reader { client: self.clone(), consistency, is_reported: true }
+    }
+
+    /// For reads that decide what is written, which are always strong.
+    pub fn reader_for_write(&self) -> Reader {
+        Reader { client: self.clone(), consistency: Consistency::STRONG, is_reported: false }
+    }
+
+    pub fn last_read(&self) -> Option<Report> {
+        self.0.own.lock().last_read
+    }
+
+    /// The text with which a client of any node can go on from here.
+    pub fn token(&self) -> String {
+        let (catalog, mut token) = (self.cluster().catalog(), self.0.account.lock().clone());
+        if let Some(adopted) = &self.0.own.lock().adopted {
+            token = token.joined(adopted);
+        }
+        token.forget(|tablet| catalog.has_dropped(tablet));
+        token.to_text(catalog.cluster_id())
+    }
+
+    /// Needs no other node. Whether its positions exist shows when a read has to reach one.
+    pub fn parse_token(&self, text: &str) -> Result<Token> {
+        Token::parse(text, self.cluster().catalog().cluster_id())
+    }
+
+    /// Replaces any token that was adopted before.
+    pub fn adopt(&self, token: Token) {
+        let mut own = self.0.own.lock();
+        own.awaited_tablet = token.newest_tablet();
+        own.adopted = Some(token);
+    }
+
+    pub(super) fn note_write(&self, tablet: TabletId, index: u64) {
+        self.0.account.lock().advance(tablet, index);
+        if let Some(adopted) = &mut self.0.own.lock().adopted {
+            adopted.advance(tablet, index);
+        }
+    }
+
+    fn floor(&self, tablet: TabletId) -> Floor {
+        let shared = self.0.account.lock().floor(tablet);
+        self.0.own.lock().adopted.as_ref().map_or(shared, |token| token.floor(tablet).max(shared))
+    }
+}
+
+impl Reader {
+    pub(super) fn cluster(&self) -> &Cluster {
+        self.client.cluster()
+    }
+
+    pub(super) fn demand(&self, tablet: TabletId) -> Demand {
+        if self.consistency.is_strong() {
+            return Demand::STRONG;
+        }
+        let floor = match failpoints::hit(BUG_IGNORE_TOKEN) {
+            true => Floor::Index(0),
+            false => self.client.floor(tablet),
+        };
+        let demand = Demand::new(self.consistency, floor);
+        if demand.age_max.is_some() && failpoints::hit(BUG_IGNORE_BOUND) {
+            return Demand { versions_max: None, age_max: None, ..demand };
+        }
+        demand
+    }
+
+    pub(super) fn note_page(&self, tablet: TabletId, served: Served, examined_bytes: u64) {
+        let client = &self.client.0;
+        client.account.lock().advance(tablet, served.index);
+        let mut own = client.own.lock();
+        match &mut own.adopted {
+            Some(token) if self.consistency.level.follows_session() => {
+                token.advance(tablet, served.index);
+            }
+            Some(token) => token.glimpse(tablet, served.index),
+            None => {}
+        }
+        if let Some(report) = own.last_read.as_mut().filter(|_| self.is_reported) {
+            report.add(served, examined_bytes);
+        }
+    }
+}

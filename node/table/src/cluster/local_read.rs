@@ -1,0 +1,168 @@
+//! A read of this node's replica: waits until it qualifies, and decides which rows have expired.
+//!
+//! A strong read hides a row only if it is expired at the replica's applied stamp. If only the
+//! clock says so, an empty entry moves the stamp first, so a row that was seen to expire never
+//! comes back. A relaxed read must work without a majority, so it goes by the clock alone.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use cluster_config::{TabletId, Timestamp};
+use raftstore::{Command, Priority, ReadError, View};
+
+use super::read::within;
+use super::routing::without_effect;
+use super::{Cluster, Deadline, off_arbiter};
+use crate::catalog::Tablet;
+use crate::consistency::{ConsistencyLevel, Demand, Served, Standing, Step, refused_token};
+use crate::tablet::{self, Page, ReadOutcome, ReadRequest, TabletState};
+use crate::{Code, Error, Result};
+
+/// A follower learns of a commit just after the writer does. So a session's read waits this long
+/// for its own write, before it troubles other nodes.
+const APPLY_PATIENCE: Duration = Duration::from_millis(50);
+
+/// A replica's rows at one entry and one time.
+pub(super) struct Snapshot {
+    view: View,
+    /// Rows that are expired by then are hidden, if the request hides any.
+    time: Timestamp,
+    pub served: Served,
+}
+
+impl Snapshot {
+    pub async fn page(&self, request: &Arc<ReadRequest>) -> Result<Page> {
+        match self.evaluate(self.time, request).await? {
+            ReadOutcome::Page(page) => Ok(page),
+            ReadOutcome::NeedsStamp => unreachable!("no row expires between a time and itself"),
+        }
+    }
+
+    async fn evaluate(&self, now: Timestamp, request: &Arc<ReadRequest>) -> Result<ReadOutcome> {
+        let time = self.time;
+        let read = move |view: &View, request: &ReadRequest| {
+            tablet::read(view, state(view), time, now, request)
+        };
+        if request.is_cheap() {
+            return read(&self.view, request);
+        }
+        let (view, request) = (self.view.clone(), request.clone());
+        off_arbiter(move || read(&view, &request)).await
+    }
+
+    fn hides_expired(&self, request: &ReadRequest) -> bool {
+        state(&self.view).hides_expired(request.visibility)
+    }
+}
+
+impl Cluster {
+    /// Fails as [`Code::UNAVAILABLE`] if this node has no replica that qualifies in time.
+    pub(super) async fn read_here(
+        &self,
+        tablet: &Tablet,
+        demand: Demand,
+        request: &Arc<ReadRequest>,
+        deadline: Deadline,
+    ) -> Result<(Page, Snapshot)> {
+        if demand.level == ConsistencyLevel::Strong {
+            return self.read_strongly(tablet, request, deadline).await;
+        }
+        let mut snapshot = self.relaxed_snapshot(tablet, demand, request, deadline).await?;
+        if snapshot.hides_expired(request) {
+            snapshot.time = snapshot.time.max(self.estimated_now());
+        }
+        Ok((snapshot.page(request).await?, snapshot))
+    }
+
+    async fn read_strongly(
+        &self,
+        tablet: &Tablet,
+        request: &Arc<ReadRequest>,
+        deadline: Deadline,
+    ) -> Result<(Page, Snapshot)> {
+        let snapshot = self.strong_snapshot(tablet.id, deadline).await?;
+        let now = match snapshot.hides_expired(request) {
+            // Without a clock of its own, this node must let the leader's decide.
+            true => self.store().now().unwrap_or(Timestamp(i64::MAX)),
+            false => snapshot.time,
+        };
+        // Later pages must be of the same snapshot, so it has to be recent enough for all of them.
+        if let ReadOutcome::Page(page) = snapshot.evaluate(now, request).await?
+            && (page.resume.is_none() || now <= snapshot.time)
+        {
+            return Ok((page, snapshot));
+        }
+        drop(snapshot);
+
+        let stamping = Command { bytes: Bytes::new(), slow: false, priority: Priority::Control };
+        self.send(tablet, stamping, deadline).await.map_err(without_effect)?;
+        let snapshot = self.strong_snapshot(tablet.id, deadline).await?;
+        Ok((snapshot.page(request).await?, snapshot))
+    }
+
+    async fn strong_snapshot(&self, tablet: TabletId, deadline: Deadline) -> Result<Snapshot> {
+        let view = self.store().read(tablet, deadline).await;
+        let view = view.map_err(|error| unavailable(tablet, error))?;
+        let (at, node) = (view.at(), self.node());
+        let served = Served { node, index: at.index, staleness: Served::CURRENT };
+        Ok(Snapshot { view, time: at.stamp, served })
+    }
+
+    async fn relaxed_snapshot(
+        &self,
+        tablet: &Tablet,
+        demand: Demand,
+        request: &ReadRequest,
+        deadline: Deadline,
+    ) -> Result<Snapshot> {
+        let (store, id) = (self.store(), tablet.id);
+        let failed = |error| unavailable(id, error);
+        let mut view =
+            match store.view_from(id, demand.index, within(APPLY_PATIENCE, deadline)).await {
+                Ok(view) => view,
+                Err(error) => store.local_view(id).ok_or_else(|| failed(error))?,
+            };
+        let mut confirmed = None;
+        loop {
+            let (at, staleness) = (view.at(), store.staleness(id, &view));
+            let version = state(&view).schema.as_ref().map(|schema| schema.version);
+            let standing = Standing {
+                applied: at.index,
+                age: staleness.map(|staleness| staleness.age),
+                confirmed,
+                lacks_schema: version < Some(request.schema_version),
+                majority_is_up: self.majority_is_up(tablet),
+            };
+            match demand.next_step(standing) {
+                Step::Serve => {
+                    let served = Served { node: self.node(), index: at.index, staleness };
+                    return Ok(Snapshot { view, time: at.stamp, served });
+                }
+                Step::Confirm => {
+                    confirmed = Some(store.read_index(id, deadline).await.map_err(failed)?);
+                    view = store.local_view(id).unwrap_or(view);
+                }
+                Step::Await(index) => {
+                    view = store.view_from(id, index, deadline).await.map_err(failed)?;
+                }
+                Step::RefuseToken => {
+                    let index = demand.index;
+                    return Err(refused_token(format_args!("tablet {id} has no entry {index}")));
+                }
+            }
+        }
+    }
+
+    pub(super) fn majority_is_up(&self, tablet: &Tablet) -> bool {
+        2 * tablet.hosts.iter().filter(|&&host| self.is_up(host)).count() > tablet.hosts.len()
+    }
+}
+
+pub(super) fn state(view: &View) -> &TabletState {
+    view.state().expect("a tablet publishes its state")
+}
+
+pub(super) fn unavailable(tablet: TabletId, error: ReadError) -> Error {
+    Code::UNAVAILABLE.error(format!("Tablet {tablet} cannot be read: {error}"))
+}
