@@ -15,6 +15,8 @@ const QUIET_REQUESTS_PER_S: f64 = 250.0;
 const REST_FACTOR_MAX: f64 = 3.0;
 const REST_MAX: Duration = Duration::from_millis(200);
 const LOAD_SAMPLE: Duration = Duration::from_millis(50);
+/// Load is not watched between tasks, and an average over such a gap says little about now.
+const LOAD_SAMPLE_MAX: Duration = Duration::from_secs(1);
 
 /// While writes keep the memstore full, one small sweep is let through this often.
 const TRICKLE: Duration = Duration::from_millis(250);
@@ -26,7 +28,8 @@ const BURST: Duration = Duration::from_millis(100);
 #[derive(Debug, Default)]
 pub struct Foreground {
     sample: Option<(Instant, u64)>,
-    requests_per_s: f64,
+    /// `None` until it has been measured.
+    requests_per_s: Option<f64>,
 }
 
 impl Foreground {
@@ -34,17 +37,19 @@ impl Foreground {
         let (then, before) = *self.sample.get_or_insert((now, requests));
         let elapsed = now.duration_since(then);
         if elapsed >= LOAD_SAMPLE {
-            self.requests_per_s = requests.saturating_sub(before) as f64 / elapsed.as_secs_f64();
+            let rate = requests.saturating_sub(before) as f64 / elapsed.as_secs_f64();
+            self.requests_per_s = (elapsed <= LOAD_SAMPLE_MAX).then_some(rate);
             self.sample = Some((now, requests));
         }
     }
 
+    /// Sweeps are large only once the node is known to be quiet.
     pub fn budget(&self) -> Budget {
-        if self.requests_per_s > QUIET_REQUESTS_PER_S { BUSY } else { QUIET }
+        if self.requests_per_s.is_some_and(|it| it <= QUIET_REQUESTS_PER_S) { QUIET } else { BUSY }
     }
 
     pub fn rest_after(&self, worked: Duration) -> Duration {
-        let factor = self.requests_per_s / QUIET_REQUESTS_PER_S - 1.0;
+        let factor = self.requests_per_s.unwrap_or(0.0) / QUIET_REQUESTS_PER_S - 1.0;
         worked.mul_f64(factor.clamp(0.0, REST_FACTOR_MAX)).min(REST_MAX)
     }
 }
