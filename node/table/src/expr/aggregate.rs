@@ -54,11 +54,12 @@ pub struct Partial {
     pub(super) value: Value,
     /// For `DISTINCT`, what has been folded in, by identity.
     pub(super) seen: HashMap<Vec<u8>, Value>,
+    /// What `seen` takes, or else the longest that `value` has been.
     pub(super) seen_bytes: usize,
 }
 
 impl Partial {
-    /// Roughly the memory that grows with the rows.
+    /// Roughly the memory that grows with the rows. It never falls.
     pub fn footprint_bytes(&self) -> usize {
         self.seen_bytes
     }
@@ -162,6 +163,7 @@ impl Aggregate {
             AggregateFunction::Max if beats(Ordering::Greater) => into.value = value,
             _ => {}
         }
+        into.seen_bytes = into.seen_bytes.max(into.value.footprint_bytes() - size_of::<Value>());
         Ok(())
     }
 }

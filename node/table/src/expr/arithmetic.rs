@@ -11,13 +11,12 @@ use crate::{Code, Error, Result};
 pub(super) const DIVISION_DIGITS: u8 = 4;
 
 pub(super) fn binary(function: Function, a: &Value, b: &Value, zone: &Zone) -> Result<Value> {
+    if divides_by_zero(function, a, b, zone) {
+        return Ok(Value::Null);
+    }
     let Some((a, b)) = a.to_number(zone).zip(b.to_number(zone)) else {
         return Ok(Value::Null);
     };
-    let divides = matches!(function, Function::Divide | Function::IntegerDivide | Function::Modulo);
-    if divides && b.to_f64() == 0.0 {
-        return Ok(Value::Null);
-    }
     let (result, type_name) = match (a, b) {
         (Number::Int(a, a_sign), Number::Int(b, b_sign)) if function != Function::Divide => {
             let sign = result_sign(function, a_sign, b_sign);
@@ -37,6 +36,12 @@ pub(super) fn binary(function: Function, a: &Value, b: &Value, zone: &Zone) -> R
         _ => (decimals(function, a.to_decimal(), b.to_decimal()).map(Value::Decimal), "DECIMAL"),
     };
     result.ok_or_else(|| overflow(type_name, function))
+}
+
+pub(super) fn divides_by_zero(function: Function, a: &Value, b: &Value, zone: &Zone) -> bool {
+    matches!(function, Function::Divide | Function::IntegerDivide | Function::Modulo)
+        && !a.is_null()
+        && b.to_number(zone).is_some_and(|divisor| divisor.to_f64() == 0.0)
 }
 
 /// A remainder follows its dividend. Any other result is unsigned if either operand is.

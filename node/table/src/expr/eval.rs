@@ -10,12 +10,17 @@ use crate::{Code, Result};
 impl Expr {
     /// Borrows where it can, so that testing a column against a literal allocates nothing.
     pub fn eval<'a>(&'a self, row: &'a [Value], context: &Context) -> Result<Cow<'a, Value>> {
-        Scope { row, context }.value(self)
+        Scope { row, context, is_stored: false }.value(self)
+    }
+
+    /// Evaluates a value that is to be stored, so that a division by zero is an error, not NULL.
+    pub fn eval_to_store(&self, row: &[Value], context: &Context) -> Result<Value> {
+        Ok(Scope { row, context, is_stored: true }.value(self)?.into_owned())
     }
 
     /// Whether a `WHERE` with this condition keeps `row`.
     pub fn accepts(&self, row: &[Value], context: &Context) -> Result<bool> {
-        Ok(Scope { row, context }.truth(self)? == Some(true))
+        Ok(Scope { row, context, is_stored: false }.truth(self)? == Some(true))
     }
 }
 
@@ -23,6 +28,7 @@ impl Expr {
 struct Scope<'a, 'c> {
     row: &'a [Value],
     context: &'c Context,
+    is_stored: bool,
 }
 
 impl<'a> Scope<'a, '_> {
@@ -79,7 +85,13 @@ impl<'a> Scope<'a, '_> {
             }
             [] => apply(function, &[], context),
             [a] => apply(function, &[&*self.value(a)?], context),
-            [a, b] => apply(function, &[&*self.value(a)?, &*self.value(b)?], context),
+            [a, b] => {
+                let (a, b) = (self.value(a)?, self.value(b)?);
+                if self.is_stored && arithmetic::divides_by_zero(function, &a, &b, &context.zone) {
+                    return Err(Code::DIVISION_BY_ZERO.error("Division by 0"));
+                }
+                apply(function, &[&a, &b], context)
+            }
             [a, b, c] => {
                 apply(function, &[&*self.value(a)?, &*self.value(b)?, &*self.value(c)?], context)
             }

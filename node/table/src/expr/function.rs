@@ -90,6 +90,11 @@ impl Function {
         self.names()[0]
     }
 
+    /// Whether its work can far exceed the size of its operands. HEX does, when it is nested.
+    pub fn can_be_slow(self) -> bool {
+        matches!(self, Self::Repeat | Self::Hex | Self::Like)
+    }
+
     pub(super) fn wrong_arity(self) -> Error {
         let message = format!("Incorrect parameter count in the call to '{}'", self.name());
         Code::PARAMETER_COUNT.error(message)

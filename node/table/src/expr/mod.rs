@@ -37,6 +37,16 @@ use crate::{Code, Result};
 pub const DEPTH_MAX: usize = 128;
 pub const STRING_BYTES_MAX: usize = 16 << 20;
 
+/// A row's values may be a megabyte long, and each node may have to go through one.
+const QUICK_NODES_MAX: usize = 256;
+
+/// Whether evaluating all of `exprs` over a few rows is sure to be quick, and so may be done on a
+/// thread that must not stall. Bare columns and literals are only copied, and count for nothing.
+pub fn are_quick<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> bool {
+    let mut computed = exprs.into_iter().filter(|expr| !expr.operands().is_empty());
+    computed.try_fold(QUICK_NODES_MAX, |nodes, expr| expr.nodes_left(nodes)).is_some()
+}
+
 /// What a statement knows of its session.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Context {
@@ -122,6 +132,16 @@ impl Expr {
 
     pub fn is_constant(&self) -> bool {
         !matches!(self, Self::Column(_)) && self.operands().iter().all(Self::is_constant)
+    }
+
+    /// What is left of `nodes` after this expression's own. `None` if that is too few, or if some
+    /// function here can make much work of short operands.
+    fn nodes_left(&self, nodes: usize) -> Option<usize> {
+        if matches!(self, Self::Call(function, _) if function.can_be_slow()) {
+            return None;
+        }
+        let mut operands = self.operands().iter();
+        operands.try_fold(nodes.checked_sub(1)?, |nodes, operand| operand.nodes_left(nodes))
     }
 
     /// Refuses an expression that is too deep, or gives a function the wrong number of operands.

@@ -177,3 +177,35 @@ fn aggregates_merge_to_what_one_pass_gives() {
         }
     }
 }
+
+#[test]
+fn an_extreme_counts_towards_the_footprint_and_never_lowers_it() {
+    let operands = vec![Expr::Column(0)];
+    let max = Aggregate { function: AggregateFunction::Max, distinct: false, operands };
+    let mut partial = Partial::default();
+    for value in ["a".repeat(1000), "b".into()] {
+        max.add(&mut partial, &[value.into()], &context()).unwrap();
+        assert_eq!(partial.footprint_bytes(), 1000);
+    }
+}
+
+#[test]
+fn a_division_by_zero_is_never_stored() {
+    let stored = |function, a| {
+        let hidden = Expr::call(F::IfNull, [Expr::call(function, [a, text("0.0")]), int(7)]);
+        assert_eq!(hidden.eval(&[], &context()).unwrap().into_owned(), Value::Int(7));
+        hidden.eval_to_store(&[], &context()).map_err(|error| error.code.0)
+    };
+    for function in [F::Divide, F::IntegerDivide, F::Modulo] {
+        assert_eq!(stored(function, int(1)), Err(1365));
+        assert_eq!(stored(function, NULL), Ok(Value::Int(7)));
+    }
+}
+
+#[test]
+fn only_few_and_plain_computations_are_quick() {
+    let sum = Expr::call(F::Add, [Expr::Column(0), int(1)]);
+    assert!(are_quick(std::iter::repeat_n(&Expr::Column(0), 1000).chain([&sum])));
+    assert!(!are_quick(std::iter::repeat_n(&sum, 1000)));
+    assert!(!are_quick([&Expr::call(F::Length, [Expr::call(F::Repeat, [text("a"), sum])])]));
+}
