@@ -15,7 +15,9 @@ use crate::expr::{Context, Expr};
 use crate::value::Value;
 
 /// Lists of values multiply. A column that would take the product past this is left to the filter.
-const PREFIX_BYTES_MAX: usize = 32 << 20;
+pub(super) const PREFIX_BYTES_MAX: usize = 32 << 20;
+/// The same for ranges that go to many partitions, counted once for each.
+const SHARED_BYTES_MAX: usize = 4 * PREFIX_BYTES_MAX;
 
 /// Every row that the filter accepts is here. So may others be.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,35 +36,38 @@ impl Schema {
             filter.map_or(Allowed::Any, |f| Analysis { position, column_type, context }.allowed(f))
         };
         let in_key: Vec<_> = self.primary_key.iter().map(allowed).collect();
-        let (prefixes, fixed, spans) = expand(&in_key);
+        let (prefixes, fixed, spans) = expand(&in_key, PREFIX_BYTES_MAX);
         if prefixes.is_empty() {
             return AccessPath { partitions: Vec::new() };
         }
-        let keys = |prefixes: &[Prefix]| {
-            let keys = prefixes.iter().map(|prefix| RowKey::of(prefix.iter().copied()));
-            if fixed > 0 && fixed == self.primary_key.len() {
-                return Keys::exact(keys.collect());
-            }
-            Keys::ranges(keys.flat_map(|prefix| ranges_under(&prefix, spans)).collect())
-        };
-
         let fixed_columns = &self.primary_key[..fixed];
         if self.partition_columns().iter().all(|column| fixed_columns.contains(column)) {
             let mut groups = BTreeMap::<_, Vec<_>>::new();
             for prefix in prefixes {
                 groups.entry(self.partition_at(fixed_columns, &prefix)).or_default().push(prefix);
             }
-            let partitions = groups.into_iter().map(|(partition, group)| (partition, keys(&group)));
+            let partitions =
+                groups.into_iter().map(|(at, group)| (at, self.keys(&group, fixed, spans)));
             return AccessPath { partitions: partitions.collect() };
         }
-        let keys = keys(&prefixes);
         let partitions = self.partitions_allowing(self.partition_columns().iter().map(allowed));
+        let bytes_max = PREFIX_BYTES_MAX.min(SHARED_BYTES_MAX / partitions.len().max(1));
+        let (prefixes, fixed, spans) = expand(&in_key, bytes_max);
+        let keys = self.keys(&prefixes, fixed, spans);
         AccessPath { partitions: partitions.into_iter().map(|at| (at, keys.clone())).collect() }
+    }
+
+    fn keys(&self, prefixes: &[Prefix], fixed: usize, spans: Option<&[Span]>) -> Keys {
+        let keys = prefixes.iter().map(|prefix| RowKey::of(prefix.iter().copied()));
+        if fixed > 0 && fixed == self.primary_key.len() {
+            return Keys::exact(keys.collect());
+        }
+        Keys::ranges(keys.flat_map(|prefix| ranges_under(&prefix, spans)).collect())
     }
 
     fn partitions_allowing(&self, allowed: impl Iterator<Item = Allowed>) -> BTreeSet<usize> {
         let (allowed, columns) = (allowed.collect::<Vec<_>>(), self.partition_columns());
-        match expand(&allowed) {
+        match expand(&allowed, PREFIX_BYTES_MAX) {
             (choices, fixed, _) if fixed == columns.len() => {
                 choices.iter().map(|values| self.partition_at(columns, values)).collect()
             }
@@ -81,14 +86,14 @@ impl Schema {
 
 /// The prefixes in ascending order, how many columns they fix, and the spans of the next column if
 /// those narrow anything.
-fn expand(columns: &[Allowed]) -> (Vec<Prefix<'_>>, usize, Option<&[Span]>) {
+fn expand(columns: &[Allowed], bytes_max: usize) -> (Vec<Prefix<'_>>, usize, Option<&[Span]>) {
     let mut prefixes = vec![Prefix::new()];
     let mut widest_bytes = 0;
     for (fixed, allowed) in columns.iter().enumerate() {
         let Allowed::Only(spans) = allowed else { return (prefixes, fixed, None) };
-        let bytes = |span: &Span| size_of::<KeyRange>() + span.range.start.len();
+        let bytes = |span: &Span| size_of::<KeyRange>() + span.key_bytes();
         widest_bytes += spans.iter().map(bytes).max().unwrap_or(0);
-        if widest_bytes.saturating_mul(prefixes.len() * spans.len()) > PREFIX_BYTES_MAX {
+        if widest_bytes.saturating_mul(prefixes.len() * spans.len()) > bytes_max {
             return (prefixes, fixed, None);
         }
         if spans.iter().any(|span| span.point.is_none()) {

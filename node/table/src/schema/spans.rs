@@ -10,6 +10,7 @@ use raftstore::KeyRange;
 use ttl::Zone;
 use ttl::calendar::HOUR;
 
+use super::access_path::PREFIX_BYTES_MAX;
 use crate::codec::key;
 use crate::expr::{Context, Expr, Function, literal_prefix};
 use crate::value::{ColumnType, Domain, Value, temporal};
@@ -31,6 +32,13 @@ pub(super) struct Span {
     pub range: KeyRange,
     /// Set if the range holds just this value, as the column would store it.
     pub point: Option<Value>,
+}
+
+impl Span {
+    /// The length of the longer of its ends.
+    pub fn key_bytes(&self) -> usize {
+        self.range.start.len().max(self.range.end.as_ref().map_or(0, Vec::len))
+    }
 }
 
 /// Where a constant falls among a column's values. Any that is below `low` is less than the
@@ -216,9 +224,14 @@ fn ends_after(range: &KeyRange, key: &[u8]) -> bool {
 }
 
 fn union(alternatives: impl Iterator<Item = Allowed>) -> Allowed {
-    let mut spans = Vec::new();
+    let (mut spans, mut bytes) = (Vec::new(), 0);
     for allowed in alternatives {
         let Allowed::Only(more) = allowed else { return Allowed::Any };
+        // A short constant, such as a REPEAT, can stand for a long key.
+        bytes += more.iter().map(Span::key_bytes).sum::<usize>();
+        if bytes > PREFIX_BYTES_MAX {
+            return Allowed::Any;
+        }
         spans.extend(more);
     }
     spans.sort_by(|one, another| one.range.start.cmp(&another.range.start));

@@ -1,7 +1,8 @@
 use ttl::Unit;
 
 use super::*;
-use crate::expr::Context;
+use crate::codec::Keys;
+use crate::expr::{Context, Expr, Function};
 use crate::value::ColumnType;
 
 /// `(a INT, s VARCHAR(10), t TIMESTAMP, n BIGINT, PRIMARY KEY (s, a))`, after `change`.
@@ -159,4 +160,21 @@ fn hbase_attributes_are_shown_as_they_can_be_given() {
     assert_eq!(schema.ttl_clause().unwrap(), format!("KV_ATTRIBUTES = '{json}'"));
     assert_eq!(build(hbase(json)).unwrap(), schema);
     assert_eq!(build(hbase(r#"{"Hbase": {}}"#)).unwrap().ttl, None);
+}
+
+#[test]
+fn keys_that_would_fill_memory_give_way_to_a_scan() {
+    let scans = |change: &dyn Fn(&mut TableDefinition), items: Vec<Expr>| {
+        let filter = Expr::Column(1).in_list(items);
+        let path = build(change).unwrap().access_path(Some(&filter), &Context::default());
+        path.partitions[0].1 == Keys::all()
+    };
+    let short = || (0..1000).map(|number: i64| Expr::literal(number.to_string())).collect();
+    assert!(!scans(&|t| by(PartitionMethod::Hash, "a", 8)(t), short()));
+    assert!(scans(&|t| by(PartitionMethod::Hash, "a", 8192)(t), short()));
+
+    let long = Expr::call(Function::Repeat, [Expr::literal("x"), Expr::literal(16_000_i64)]);
+    let widen = |t: &mut TableDefinition| t.columns[1].column_type = ColumnType::VarBinary(16_000);
+    assert!(!scans(&widen, vec![long.clone(); 10]));
+    assert!(scans(&widen, vec![long; 2200]));
 }
