@@ -1,8 +1,11 @@
 //! The ways in which a process is asked to stop.
 
 use std::io;
+use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
+
+const PARENT_POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Resolves on SIGINT or SIGTERM. The handlers are in place once this returns, so a signal that
 /// comes before the first poll is not lost.
@@ -15,4 +18,12 @@ pub fn stop_requested() -> io::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
+}
+
+/// Resolves once `parent` is no longer this process's parent, and never for `None`.
+pub async fn orphaned(parent: Option<u32>) {
+    let Some(parent) = parent else { return std::future::pending().await };
+    while std::os::unix::process::parent_id() == parent {
+        tokio::time::sleep(PARENT_POLL_INTERVAL).await;
+    }
 }

@@ -8,7 +8,10 @@ use cluster_config::NodeId;
 use mysql_async::prelude::Queryable;
 
 use super::{say, say_how_to_connect, say_how_to_stop};
-use crate::launcher::{Lifetime, LocalCluster, Port, Process, Program, Shape};
+use crate::launcher::faults::proxy;
+use crate::launcher::{
+    Break, Fault, LAG_MS_MAX, Lifetime, LocalCluster, Port, Process, Program, Shape,
+};
 use crate::lock::Lock;
 use crate::{client, signals};
 
@@ -45,6 +48,27 @@ enum Action {
     Kill { node: u32 },
     /// Stop every node, and keep the data
     Down,
+    /// Freeze one node's process (needs `up --faults`)
+    Pause { node: u32 },
+    /// Let a paused node go on
+    Resume { node: u32 },
+    /// Cut one node off from the others, but not from clients (needs `up --faults`)
+    Isolate { node: u32 },
+    /// Delay all that the other nodes send to one node (needs `up --faults`)
+    Lag {
+        node: u32,
+        /// The delay in milliseconds; 0 ends it
+        #[arg(value_parser = clap::value_parser!(u32).range(..=i64::from(LAG_MS_MAX)))]
+        ms: u32,
+    },
+    /// End every pause, isolation and lag
+    Heal,
+    /// For the launcher: run the proxy between the nodes
+    #[command(hide = true)]
+    Proxy {
+        #[arg(long, value_name = "PID")]
+        stop_with_parent: Option<u32>,
+    },
 }
 
 #[derive(Debug, clap::Args)]
@@ -77,6 +101,33 @@ pub async fn run(Arguments { dir, action }: Arguments) -> Result<()> {
                 foreground.stop().await?;
             }
             down(&cluster).await?;
+        }
+        Action::Pause { node } => {
+            open()?.pause(NodeId(node)).await?;
+            say(format!("Node {node} is paused."));
+        }
+        Action::Resume { node } => {
+            open()?.resume(NodeId(node)).await?;
+            say(format!("Node {node} is running."));
+        }
+        Action::Isolate { node } => {
+            open()?.impose(Fault::Isolated { node: NodeId(node), by: Break::Stall }).await?;
+            say(format!("Node {node} is cut off from the other nodes. Clients still reach it."));
+        }
+        Action::Lag { node, ms } => {
+            open()?.impose(Fault::Lagging { node: NodeId(node), ms }).await?;
+            say(format!("Node {node} hears from the other nodes {ms} ms late."));
+        }
+        Action::Heal => {
+            open()?.heal().await?;
+            say("No node is paused, isolated or lagging.");
+        }
+        Action::Proxy { stop_with_parent } => {
+            let layout = open()?.layout;
+            tokio::select! {
+                outcome = proxy::serve(&layout) => outcome?,
+                () = signals::orphaned(stop_with_parent) => {}
+            }
         }
     }
     Ok(())
@@ -120,7 +171,9 @@ async fn turn_on_auto_ttl(cluster: &LocalCluster) -> Result<()> {
 async fn status(cluster: &LocalCluster) -> Result<()> {
     let status = cluster.status().await?;
     say(status.grid());
-    if !status.has_majority() {
+    if status.nodes.iter().any(|node| !node.faults.is_empty()) {
+        say("`ebb cluster heal` ends the faults.");
+    } else if !status.has_majority() {
         say("Too few nodes are up to serve: `ebb cluster up` starts the rest.");
     }
     Ok(())
@@ -132,10 +185,10 @@ async fn start(cluster: &LocalCluster, node: NodeId) -> Result<()> {
         status = cluster.start(node) => status?,
         () = stop_requested => bail!("interrupted before node {node} was ready"),
     };
-    if status.has_majority() {
+    if status.has_majority() && status.node(node).is_some_and(|it| it.ready) {
         say(format!("Node {node} is serving on {}.", cluster.layout.address(node, Port::Sql)));
     } else {
-        say(format!("Node {node} is up, and will serve once a majority is."));
+        say(format!("Node {node} is up, and will serve once it reaches a majority."));
     }
     Ok(())
 }

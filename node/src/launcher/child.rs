@@ -1,4 +1,4 @@
-//! A node's process, from its spawning until it is ready.
+//! The process of a node or of the proxy, from its spawning until it is ready.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -16,28 +16,45 @@ use crate::ERROR_PREFIX;
 /// Killed when dropped, unless it was released. So a start that fails, or that is cancelled by
 /// Ctrl-C, leaves no process behind.
 pub struct Child {
-    pub node: NodeId,
+    name: String,
     process: Option<process::Child>,
     log_file: PathBuf,
     log_bytes_before: u64,
 }
 
 impl Child {
-    pub fn spawn(program: &Program, layout: &Layout, node: NodeId) -> Result<Self> {
-        let log_file = layout.log_file(node);
+    pub fn node(program: &Program, layout: &Layout, node: NodeId) -> Result<Self> {
+        let command = start_command(program, layout, node)?;
+        Self::spawn(format!("node {node}"), program, command, layout.log_file(node))
+    }
+
+    pub fn proxy(program: &Program, layout: &Layout) -> Result<Self> {
+        let mut command = Command::new(&program.path);
+        command.args(["cluster", "proxy", "--dir"]).arg(path::absolute(&layout.dir)?);
+        Self::spawn("the proxy".into(), program, command, layout.dir.join("proxy.log"))
+    }
+
+    fn spawn(
+        name: String,
+        program: &Program,
+        mut command: Command,
+        log_file: PathBuf,
+    ) -> Result<Self> {
         let log = File::options().create(true).append(true).open(&log_file);
         let log = log.with_context(|| format!("cannot write to {}", log_file.display()))?;
         let log_bytes_before = log.metadata()?.len();
 
-        let mut command = start_command(program, layout, node)?;
+        if program.lifetime == Lifetime::WithLauncher {
+            command.args(["--stop-with-parent", &process::id().to_string()]);
+        }
         // A group of its own keeps the terminal's signals away: the launcher decides what stops.
         command.process_group(0).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let process =
             command.spawn().with_context(|| format!("cannot run {}", program.path.display()))?;
-        Ok(Self { node, process: Some(process), log_file, log_bytes_before })
+        Ok(Self { name, process: Some(process), log_file, log_bytes_before })
     }
 
-    /// Fails, with the node's own last words, if it has exited.
+    /// Fails, with its own last words, if it has exited.
     pub fn ensure_running(&mut self) -> Result<()> {
         let Some(process) = &mut self.process else { return Ok(()) };
         process.try_wait()?.map_or(Ok(()), |status| Err(self.failure(status)))
@@ -49,7 +66,7 @@ impl Child {
             Some((_, message)) => message.trim_end().to_owned(),
             None => format!("it ended with {status}; see {}", self.log_file.display()),
         };
-        anyhow!("node {} did not start: {cause}", self.node)
+        anyhow!("{} did not start: {cause}", self.name)
     }
 
     fn new_log_text(&self) -> io::Result<String> {
@@ -85,11 +102,8 @@ fn start_command(program: &Program, layout: &Layout, node: NodeId) -> io::Result
     command.arg("--data-dir").arg(path::absolute(layout.data_dir(node))?);
     command.arg("--config").arg(path::absolute(layout.settings_file())?);
     command.args(["--cluster-name", &layout.cluster_name, "--node-id", &node.to_string()]);
-    command.args(["--members", &format_members(&layout.members())]);
+    command.args(["--members", &format_members(&layout.members(node))]);
     command.args(["--sql-address", &address(Port::Sql), "--http-address", &address(Port::Http)]);
     command.args(["--peer-address", &address(Port::Peer)]);
-    if program.lifetime == Lifetime::WithLauncher {
-        command.args(["--stop-with-parent", &process::id().to_string()]);
-    }
     Ok(command)
 }

@@ -8,7 +8,7 @@ use cluster_config::NodeId;
 use cluster_config::settings::{self, Members};
 use serde::{Deserialize, Serialize};
 
-use super::ports::{PORTS_PER_NODE, Port};
+use super::ports::{self, PORTS_PER_NODE, PROXIED_NODES_MAX, Port};
 use crate::files;
 
 const LAYOUT_FILE: &str = "cluster.toml";
@@ -25,6 +25,9 @@ pub struct Shape {
     /// The first node's SQL port; each node takes the next ten ports [default: 2881]
     #[arg(long, value_name = "PORT")]
     pub base_port: Option<u16>,
+    /// Allow `pause`, `isolate` and `lag`, until the cluster is next down
+    #[arg(long)]
+    pub faults: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +39,9 @@ pub struct Layout {
     pub cluster_name: String,
     nodes: u32,
     pub base_port: u16,
+    /// Whether the nodes reach each other through the proxy.
+    #[serde(default)]
+    pub faults: bool,
 }
 
 impl Layout {
@@ -50,11 +56,11 @@ impl Layout {
         layout.with_context(|| format!("cannot read {}", path.display()))
     }
 
-    pub(super) fn new(dir: &Path, shape: Shape) -> Result<Self> {
+    pub fn new(dir: &Path, shape: Shape) -> Result<Self> {
         let cluster_name = format!("local-{:08x}", fastrand::u32(..));
         let nodes = shape.nodes.unwrap_or(DEFAULT_NODES);
         let base_port = shape.base_port.unwrap_or(DEFAULT_BASE_PORT);
-        Self { dir: dir.to_owned(), cluster_name, nodes, base_port }.checked()
+        Self { dir: dir.to_owned(), cluster_name, nodes, base_port, faults: shape.faults }.checked()
     }
 
     pub(super) fn reshaped(&self, shape: Shape) -> Result<Self> {
@@ -67,12 +73,16 @@ impl Layout {
             self.nodes,
         );
         let base_port = shape.base_port.unwrap_or(self.base_port);
-        Self { nodes, base_port, ..self.clone() }.checked()
+        Self { nodes, base_port, faults: shape.faults, ..self.clone() }.checked()
     }
 
     fn checked(self) -> Result<Self> {
         let Self { nodes, base_port, .. } = self;
         ensure!((1..=NODES_MAX).contains(&nodes), "a local cluster has 1 to {NODES_MAX} nodes");
+        ensure!(
+            !self.faults || nodes <= PROXIED_NODES_MAX,
+            "a cluster with --faults has at most {PROXIED_NODES_MAX} nodes"
+        );
         let base_max = u16::MAX - PORTS_PER_NODE * nodes as u16;
         ensure!(
             (1..=base_max).contains(&base_port),
@@ -111,8 +121,23 @@ impl Layout {
         Ok(())
     }
 
-    pub(super) fn members(&self) -> Members {
-        self.nodes().map(|node| (node, self.address(node, Port::Peer).to_string())).collect()
+    /// The addresses at which `from` finds each node.
+    pub(super) fn members(&self, from: NodeId) -> Members {
+        let address = |to| match self.faults && from != to {
+            true => self.link_address(from, to),
+            false => self.address(to, Port::Peer),
+        };
+        self.nodes().map(|to| (to, address(to).to_string())).collect()
+    }
+
+    /// Where the proxy takes the connections that `from` opens to `to`.
+    pub(super) fn link_address(&self, from: NodeId, to: NodeId) -> SocketAddr {
+        ports::link_address(self.base_port, from, to)
+    }
+
+    /// Where the proxy takes orders: the port of a link that no node needs.
+    pub(super) fn proxy_address(&self) -> SocketAddr {
+        self.link_address(NodeId(1), NodeId(1))
     }
 
     pub fn address(&self, node: NodeId, port: Port) -> SocketAddr {

@@ -1,7 +1,7 @@
 //! Runs a cluster on one machine, each node as a process of its own. `ebb cluster`, the demo, the
 //! tests and the benchmark all go through [`LocalCluster`].
 //!
-//! There is no daemon and no record of what runs. The folder holds only the cluster's shape, the
+//! There is no record of what runs. The folder holds only the cluster's shape, the
 //! lock on a node's data folder names its process, and the node itself reports the rest. So any
 //! command works from any terminal, after any crash or reboot.
 //!
@@ -9,6 +9,7 @@
 //! processes that it spawned, and no others.
 
 mod child;
+pub(crate) mod faults;
 mod layout;
 mod ports;
 mod process;
@@ -25,6 +26,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::{folder, health};
 use child::Child;
+pub use faults::{Break, Effects, Fault, LAG_MS_MAX};
 pub use layout::{Layout, Shape};
 pub use ports::{Port, PortBlock};
 pub use process::Process;
@@ -77,6 +79,12 @@ impl LocalCluster {
             None => Layout::new(dir, shape)?,
         };
         let cluster = Self { layout, program };
+        if !cluster.faults().await.is_empty() {
+            let cut_off = cluster.status().await?.nodes.into_iter().find(NodeStatus::is_cut_off);
+            if let Some(NodeStatus { id, .. }) = cut_off {
+                bail!("node {id} is paused or isolated: run `ebb cluster heal` first");
+            }
+        }
         let nodes: Vec<_> = cluster.layout.nodes().collect();
         let stopped = cluster.startable(&nodes)?;
         cluster.layout.save()?;
@@ -94,11 +102,13 @@ impl LocalCluster {
         Ok(Self { layout, program })
     }
 
-    /// Returns once the node serves or, if too few others are up for that, once it answers.
+    /// Returns once the node serves or, if it cannot reach a majority, once it answers.
     pub async fn start(&self, node: NodeId) -> Result<Status> {
         let started = |status: &Status| {
             let is_up = |node: &&NodeStatus| node.state == State::Up;
-            status.node(node).filter(is_up).is_some_and(|it| it.ready || !status.has_majority())
+            let is_done =
+                |it: &NodeStatus| it.ready || !it.faults.is_empty() || !status.has_majority();
+            status.node(node).filter(is_up).is_some_and(is_done)
         };
         self.spawn_until(&self.startable(&[node])?, started).await
     }
@@ -115,14 +125,16 @@ impl LocalCluster {
         process.kill().await.map(|()| true)
     }
 
-    /// Stops every node, and keeps the data.
+    /// Stops every node and the proxy, and keeps the data.
     pub async fn down(&self) -> Result<()> {
-        try_join_all(self.layout.nodes().map(|node| self.stop(node))).await.map(drop)
+        try_join_all(self.layout.nodes().map(|node| self.stop(node))).await?;
+        let Some(proxy) = self.proxy()? else { return Ok(()) };
+        proxy.stop().await
     }
 
     pub async fn status(&self) -> Result<Status> {
         let probes = try_join_all(self.layout.nodes().map(|node| self.probe(node))).await?;
-        Ok(Status::from_probes(&probes))
+        Ok(Status::from_probes(&probes, &self.faults().await))
     }
 
     /// `None` if the node is down.
@@ -132,15 +144,21 @@ impl LocalCluster {
     }
 
     fn reshaped(&self, shape: Shape) -> Result<Layout> {
-        let reshaped = self.layout.reshaped(shape)?;
+        let mut is_running = self.proxy()?.is_some();
         for node in self.layout.nodes() {
-            ensure!(
-                reshaped == self.layout || self.process(node)?.is_none(),
-                "the cluster in {} is running with base port {}: run `ebb cluster down` first",
-                self.layout.dir.display(),
-                self.layout.base_port,
-            );
+            is_running |= self.process(node)?.is_some();
         }
+        let faults = shape.faults || (is_running && self.layout.faults);
+        let reshaped = self.layout.reshaped(Shape { faults, ..shape })?;
+        let difference = match reshaped.faults == self.layout.faults {
+            true => format!("with base port {}", self.layout.base_port),
+            false => "without --faults".to_owned(),
+        };
+        ensure!(
+            reshaped == self.layout || !is_running,
+            "the cluster in {} is running {difference}: run `ebb cluster down` first",
+            self.layout.dir.display(),
+        );
         Ok(reshaped)
     }
 
@@ -172,13 +190,16 @@ impl LocalCluster {
         nodes: &[NodeId],
         done: impl Fn(&Status) -> bool,
     ) -> Result<Status> {
-        let spawn = |node: &NodeId| Child::spawn(&self.program, &self.layout, *node);
+        let spawn = |node: &NodeId| Child::node(&self.program, &self.layout, *node);
         let mut children = nodes.iter().map(spawn).collect::<Result<Vec<_>>>()?;
+        if self.layout.faults && self.proxy()?.is_none() {
+            children.push(Child::proxy(&self.program, &self.layout)?);
+        }
         let deadline = Instant::now() + START_TIMEOUT;
         loop {
             let status = self.status().await?;
             children.iter_mut().try_for_each(Child::ensure_running)?;
-            if done(&status) {
+            if done(&status) && self.layout.faults == self.proxy()?.is_some() {
                 children.into_iter().for_each(Child::release);
                 return Ok(status);
             }

@@ -6,6 +6,7 @@ use cluster_config::NodeId;
 use cluster_config::placement::REPLICAS;
 use serde::{Deserialize, Serialize};
 
+use super::Fault;
 use crate::grid::Grid;
 use crate::health::Health;
 
@@ -26,6 +27,14 @@ pub struct NodeStatus {
     /// Open replicas, the meta group's included. Zero unless the node is up.
     pub replicas: usize,
     pub leaders: usize,
+    pub faults: Vec<Fault>,
+}
+
+impl NodeStatus {
+    /// Whether a fault keeps it from every other node.
+    pub fn is_cut_off(&self) -> bool {
+        self.faults.iter().any(|it| matches!(it, Fault::Paused { .. } | Fault::Isolated { .. }))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,8 +55,9 @@ pub(super) struct Probe {
 }
 
 impl Status {
-    pub(super) fn from_probes(probes: &[Probe]) -> Self {
-        Self { meta_leader: meta_leader(probes), nodes: probes.iter().map(node_status).collect() }
+    pub(super) fn from_probes(probes: &[Probe], faults: &[Fault]) -> Self {
+        let nodes = probes.iter().map(|probe| node_status(probe, faults)).collect();
+        Self { meta_leader: meta_leader(probes), nodes }
     }
 
     pub fn node(&self, id: NodeId) -> Option<&NodeStatus> {
@@ -56,9 +66,9 @@ impl Status {
 
     /// Whether enough nodes are up to confirm the time and to elect a meta leader.
     pub fn has_majority(&self) -> bool {
-        let mostly_up = |nodes: &[NodeStatus]| {
-            2 * nodes.iter().filter(|node| node.state == State::Up).count() > nodes.len()
-        };
+        let counts = |node: &&NodeStatus| node.state == State::Up && !node.is_cut_off();
+        let mostly_up =
+            |nodes: &[NodeStatus]| 2 * nodes.iter().filter(counts).count() > nodes.len();
         let meta_voters = &self.nodes[..self.nodes.len().min(REPLICAS)];
         mostly_up(&self.nodes) && mostly_up(meta_voters)
     }
@@ -72,9 +82,11 @@ impl Status {
                 State::Unresponsive => "unresponsive",
                 State::Down => "down",
             };
+            let state =
+                node.faults.iter().fold(state.to_owned(), |text, it| format!("{text}, {it}"));
             let pid = node.pid.map(|pid| pid.to_string()).unwrap_or_default();
             let (replicas, leaders) = (node.replicas.to_string(), node.leaders.to_string());
-            vec![node.id.to_string(), state.into(), pid, node.sql.to_string(), replicas, leaders]
+            vec![node.id.to_string(), state, pid, node.sql.to_string(), replicas, leaders]
         };
         let columns = ["node", "state", "pid", "sql", "replicas", "leaders"].map(String::from);
         Grid { columns: columns.into(), rows: self.nodes.iter().map(row).collect() }
@@ -90,12 +102,16 @@ fn meta_leader(probes: &[Probe]) -> Option<NodeId> {
     answers().filter(|it| it.meta_leader == Some(it.node)).map(|it| it.node).max_by_key(followers)
 }
 
-fn node_status(probe: &Probe) -> NodeStatus {
+fn node_status(probe: &Probe, faults: &[Fault]) -> NodeStatus {
     let health = probe.health.as_ref();
     let state = match (probe.pid, health) {
         (None, _) => State::Down,
         (Some(_), None) => State::Unresponsive,
         (Some(_), Some(_)) => State::Up,
+    };
+    let applies = |fault: &Fault| match *fault {
+        Fault::Paused { pid, .. } => probe.pid == Some(pid) && state == State::Unresponsive,
+        _ => fault.node() == probe.id,
     };
     NodeStatus {
         id: probe.id,
@@ -105,5 +121,6 @@ fn node_status(probe: &Probe) -> NodeStatus {
         sql: probe.sql,
         replicas: health.map_or(0, |health| health.replicas),
         leaders: health.map_or(0, |health| health.leaders),
+        faults: faults.iter().copied().filter(applies).collect(),
     }
 }

@@ -80,7 +80,7 @@ impl Node<'_> {
             Err(error) = serve_sql => return Err(error).context("cannot accept SQL connections"),
             _ = async { tokio::join!(serve_health, announce) } => {}
             () = stop_requested => info!(self.log, "stopping on a signal"),
-            () = process::orphaned(parent) => info!(self.log, "stopping: the launcher has ended"),
+            () = signals::orphaned(parent) => info!(self.log, "stopping: the launcher has ended"),
         }
         cluster.shutdown().await;
         info!(self.log, "stopped");

@@ -1,14 +1,12 @@
-//! What a node needs from its process: a log, enough descriptors, and word of its parent's end.
+//! What a node needs from its process: a log, and enough descriptors.
 
 use std::io;
-use std::time::Duration;
 
 use cluster_config::settings::LogLevel;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use slog::{Drain, Level, Logger};
 
 const OPEN_FILES_WANTED: u64 = 1 << 20;
-const PARENT_POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Writes each line to standard error at once, so that an abort loses none.
 pub fn logger(level: LogLevel) -> Logger {
@@ -29,12 +27,4 @@ pub fn raise_open_file_limit() -> nix::Result<u64> {
     let tries = std::iter::successors(Some(hard.min(OPEN_FILES_WANTED)), |limit| Some(limit / 2));
     let accepted = |limit: &u64| setrlimit(Resource::RLIMIT_NOFILE, *limit, hard).is_ok();
     Ok(tries.take_while(|limit| *limit > soft).find(accepted).unwrap_or(soft))
-}
-
-/// Resolves once `parent` is no longer this process's parent, and never for `None`.
-pub async fn orphaned(parent: Option<u32>) {
-    let Some(parent) = parent else { return std::future::pending().await };
-    while std::os::unix::process::parent_id() == parent {
-        tokio::time::sleep(PARENT_POLL_INTERVAL).await;
-    }
 }

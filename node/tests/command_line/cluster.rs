@@ -65,7 +65,7 @@ fn commands_work_with_nodes_paused_or_without_a_majority() -> Result<()> {
 
     sandbox.ebb("cluster down")?;
     assert_eq!((sandbox.status()?.meta_leader, sandbox.states()?), (None, vec![Down; 3]));
-    assert!(sandbox.ebb("cluster start 1")?.contains("will serve once a majority is"));
+    assert!(sandbox.ebb("cluster start 1")?.contains("will serve once it reaches a majority"));
     assert!(!sandbox.status()?.nodes[0].ready);
     sandbox.ebb("cluster start 2")?;
     sandbox.sql(10, &WRITE).map(drop)
