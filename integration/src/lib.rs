@@ -1,6 +1,6 @@
 //! Ebb as its users meet it: real processes, real files, and the MySQL port.
 //!
-//! This library is the harness that the tests in `tests/` and the `bench` command share. It starts
+//! This library is what the tests in `tests/`, `bench` and the fault [`harness`] share. It starts
 //! clusters with the product's own launcher, and learns about them only from what an operator
 //! could see: SQL, `cluster status`, logs and the file system.
 //!
@@ -8,10 +8,12 @@
 //! machine. To show that something does *not* happen, it waits for a witness: other work that goes
 //! through the same machinery and is known to finish.
 
-pub mod clock;
 mod cluster;
+pub mod harness;
 pub mod ledger;
+pub mod node;
 mod session;
+pub mod steering;
 
 use std::time::Duration;
 

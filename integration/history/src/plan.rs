@@ -13,6 +13,8 @@ use crate::operation::{Kind, Level};
 pub struct Plan {
     /// One line for the report, such as the commit and the configuration.
     pub title: String,
+    /// What a reader of the report should type to make the same run again.
+    pub rerun: String,
     /// Fixes each client's choices, but not how the clients interleave.
     pub seed: u64,
     pub workloads: Vec<Workload>,
@@ -43,6 +45,7 @@ impl Plan {
         workloads.dedup();
         Self {
             title: title.into(),
+            rerun: String::new(),
             seed,
             // The load on the cluster is about the same however many workloads share it.
             pause: Duration::from_millis(10) * (workloads.len() as u32 + 1),

@@ -60,6 +60,10 @@ impl History {
         &self.plan
     }
 
+    pub fn operation_count(&self) -> usize {
+        self.operations.len()
+    }
+
     pub fn save(&self, path: &Path) -> Result<()> {
         self.write(path).with_context(|| format!("cannot save the history to {}", path.display()))
     }

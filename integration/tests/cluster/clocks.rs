@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use cluster_config::NodeId;
 use integration::TestCluster;
-use integration::clock::SteeredClock;
+use integration::steering::Steering;
 
 use crate::expiring::{Events, LONG_AGO, await_task};
 use crate::{FIRST, cluster_of};
@@ -70,7 +70,9 @@ async fn rows_do_expire_when_every_clock_is_a_year_ahead() -> Result<()> {
 }
 
 fn set_clock_ahead(cluster: &TestCluster, node: NodeId, ahead: Duration) -> Result<()> {
-    Ok(SteeredClock::of(&cluster.layout.data_dir(node)).set_ahead(ahead)?)
+    let steering =
+        Steering { clock_offset_ms: ahead.as_millis().try_into()?, ..Steering::default() };
+    Ok(steering.save(&cluster.layout.data_dir(node))?)
 }
 
 /// A new session takes the global `hide_expired_rows`.

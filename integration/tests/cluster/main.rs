@@ -17,5 +17,5 @@ use integration::TestCluster;
 const FIRST: NodeId = NodeId(1);
 
 async fn cluster_of(nodes: u32, settings: &[(&str, &str)]) -> Result<TestCluster> {
-    TestCluster::up(Path::new(env!("CARGO_BIN_EXE_ebb-under-test")), nodes, settings).await
+    TestCluster::up(Path::new(env!("CARGO_BIN_EXE_ebb-faults")), nodes, settings).await
 }

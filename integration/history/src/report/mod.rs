@@ -10,8 +10,7 @@ use crate::check::{Verdict, Violation, group};
 use crate::operation::{Operation, seconds};
 use crate::{History, Level, Rule, Verdicts};
 
-/// `rerun_command` is what a reader should type to try the same run again.
-pub fn report(history: &History, verdicts: &Verdicts, rerun_command: &str) -> String {
+pub fn report(history: &History, verdicts: &Verdicts) -> String {
     let (word, class) = if verdicts.passed() { ("Passed", "good") } else { ("Failed", "bad") };
     let plan = &history.plan;
     let page = html! {
@@ -33,7 +32,7 @@ pub fn report(history: &History, verdicts: &Verdicts, rerun_command: &str) -> St
                         plan.max_stale_versions, plan.max_stale_time, plan.clock_error,
                     ))
                 }
-                pre { (rerun_command) }
+                pre { (history.plan.rerun) }
                 @if !verdicts.passed() { (violations(verdicts)) }
                 (guarantees(verdicts))
                 (latency(history))
@@ -205,7 +204,9 @@ mod tests {
     use crate::{Workload, check};
 
     fn page(story: &Story, rerun_command: &str) -> String {
-        report(&story.history, &check(&story.history), rerun_command)
+        let mut history = story.history.clone();
+        history.plan.rerun = rerun_command.into();
+        report(&history, &check(&history))
     }
 
     fn fault(text: &str, begin_us: i64) -> Fault {
