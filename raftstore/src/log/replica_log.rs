@@ -32,6 +32,7 @@ pub struct ReplicaLog {
     cache: VecDeque<Entry>,
     cache_bytes: usize,
     uncut_bytes: usize,
+    written_commit: u64,
 }
 
 impl ReplicaLog {
@@ -68,7 +69,8 @@ impl ReplicaLog {
         if last_stored.is_some_and(|last| last < cut) {
             log.write_now(tablet, &LogWrite::Cut { state: state.clone(), through: cut })?;
         }
-        // A commit alone is never written, so the tree may know of a later one.
+        let written_commit = state.commit;
+        // A commit alone is written late, so the tree may know of a later one.
         state.commit = state.commit.max(applied);
         let uncut_bytes = if has_entries { usize::MAX } else { 0 };
         Ok(Self {
@@ -79,6 +81,7 @@ impl ReplicaLog {
             cache: VecDeque::new(),
             cache_bytes: 0,
             uncut_bytes,
+            written_commit,
         })
     }
 
@@ -98,7 +101,7 @@ impl ReplicaLog {
 
     pub fn append(&mut self, entries: Vec<Entry>) -> LogWrite {
         self.remember(&entries);
-        LogWrite::Append { state: self.state.clone(), entries }
+        LogWrite::Append { state: self.state_to_write(), entries }
     }
 
     /// Replaces the log by a snapshot, which was received into `tree`, and the entries after it.
@@ -109,7 +112,18 @@ impl ReplicaLog {
         self.cache.clear();
         self.cache_bytes = 0;
         self.remember(&entries);
-        LogWrite::Restart { state: self.state.clone(), entries }
+        LogWrite::Restart { state: self.state_to_write(), entries }
+    }
+
+    /// Records the commit index, if no other write has. Raft does not need that, but a replica
+    /// that restarts without a majority can then serve relaxed reads of its last entries.
+    pub fn write_commit(&mut self) -> Option<LogWrite> {
+        (self.state.commit > self.written_commit).then(|| self.append(Vec::new()))
+    }
+
+    fn state_to_write(&mut self) -> LogState {
+        self.written_commit = self.state.commit;
+        self.state.clone()
     }
 
     fn remember(&mut self, entries: &[Entry]) {
@@ -137,7 +151,7 @@ impl ReplicaLog {
         self.state.terms.insert(0, term_start(through, term));
         self.trim_cache(through, through);
         self.uncut_bytes = 0;
-        Some(LogWrite::Cut { state: self.state.clone(), through })
+        Some(LogWrite::Cut { state: self.state_to_write(), through })
     }
 
     /// Frees the entries that nobody should need again, and more if the cache is large.

@@ -133,15 +133,17 @@ impl Consensus {
         self.applied() < self.raft.store().cut_index()
     }
 
-    pub fn tick(&mut self) {
+    /// A group that has fallen idle may return a write, which nothing waits for.
+    pub fn tick(&mut self) -> Option<LogWrite> {
         if self.awaits_snapshot() {
-            return;
+            return None;
         }
         self.raft.tick();
         self.campaign_if_unopposed();
         let applied = self.applied();
         let unneeded = std::mem::replace(&mut self.applied_at_last_tick, applied);
         self.trim_cache(unneeded);
+        (unneeded == applied).then(|| self.raft.mut_store().write_commit())?
     }
 
     fn trim_cache(&mut self, unneeded: u64) {

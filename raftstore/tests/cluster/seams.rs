@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
 
-use cluster_config::{NodeId, Timestamp};
+use cluster_config::{NodeId, TabletId, Timestamp};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use raft::eraftpb::Entry;
+use protobuf::Message;
+use raft::eraftpb::{Entry, HardState};
 use raft_engine::{LogBatch, Result};
 use raftstore::{Connection, Disk, LogEngine, Network, SystemClock, SystemDisk, Tcp, WallClock};
 use tokio::sync::watch;
@@ -50,26 +51,37 @@ impl Network for CuttableNetwork {
 pub struct GatedDisk {
     pub gate: Arc<tokio::sync::Mutex<()>>,
     pub syncs: Arc<Mutex<u64>>,
+    opened: Mutex<Option<Weak<dyn LogEngine>>>,
+}
+
+impl GatedDisk {
+    /// A replica's stored state begins with the fields of Raft's hard state.
+    pub fn synced_commit(&self, tablet: TabletId) -> u64 {
+        let log = self.opened.lock().as_ref().and_then(Weak::upgrade).unwrap();
+        HardState::parse_from_bytes(&log.get(tablet.0, b"state").unwrap()).unwrap().commit
+    }
 }
 
 impl Disk for GatedDisk {
     fn open_log(&self, config: raft_engine::Config) -> Result<Arc<dyn LogEngine>> {
-        let disk = Self { gate: self.gate.clone(), syncs: self.syncs.clone() };
-        Ok(Arc::new(GatedLog { real: SystemDisk.open_log(config)?, disk }))
+        let real = SystemDisk.open_log(config)?;
+        *self.opened.lock() = Some(Arc::downgrade(&real));
+        Ok(Arc::new(GatedLog { real, gate: self.gate.clone(), syncs: self.syncs.clone() }))
     }
 }
 
 struct GatedLog {
     real: Arc<dyn LogEngine>,
-    disk: GatedDisk,
+    gate: Arc<tokio::sync::Mutex<()>>,
+    syncs: Arc<Mutex<u64>>,
 }
 
 impl LogEngine for GatedLog {
     fn write_synced(&self, batch: &mut LogBatch) -> Result<()> {
-        while self.disk.gate.try_lock().is_err() {
+        while self.gate.try_lock().is_err() {
             std::thread::sleep(std::time::Duration::from_millis(1));
         }
-        *self.disk.syncs.lock() += 1;
+        *self.syncs.lock() += 1;
         self.real.write_synced(batch)
     }
     fn get(&self, group: u64, key: &[u8]) -> Option<Vec<u8>> {

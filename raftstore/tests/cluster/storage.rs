@@ -41,6 +41,22 @@ fn a_full_restart_keeps_flushed_and_unflushed_writes() {
 }
 
 #[test]
+fn a_replica_that_restarts_alone_has_the_last_entry_of_an_idle_group() {
+    Cluster::run(async |cluster| {
+        let node = NODES[2];
+        write(&cluster.store(node), "+n").await;
+        let index = read(&cluster.store(node)).await.at().index;
+        let disk = cluster.hosts[&node].disk.clone();
+        until("the commit is written", || disk.synced_commit(TABLET) >= index).await;
+        cluster.isolate(&[node]);
+        cluster.stop(node).await;
+        cluster.start(node).await;
+        let view = || cluster.store(node).local_view(TABLET).unwrap();
+        until("it has replayed the write", || count(&view(), b"n") == 1).await;
+    });
+}
+
+#[test]
 fn a_replica_that_missed_a_cut_log_gets_a_snapshot_and_keeps_it() {
     Cluster::run(async |cluster| {
         let [leader, follower, absent] = cluster.roles().await;

@@ -147,7 +147,9 @@ impl ReplicaActor {
     }
 
     fn tick(&mut self) {
-        self.consensus.tick();
+        if let Some(write) = self.consensus.tick() {
+            self.node.writer.write(self.tablet, write, || ());
+        }
         if self.consensus.leads() && self.node.clock.now().is_none() {
             self.consensus.hand_over(|node| self.node.is_reachable(node));
         }
