@@ -10,6 +10,8 @@ pub enum StorageError {
     Log(#[from] raft_engine::Error),
     #[error(transparent)]
     Io(#[from] std::io::Error),
+    #[error("it has tablets but no Raft log: put its `log` folder back")]
+    LogMissing,
     /// Bytes that this version cannot make sense of.
     #[error("undecodable {0}")]
     Undecodable(String),

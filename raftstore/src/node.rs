@@ -12,10 +12,10 @@ use futures_util::future::BoxFuture;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use slog::Logger;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 
 use crate::clock::Clock;
-use crate::log::{Log, LogWriter};
+use crate::log::{Identity, Log, LogWriter};
 use crate::net::Link;
 use crate::read::ReadQueue;
 use crate::replica::Replica;
@@ -27,8 +27,9 @@ pub type CallHandler = Box<dyn Fn(Bytes) -> BoxFuture<'static, Bytes> + Send + S
 
 pub struct Node {
     pub config: Config,
-    /// How often this node has started.
-    pub boot: u64,
+    pub identity: Identity,
+    /// Set once a peer has said why this node must stop.
+    pub expulsion: watch::Sender<Option<String>>,
     pub logger: Logger,
     pub arbiters: Vec<ArbiterHandle>,
     pub clock: Clock,
@@ -61,17 +62,25 @@ impl Node {
     ) -> Result<Self, StorageError> {
         fs::create_dir_all(&config.dir)?;
         let log = Log::open(&*seams.disk, &config.dir.join("log"), config.log_limit_bytes)?;
+        let tablets_dir = config.dir.join("tablets");
+        if !Identity::is_in(&log)
+            && fs::read_dir(&tablets_dir).is_ok_and(|mut it| it.next().is_some())
+        {
+            return Err(StorageError::LogMissing);
+        }
         let mut trees = Vec::new();
         for tablet in log.tablets() {
             trees.extend(log.state(tablet)?.map(|state| (tablet, state.tree)));
         }
-        let forest = Forest::open(config.dir.join("tablets"), config.block_cache_bytes, &trees)?;
+        let forest = Forest::open(tablets_dir, config.block_cache_bytes, &trees)?;
         File::open(&config.dir)?.sync_all()?;
 
-        let boot = log.next_boot()?;
+        let identity = Identity::boot(log.clone())?;
+        let boot = identity.boot;
         let peers = config.peers.keys().filter(|&&peer| peer != config.node);
         Ok(Self {
-            boot,
+            identity,
+            expulsion: watch::Sender::default(),
             logger,
             arbiters,
             clock: Clock::new(seams.clock, config.peers.len(), config.max_clock_offset),

@@ -82,6 +82,14 @@ impl Store {
         stopped.await.ok();
     }
 
+    /// Resolves, with the reason, if a peer finds that this node has lost its data. No peer that
+    /// knew it will listen to it again, so it should stop.
+    pub async fn expelled(&self) -> String {
+        let mut expulsion = self.node.expulsion.subscribe();
+        let reason = expulsion.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
+        reason.expect("the node holds the sender")
+    }
+
     pub fn node(&self) -> NodeId {
         self.node.id()
     }

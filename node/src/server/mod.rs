@@ -11,7 +11,7 @@ mod process;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use cluster_config::settings::Settings;
 use raftstore::{Seams, Store};
 use slog::{Logger, info};
@@ -61,8 +61,12 @@ impl Node<'_> {
         let store = Store::start(self.store_config(), seams, listeners.peer, self.log.clone())
             .with_context(in_folder)?;
         let arbiters = store.arbiters().to_vec();
-        let cluster =
-            Cluster::start(store, self.identity.members.clone(), advertised, self.log.clone());
+        let cluster = Cluster::start(
+            store.clone(),
+            self.identity.members.clone(),
+            advertised,
+            self.log.clone(),
+        );
         let cluster = cluster.await.with_context(in_folder)?;
 
         let serve_sql = async {
@@ -79,6 +83,7 @@ impl Node<'_> {
         tokio::select! {
             Err(error) = serve_sql => return Err(error).context("cannot accept SQL connections"),
             _ = async { tokio::join!(serve_health, announce) } => {}
+            reason = store.expelled() => bail!(reason),
             () = stop_requested => info!(self.log, "stopping on a signal"),
             () = signals::orphaned(parent) => info!(self.log, "stopping: the launcher has ended"),
         }

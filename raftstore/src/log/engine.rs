@@ -8,8 +8,6 @@ use raft::eraftpb::Entry;
 use raft_engine::env::FileSystem;
 use raft_engine::{Config, Engine, LogBatch, MessageExt, Result};
 
-use crate::failpoints::{self, BUG_SKIP_SYNC};
-
 pub trait Disk: Send + Sync {
     fn open_log(&self, config: Config) -> Result<Arc<dyn LogEngine>>;
 }
@@ -24,7 +22,7 @@ impl Disk for SystemDisk {
 
 /// A raft-engine on any file system.
 pub trait LogEngine: Send + Sync {
-    fn write_synced(&self, batch: &mut LogBatch) -> Result<()>;
+    fn write(&self, batch: &mut LogBatch, sync: bool) -> Result<()>;
     fn get(&self, group: u64, key: &[u8]) -> Option<Vec<u8>>;
     /// At least one entry, and then as many as fit in `max_bytes`.
     fn entries(&self, group: u64, range: Range<u64>, max_bytes: usize) -> Result<Vec<Entry>>;
@@ -45,8 +43,8 @@ impl MessageExt for Entries {
 }
 
 impl<F: FileSystem> LogEngine for Engine<F> {
-    fn write_synced(&self, batch: &mut LogBatch) -> Result<()> {
-        self.write(batch, !failpoints::hit(BUG_SKIP_SYNC)).map(drop)
+    fn write(&self, batch: &mut LogBatch, sync: bool) -> Result<()> {
+        Engine::write(self, batch, sync).map(drop)
     }
 
     fn get(&self, group: u64, key: &[u8]) -> Option<Vec<u8>> {

@@ -1,9 +1,11 @@
 //! The node's one write-ahead log, shared by all its Raft groups.
 //!
 //! [`engine`] is the seam to raft-engine, [`writer`] the thread that syncs, and [`replica_log`]
-//! one group's share as raft-rs sees it. This file knows which records lie under which key.
+//! one group's share as raft-rs sees it. The node's [`identity`] is kept here too.
+//! This file knows which records lie under which key.
 
 mod engine;
+mod identity;
 mod replica_log;
 mod writer;
 
@@ -16,9 +18,10 @@ use raft::eraftpb::Entry;
 use raft_engine::{Command, LogBatch, ReadableSize};
 
 use crate::StorageError;
-use crate::proto::stored::{LogState, NodeState};
+use crate::proto::stored::LogState;
 use engine::Entries;
 pub use engine::{Disk, LogEngine, SystemDisk};
+pub use identity::Identity;
 pub use replica_log::{FOUNDING_INDEX, FOUNDING_TERM, ReplicaLog};
 pub use writer::LogWriter;
 
@@ -84,21 +87,11 @@ impl Log {
         Ok(Self { engine: disk.open_log(config)? })
     }
 
-    /// Counts this start of the node, durably. Ids that contain the count are never repeated.
-    pub fn next_boot(&self) -> Result<u64, StorageError> {
-        let mut state: NodeState = self.state_of(NODE_GROUP)?.unwrap_or_default();
-        state.boot += 1;
-        let mut batch = LogBatch::default();
-        batch.put_message(NODE_GROUP, STATE_KEY.to_vec(), &state)?;
-        self.engine.write_synced(&mut batch)?;
-        Ok(state.boot)
-    }
-
     /// Past the writer's queue, so only for a group that has nothing in it.
     fn write_now(&self, tablet: TabletId, write: &LogWrite) -> Result<(), StorageError> {
         let mut batch = LogBatch::default();
         write.add_to(tablet, &mut batch)?;
-        Ok(self.engine.write_synced(&mut batch)?)
+        Ok(self.engine.write(&mut batch, true)?)
     }
 
     pub fn tablets(&self) -> Vec<TabletId> {

@@ -13,7 +13,7 @@ use raft_engine::LogBatch;
 use super::{Log, LogWrite};
 use crate::StorageError;
 use crate::error::fatal;
-use crate::failpoints::{self, AFTER_SYNC, BEFORE_SYNC};
+use crate::failpoints::{self, AFTER_SYNC, BEFORE_SYNC, BUG_SKIP_SYNC};
 
 /// A batch takes no further write once it is this large, so that one sync stays short.
 const BATCH_BYTES: usize = 4 << 20;
@@ -67,7 +67,7 @@ fn run(log: &Log, queue: &Receiver<Job>) -> Result<(), StorageError> {
             }
         }
         failpoints::hit(BEFORE_SYNC);
-        log.engine.write_synced(&mut batch)?;
+        log.engine.write(&mut batch, !failpoints::hit(BUG_SKIP_SYNC))?;
         failpoints::hit(AFTER_SYNC);
         waiting.drain(..).for_each(|synced| synced());
     }

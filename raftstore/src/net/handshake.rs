@@ -1,6 +1,7 @@
 //! The first exchange on a connection, which keeps strangers and misdirected nodes apart.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use cluster_config::NodeId;
@@ -8,6 +9,7 @@ use tokio::time::timeout;
 
 use super::{Connection, Framed};
 use crate::Config;
+use crate::error::fatal;
 use crate::node::Node;
 use crate::proto::peer::{Hello, Verdict};
 
@@ -30,28 +32,51 @@ pub async fn dial(node: &Node, to: NodeId, purpose: Purpose) -> io::Result<Frame
         cluster: node.config.cluster.clone(),
         from: node.id().0,
         to: to.0,
+        disk: node.identity.disk,
         snapshot: purpose == Purpose::Snapshot,
         ..Default::default()
     };
     let handshake = async {
         let mut framed = Framed::new(node.network.connect(to, address).await?);
         framed.say(&hello).await?;
-        expect_consent(&mut framed).await?;
-        Ok(framed)
+        let verdict: Verdict = framed.hear().await?;
+        if verdict.expelled {
+            node.expulsion.send_replace(Some(verdict.refusal.clone()));
+        }
+        consent(verdict).map(|()| framed)
     };
     timeout(HANDSHAKE_TIMEOUT, handshake).await?
 }
 
 pub async fn greet(
-    config: &Config,
+    node: &Arc<Node>,
     connection: Box<dyn Connection>,
 ) -> io::Result<(Framed, NodeId, Purpose)> {
     let mut framed = Framed::new(connection);
     let hello: Hello = timeout(HANDSHAKE_TIMEOUT, framed.hear()).await??;
-    give_verdict(&mut framed, admit(config, &hello)).await?;
+    let admitted = admit(&node.config, &hello);
+    if admitted.is_ok() && !recognize(node, &hello).await? {
+        let refusal = format!(
+            "node {} knew node {} with other data. A node whose folder was emptied or replaced \
+             cannot rejoin, as it has forgotten what it acknowledged: put its folder back",
+            node.id(),
+            hello.from
+        );
+        framed
+            .say(&Verdict { refusal: refusal.clone(), expelled: true, ..Default::default() })
+            .await?;
+        return Err(refused(refusal));
+    }
+    give_verdict(&mut framed, admitted).await?;
     framed.trust();
     let purpose = if hello.snapshot { Purpose::Snapshot } else { Purpose::Messages };
     Ok((framed, NodeId(hello.from), purpose))
+}
+
+async fn recognize(node: &Arc<Node>, hello: &Hello) -> io::Result<bool> {
+    let (node, peer, disk) = (node.clone(), NodeId(hello.from), hello.disk);
+    let known = tokio::task::spawn_blocking(move || node.identity.recognize(peer, disk)).await?;
+    Ok(known.unwrap_or_else(|error| fatal("recording a peer", error)))
 }
 
 fn admit(config: &Config, hello: &Hello) -> Result<(), String> {
@@ -77,7 +102,10 @@ pub async fn give_verdict<T>(framed: &mut Framed, verdict: Result<T, String>) ->
 }
 
 pub async fn expect_consent(framed: &mut Framed) -> io::Result<()> {
-    let Verdict { refusal, .. } = framed.hear().await?;
+    consent(framed.hear().await?)
+}
+
+fn consent(Verdict { refusal, .. }: Verdict) -> io::Result<()> {
     if refusal.is_empty() { Ok(()) } else { Err(refused(refusal)) }
 }
 

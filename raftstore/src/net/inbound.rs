@@ -47,7 +47,7 @@ async fn serve(
     permit: OwnedSemaphorePermit,
 ) -> io::Result<()> {
     stream.set_nodelay(true)?;
-    let (mut framed, from, purpose) = greet(&node.config, Box::new(stream)).await?;
+    let (mut framed, from, purpose) = greet(node, Box::new(stream)).await?;
     drop(permit);
     if purpose == Purpose::Snapshot {
         return snapshot::receive(node, framed).await;

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use cluster_config::Timestamp;
 use protobuf::Message;
 
-use super::WriteId;
 use super::entry::{Committed, LoggedWrite};
 use super::retries::{Retries, Sighting};
+use super::{Outcome, WriteId};
 use crate::failpoints::{self, AFTER_APPLY, BEFORE_APPLY, BUG_APPLY_RETRIES};
 use crate::log::FOUNDING_INDEX;
 use crate::proto::stored::AppliedState;
@@ -39,8 +39,7 @@ pub struct Checkpoint {
 /// What a run of entries leaves for the actor to do.
 #[derive(Default)]
 pub struct Results {
-    /// Of each write that somebody may be waiting for.
-    pub writes: Vec<(WriteId, Applied)>,
+    pub writes: Vec<(WriteId, Outcome)>,
     /// The keys as of each entry that was marked for an audit.
     pub audits: Vec<View>,
 }
@@ -75,12 +74,15 @@ impl Applier {
             if write.audit {
                 results.audits.push(View::new(&self.tree, self.at, Arc::new(())));
             }
-            let applied = match self.retries.sight(write.id, write.settled_below) {
-                Sighting::Again(applied) if !failpoints::hit(BUG_APPLY_RETRIES) => applied,
-                Sighting::First | Sighting::Again(_) => self.apply_write(&write)?,
-                Sighting::Abandoned => continue,
+            let outcome = match self.retries.sight(write.id, write.settled_below) {
+                Sighting::Again(applied) if !failpoints::hit(BUG_APPLY_RETRIES) => {
+                    Outcome::Applied(applied)
+                }
+                Sighting::First | Sighting::Again(_) => Outcome::Applied(self.apply_write(&write)?),
+                // Nobody listens, but only an answer frees its place in the leader's queue.
+                Sighting::Abandoned => Outcome::Lost,
             };
-            results.writes.push((write.id, applied));
+            results.writes.push((write.id, outcome));
         }
         failpoints::hit(AFTER_APPLY);
         Ok(results)
@@ -121,5 +123,63 @@ impl Applier {
             ..Default::default()
         };
         state.write_to_bytes().expect("writing to memory cannot fail").into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bytes::Bytes;
+    use cluster_config::{NodeId, TabletId};
+
+    use super::*;
+    use crate::Published;
+    use crate::storage::Forest;
+
+    /// Replies with the index at which it ran.
+    struct Echo;
+
+    impl StateMachine for Echo {
+        fn apply(
+            &mut self,
+            at: Position,
+            _: &Bytes,
+            _: &mut Batch<'_>,
+        ) -> Result<Vec<u8>, StorageError> {
+            Ok(vec![at.index as u8])
+        }
+
+        fn publish(&mut self) -> Published {
+            Arc::new(())
+        }
+    }
+
+    fn entry(index: u64, sequence: u64, stamp: i64) -> Committed {
+        let write = LoggedWrite {
+            id: WriteId { node: NodeId(1), boot: 1, sequence },
+            settled_below: sequence,
+            stamp: Timestamp(stamp),
+            slow: false,
+            audit: false,
+            command: "x".into(),
+        };
+        Committed { index, write: Some(write) }
+    }
+
+    #[test]
+    fn every_copy_of_a_write_is_answered_but_one_runs_and_stamps_never_go_back() {
+        let dir = tempfile::tempdir().unwrap();
+        let forest = Forest::open(dir.path().into(), 1 << 20, &[]).unwrap();
+        let tree = forest.open_tree(forest.folder(TabletId(1), 0), Arc::default()).unwrap();
+        let machine: MachineFactory = Arc::new(|_| Ok(Box::new(Echo)));
+        let mut applier = Applier::open(Arc::new(tree), &machine).unwrap();
+
+        let run = vec![entry(2, 7, 50), entry(3, 7, 60), entry(4, 8, 40), entry(5, 7, 70)];
+        let outcomes: Vec<_> =
+            applier.apply(run).unwrap().writes.into_iter().map(|(_, it)| it).collect();
+        let applied = |index, stamp| {
+            let at = Position { index, stamp: Timestamp(stamp) };
+            Outcome::Applied(Applied { at, reply: vec![index as u8].into() })
+        };
+        assert_eq!(outcomes, [applied(2, 50), applied(2, 50), applied(4, 60), Outcome::Lost]);
     }
 }

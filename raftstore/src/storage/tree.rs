@@ -9,6 +9,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use lsm_tree::compaction::Leveled;
 use lsm_tree::{AbstractTree, AnyTree, Guard, SeqNo, SequenceNumberCounter};
@@ -24,6 +25,9 @@ const TABLE_BYTES: u64 = 32 << 20;
 const UNMERGED_FLUSHES_MAX: usize = 16;
 /// Scans step over tombstones one by one. Fewer than this cost too little to merge away.
 const TOMBSTONES_TOLERATED: u64 = 10_000;
+/// A scan that takes this long to reach its first key is probably stepping over tombstones.
+const CRAWL_MIN: Duration = Duration::from_micros(500);
+const MERGE_COST_PER_ITEM: Duration = Duration::from_micros(1);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Footprint {
@@ -43,6 +47,8 @@ pub struct Tree {
     seqno: SequenceNumberCounter,
     readers: Mutex<BTreeMap<SeqNo, usize>>,
     memtables: Mutex<Memtables>,
+    /// The time that scans have lost to crawling since the last full merge.
+    crawled: Mutex<Duration>,
     account: Arc<Account>,
     /// Last, so that the files are closed before they are deleted.
     pub folder: Folder,
@@ -56,7 +62,15 @@ impl Tree {
         folder: Folder,
     ) -> Self {
         seqno.set(lsm.get_highest_persisted_seqno().unwrap_or(0) + 1);
-        Self { lsm, seqno, readers: Mutex::default(), memtables: Mutex::default(), account, folder }
+        Self {
+            lsm,
+            seqno,
+            readers: Mutex::default(),
+            memtables: Mutex::default(),
+            crawled: Mutex::default(),
+            account,
+            folder,
+        }
     }
 
     /// Stores the writes of one command. `None` deletes.
@@ -98,7 +112,7 @@ impl Tree {
 
     /// Everything written so far, for the applier's own reads.
     pub fn latest(&self) -> impl Source {
-        At { lsm: &self.lsm, seqno: SeqNo::MAX }
+        At { tree: self, seqno: SeqNo::MAX }
     }
 
     fn watermark(&self) -> SeqNo {
@@ -131,7 +145,7 @@ impl Tree {
 
     /// Merges until the levels are in shape.
     pub(super) fn compact(&self) -> Result<(), StorageError> {
-        if is_littered(self.lsm.tombstone_count(), self.lsm.approximate_len()) {
+        if self.is_worth_merging(self.lsm.tombstone_count()) {
             return self.compact_fully();
         }
         let strategy = Arc::new(Leveled::default().with_table_target_size(TABLE_BYTES));
@@ -146,7 +160,9 @@ impl Tree {
 
     /// Merges everything into one level, which drops tombstones and what they cover.
     pub(super) fn compact_fully(&self) -> Result<(), StorageError> {
-        Ok(self.lsm.major_compact(TABLE_BYTES, self.watermark())?)
+        self.lsm.major_compact(TABLE_BYTES, self.watermark())?;
+        *self.crawled.lock() = Duration::ZERO;
+        Ok(())
     }
 
     /// Frees the replaced memtables and files that no reader needs. lsm-tree would do so only in
@@ -164,10 +180,22 @@ impl Tree {
         self.lsm.l0_run_count() >= UNMERGED_FLUSHES_MAX
     }
 
-    /// Whether deletes have left so many tombstones in memory that scans would crawl.
+    /// Whether the tree should be flushed and compacted for its tombstones alone.
     pub(super) fn is_littered(&self) -> bool {
-        let tombstones = self.memtables.lock().active_tombstones;
-        is_littered(tombstones, self.lsm.approximate_len())
+        let in_memory = self.memtables.lock().active_tombstones;
+        let has_crawled = !self.crawled.lock().is_zero();
+        self.is_worth_merging(in_memory + if has_crawled { self.lsm.tombstone_count() } else { 0 })
+    }
+
+    /// Each tombstone hides a value, so at a quarter of all items half the tree is dead, and a full
+    /// merge costs a constant per delete. Fewer still hurt if they lie in one run, as at the head
+    /// of a queue: those are merged away once scans have lost as much time as the merge will take.
+    fn is_worth_merging(&self, tombstones: u64) -> bool {
+        tombstones > TOMBSTONES_TOLERATED && {
+            let items = self.lsm.approximate_len() as u64;
+            tombstones * 4 > items
+                || *self.crawled.lock() > MERGE_COST_PER_ITEM.mul_f64(items as f64)
+        }
     }
 
     pub fn active_bytes(&self) -> u64 {
@@ -178,12 +206,6 @@ impl Tree {
         let Memtables { active_bytes, sealed_bytes, .. } = *self.memtables.lock();
         Footprint { disk_bytes: self.lsm.disk_space(), memstore_bytes: active_bytes + sealed_bytes }
     }
-}
-
-/// Each tombstone hides a value, so at a quarter of all items half the tree is dead. A full merge
-/// then costs no more than a constant per delete.
-fn is_littered(tombstones: u64, items: usize) -> bool {
-    tombstones > TOMBSTONES_TOLERATED && tombstones * 4 > items as u64
 }
 
 impl Drop for Tree {
@@ -204,7 +226,7 @@ pub struct ReadPoint {
 
 impl ReadPoint {
     pub(super) fn keys(&self) -> At<'_> {
-        At { lsm: &self.tree.lsm, seqno: self.seqno }
+        At { tree: &self.tree, seqno: self.seqno }
     }
 }
 
@@ -220,7 +242,7 @@ impl Drop for ReadPoint {
 
 #[derive(Clone, Copy)]
 pub(super) struct At<'a> {
-    lsm: &'a AnyTree,
+    tree: &'a Tree,
     seqno: SeqNo,
 }
 
@@ -228,8 +250,14 @@ impl At<'_> {
     pub fn pairs(self, range: &KeyRange, direction: Direction) -> Pairs<'static> {
         let range = range.storable();
         let Some(bounds) = range.bounds() else { return Box::new(std::iter::empty()) };
-        let items = self.lsm.range::<&[u8], _>(bounds, self.seqno, None);
-        direction.walk(items.map(|item| Ok(item.into_inner()?)))
+        let items = self.tree.lsm.range::<&[u8], _>(bounds, self.seqno, None);
+        let mut pairs = direction.walk(items.map(|item| Ok(item.into_inner()?))).peekable();
+        let began = Instant::now();
+        pairs.peek();
+        if began.elapsed() >= CRAWL_MIN {
+            *self.tree.crawled.lock() += began.elapsed();
+        }
+        Box::new(pairs)
     }
 }
 
@@ -238,7 +266,7 @@ impl Source for At<'_> {
         if key.len() > crate::KEY_BYTES_MAX {
             return Ok(None);
         }
-        Ok(self.lsm.get(key, self.seqno)?)
+        Ok(self.tree.lsm.get(key, self.seqno)?)
     }
 
     fn range(&self, range: &KeyRange, direction: Direction) -> Pairs<'_> {

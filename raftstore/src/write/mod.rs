@@ -39,7 +39,7 @@ pub async fn write(
     }
     pace(node, tablet, &command, deadline).await;
     let ticket = node.routes.ticket(tablet);
-    let id = WriteId { node: node.id(), boot: node.boot, sequence: ticket.sequence };
+    let id = WriteId { node: node.id(), boot: node.identity.boot, sequence: ticket.sequence };
     let proposal = Proposal { id, settled_below: ticket.settled_below, command, mark };
 
     let (mut verdict, mut pause) = (WriteError::Refused(Refusal::NoLeader), PAUSE_MIN);

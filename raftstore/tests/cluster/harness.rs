@@ -19,6 +19,7 @@ pub const TENANT: TenantId = TenantId(5);
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// `+key` counts up and replies with the count, `=key value` stores, and `-key` deletes.
+/// `*N` stores the first N of a run of keys, and `/N` deletes them.
 /// `?key` stores something else on each replica, as no real machine may.
 struct Machine;
 
@@ -34,6 +35,12 @@ impl StateMachine for Machine {
         match command[0] {
             b'=' => batch.put(key, words.next().unwrap()),
             b'-' => batch.delete(key),
+            b'*' | b'/' => {
+                for number in 0..str::from_utf8(&key).unwrap().parse::<u32>().unwrap() {
+                    let key = [b"r", &number.to_be_bytes()[..]].concat();
+                    if command[0] == b'*' { batch.put(key, "v") } else { batch.delete(key) }
+                }
+            }
             b'?' => batch.put(key, fastrand::u64(..).to_le_bytes()),
             _ => {
                 let next = (count(batch, &key) + 1).to_le_bytes();
@@ -150,6 +157,10 @@ impl Cluster {
     }
 
     pub async fn start(&mut self, node: NodeId) {
+        self.try_start(node).await.unwrap();
+    }
+
+    pub async fn try_start(&mut self, node: NodeId) -> Result<(), StorageError> {
         let address = |host: &Host| host.listener.local_addr().unwrap().to_string();
         let config = Config {
             node,
@@ -165,10 +176,8 @@ impl Cluster {
         let network = Arc::new(CuttableNetwork { from: node, isolated: self.isolated.subscribe() });
         let seams = Seams { clock: host.clock.clone(), disk: host.disk.clone(), network };
         let logger = slog::Logger::root(slog::Discard, slog::o!());
-        let store =
-            Store::start(config, seams, host.listener.try_clone().unwrap(), logger).unwrap();
-        store.open(spec(TABLET)).await.unwrap();
-        host.store = Some(store);
+        let store = Store::start(config, seams, host.listener.try_clone().unwrap(), logger)?;
+        host.store.insert(store).open(spec(TABLET)).await
     }
 
     /// Loses the memtables, as a crash does.

@@ -77,12 +77,13 @@ struct GatedLog {
 }
 
 impl LogEngine for GatedLog {
-    fn write_synced(&self, batch: &mut LogBatch) -> Result<()> {
+    fn write(&self, batch: &mut LogBatch, sync: bool) -> Result<()> {
         while self.gate.try_lock().is_err() {
             std::thread::sleep(std::time::Duration::from_millis(1));
         }
+        assert!(sync);
         *self.syncs.lock() += 1;
-        self.real.write_synced(batch)
+        self.real.write(batch, sync)
     }
     fn get(&self, group: u64, key: &[u8]) -> Option<Vec<u8>> {
         self.real.get(group, key)

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use raftstore::{Budget, Direction, KeyRange, ReadError, Source, Store};
+use raftstore::{Budget, Direction, KeyRange, ReadError, Source, StorageError, Store};
 
 use crate::harness::*;
 
@@ -149,5 +149,53 @@ fn no_key_or_bound_is_too_long_to_look_for() {
         assert_eq!(view.get(&[b'b'; 70_000]).unwrap(), None);
         let range = KeyRange { start: vec![b'a'; 70_000], end: Some(vec![b'b'; 70_000]) };
         assert_eq!(view.range(&range, Direction::Backward).count(), 1);
+    });
+}
+
+#[test]
+fn scans_that_crawl_over_a_run_of_tombstones_get_it_merged_away() {
+    Cluster::run(async |cluster| {
+        let store = cluster.store(NODES[0]);
+        write(&store, "*50000").await;
+        read(&store).await;
+        store.compact(TABLET).await;
+        let before = store.footprint(TABLET).unwrap().disk_bytes;
+        write(&store, "/11000").await;
+        until("the deleted keys are gone from the files", || {
+            let view = store.local_view(TABLET).unwrap();
+            view.range(&KeyRange::default(), Direction::Forward).next().unwrap().unwrap();
+            store.footprint(TABLET).unwrap().disk_bytes < before * 9 / 10
+        })
+        .await;
+    });
+}
+
+#[test]
+fn a_node_that_lost_its_log_is_refused_and_cannot_help_to_lose_a_write() {
+    Cluster::run(async |cluster| {
+        let [holder, wiped, behind] = NODES;
+        until("they have met", || cluster.store(behind).is_reachable(wiped)).await;
+        cluster.stop(behind).await;
+        write(&cluster.store(holder), "+n").await;
+        cluster.store(wiped).flush(TABLET).await;
+        cluster.stop(wiped).await;
+        cluster.stop(holder).await;
+
+        let tablets = cluster.dir(wiped).join("tablets");
+        let tablet_bytes = bytes_under(&tablets);
+        std::fs::remove_dir_all(cluster.dir(wiped).join("log")).unwrap();
+        assert!(matches!(cluster.try_start(wiped).await, Err(StorageError::LogMissing)));
+        assert_eq!(bytes_under(&tablets), tablet_bytes);
+
+        std::fs::remove_dir_all(cluster.dir(wiped)).unwrap();
+        cluster.start(wiped).await;
+        cluster.start(behind).await;
+        assert!(cluster.store(wiped).expelled().await.contains("emptied"));
+        let store = cluster.store(behind);
+        assert!(
+            try_write(&store, TABLET, "=lost 1", within(Duration::from_secs(2))).await.is_err()
+        );
+        cluster.start(holder).await;
+        assert_eq!(count(&read(&store).await, b"n"), 1);
     });
 }

@@ -5,9 +5,9 @@ use actix::{AsyncContext, Context};
 
 use super::{Errand, Input, ReplicaActor};
 use crate::error::fatal;
+use crate::replica::Applier;
 use crate::replica::applier::Results;
 use crate::replica::entry::Committed;
-use crate::replica::{Applier, Outcome};
 
 const INLINE_RUN_BYTES: usize = 32 << 10;
 
@@ -49,8 +49,8 @@ impl ReplicaActor {
         self.consensus.set_applied(applier.index());
         self.outlets.views.send_replace(applier.view());
         self.applier = Some(applier);
-        for (id, applied) in results.writes {
-            self.proposals.answer(id, Outcome::Applied(applied));
+        for (id, outcome) in results.writes {
+            self.proposals.answer(id, outcome);
         }
         if self.account.request_review() {
             self.node.review_memstores();

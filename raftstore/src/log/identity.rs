@@ -1,0 +1,53 @@
+//! Which log is this node's, and which are its peers'.
+//!
+//! A node that loses its log has forgotten its votes and the entries that it acknowledged. Back
+//! under its old id, it could help elect a leader that lacks an acknowledged write. It cannot know
+//! that by itself, so each log has a random number, and peers remember the first that they see.
+
+use cluster_config::NodeId;
+use parking_lot::Mutex;
+use raft_engine::LogBatch;
+
+use super::{Log, NODE_GROUP, STATE_KEY};
+use crate::StorageError;
+use crate::proto::stored::NodeState;
+
+pub struct Identity {
+    /// How often the node has started. Ids that contain the count are never repeated.
+    pub boot: u64,
+    pub disk: u64,
+    log: Log,
+    state: Mutex<NodeState>,
+}
+
+impl Identity {
+    pub fn is_in(log: &Log) -> bool {
+        log.engine.get(NODE_GROUP, STATE_KEY).is_some()
+    }
+
+    /// Counts this start of the node, durably.
+    pub fn boot(log: Log) -> Result<Self, StorageError> {
+        let first = || NodeState { disk: fastrand::u64(..), ..Default::default() };
+        let mut state = log.state_of(NODE_GROUP)?.unwrap_or_else(first);
+        state.boot += 1;
+        save(&log, &state)?;
+        Ok(Self { boot: state.boot, disk: state.disk, log, state: Mutex::new(state) })
+    }
+
+    /// Whether `disk` is the one that `peer` has always had. Blocks on a sync the first time.
+    pub fn recognize(&self, peer: NodeId, disk: u64) -> Result<bool, StorageError> {
+        let mut state = self.state.lock();
+        if let Some(&known) = state.peer_disks.get(&peer.0) {
+            return Ok(known == disk);
+        }
+        state.peer_disks.insert(peer.0, disk);
+        save(&self.log, &state)?;
+        Ok(true)
+    }
+}
+
+fn save(log: &Log, state: &NodeState) -> Result<(), StorageError> {
+    let mut batch = LogBatch::default();
+    batch.put_message(NODE_GROUP, STATE_KEY.to_vec(), state)?;
+    Ok(log.engine.write(&mut batch, true)?)
+}
