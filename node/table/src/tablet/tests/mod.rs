@@ -9,4 +9,5 @@ mod reads;
 mod sweep_model;
 mod sweeps;
 mod visibility;
+mod work;
 mod writes;
