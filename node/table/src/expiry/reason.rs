@@ -14,7 +14,9 @@ pub struct Situation<'a> {
     /// `None` if the rows could not be counted.
     pub has_rows_due: Option<bool>,
     pub unreadable_tablet: Option<TabletId>,
-    pub full_memstore: Option<NodeId>,
+    /// The nodes that have some of the table left to sweep.
+    pub sweepers: &'a [NodeId],
+    pub full_memstores: &'a [NodeId],
 }
 
 impl Situation<'_> {
@@ -49,7 +51,8 @@ impl Situation<'_> {
 
     fn during(&self, task: &Task) -> String {
         let (id, parameters) = (task.id(), self.tenant.parameters);
-        let state = match (task.phase(), self.full_memstore, parameters.ttl_deletes_per_s()) {
+        let short_of_memory = self.sweepers.iter().find(|node| self.full_memstores.contains(node));
+        let state = match (task.phase(), short_of_memory, parameters.ttl_deletes_per_s()) {
             (Phase::Suspended(Suspender::Command), ..) => {
                 "is suspended: run ALTER SYSTEM RESUME TTL".into()
             }
@@ -141,7 +144,8 @@ mod tests {
                 is_swept: true,
                 has_rows_due: Some(true),
                 unreadable_tablet: None,
-                full_memstore: None,
+                sweepers: &[NodeId(3)],
+                full_memstores: &[],
             }
         }
     }
@@ -180,7 +184,9 @@ mod tests {
         assert_says(tenant.situation(), "executor");
         tenant.report(Status::Running);
         assert_says(tenant.situation(), "up to 50 rows");
-        assert_says(Situation { full_memstore: Some(NodeId(3)), ..tenant.situation() }, "node 3");
+        let full = |full_memstores| Situation { full_memstores, ..tenant.situation() };
+        assert_says(full(&[NodeId(2)]), "is deleting");
+        assert_says(full(&[NodeId(2), NodeId(3)]), "node 3");
         tenant.apply(Event::Command(Command::Suspend));
         assert_says(tenant.situation(), "RESUME TTL");
         tenant.apply(Event::Command(Command::Resume));

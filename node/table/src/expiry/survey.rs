@@ -29,6 +29,8 @@ pub struct Summary {
     pub index: u64,
     pub rows: u64,
     pub bytes: u64,
+    /// The node whose executors sweep the tablet.
+    pub leader: Option<NodeId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,7 +46,7 @@ pub struct CensusRequest {
 pub struct Survey<'a> {
     cluster: &'a Cluster,
     node: NodeId,
-    tablet: TabletId,
+    pub tablet: TabletId,
     pub summary: Summary,
 }
 
@@ -120,7 +122,8 @@ impl Cluster {
         let view = self.current_view(tablet, deadline).await?;
         let footprint = self.store().footprint(tablet).ok_or_else(|| absent(tablet))?;
         let bytes = footprint.disk_bytes + footprint.memstore_bytes;
-        Ok(Summary { index: view.at().index, rows: state(&view).rows, bytes })
+        let leader = self.store().leader(tablet).map(|leader| leader.node);
+        Ok(Summary { index: view.at().index, rows: state(&view).rows, bytes, leader })
     }
 
     pub(crate) async fn take_census(&self, request: CensusRequest) -> Result<Census> {

@@ -55,8 +55,8 @@ pub async fn rows(
 
     let tables = catalog.tables(id).filter(|table| table.schema.ttl.is_some());
     let opening: Vec<_> = tables.map(|it| Findings::open(cluster, it, began + quarter)).collect();
-    let (mut findings, full_memstore) =
-        tokio::join!(join_all(opening), node_with_full_memstore(cluster, id, began + quarter));
+    let (mut findings, full_memstores) =
+        tokio::join!(join_all(opening), nodes_with_full_memstore(cluster, id, began + quarter));
 
     // Small tables first, so that a huge one does not use up their time.
     findings.sort_by_cached_key(|it| it.sum(|survey| survey.summary.rows));
@@ -68,6 +68,7 @@ pub async fn rows(
     let tenant = Context { now, parameters: &tenant.parameters, zone: &tenant.globals.time_zone };
     let task = catalog.tasks(id).and_then(|tasks| tasks.current());
     let row = |it: &Findings<'_>| {
+        let sweepers: Vec<_> = task.into_iter().flat_map(|task| it.sweepers(task)).collect();
         let situation = Situation {
             tenant,
             task,
@@ -75,7 +76,8 @@ pub async fn rows(
             is_swept: it.table.is_swept(),
             has_rows_due: it.census.as_ref().map(|census| due(census) > 0),
             unreadable_tablet: it.surveys.as_ref().err().copied(),
-            full_memstore,
+            sweepers: &sweepers,
+            full_memstores: &full_memstores,
         };
         let database = Value::from(catalog.database_name(it.table));
         let row = [database].into_iter().chain(it.contents(now)).chain(progress(it.table, task));
@@ -100,6 +102,13 @@ impl<'a> Findings<'a> {
 
     fn sum(&self, figure: fn(&Survey<'_>) -> u64) -> Option<u64> {
         Some(self.surveys.as_ref().ok()?.iter().map(figure).sum())
+    }
+
+    /// The nodes that lead a tablet with which `task` is not done.
+    fn sweepers(&self, task: &Task) -> impl Iterator<Item = NodeId> {
+        let is_unended = |tablet| task.tablet(tablet).is_some_and(|it| !it.status.has_ended());
+        let unended = self.surveys.iter().flatten().filter(move |it| is_unended(it.tablet));
+        unended.filter_map(|survey| survey.summary.leader)
     }
 
     /// From `TABLE_NAME` to `OVERDUE_SECONDS`.
@@ -134,13 +143,13 @@ fn progress(table: &Table, task: Option<&Task>) -> [Value; 4] {
     ]
 }
 
-async fn node_with_full_memstore(
+async fn nodes_with_full_memstore(
     cluster: &Cluster,
     tenant: TenantId,
     deadline: Deadline,
-) -> Option<NodeId> {
+) -> Vec<NodeId> {
     let question = Question::Memstores { tenants: vec![tenant] };
     let is_full = |it: &MemstoreUse| it.used_bytes > it.trigger_bytes;
-    let mut answers = cluster.ask_all::<Vec<MemstoreUse>>(question, deadline).await.into_iter();
-    answers.find_map(|(node, uses)| uses.ok()?.iter().any(is_full).then_some(node))
+    let answers = cluster.ask_all::<Vec<MemstoreUse>>(question, deadline).await.into_iter();
+    answers.filter_map(|(node, uses)| uses.ok()?.iter().any(is_full).then_some(node)).collect()
 }
