@@ -14,8 +14,8 @@ use cluster_config::{TabletId, TenantId};
 
 use crate::actor::Slot;
 use crate::{
-    Epoch, Event, Facts, Failed, Fence, Phase, Progress, Report, Role, Standing, Status, Step,
-    Storage, Task, TaskId, Tenant,
+    Epoch, Event, Facts, Failed, Fence, Progress, Report, Role, Standing, Status, Step, Storage,
+    Task, TaskId, Tenant,
 };
 
 #[derive(Debug, Default)]
@@ -135,7 +135,7 @@ impl Coordinator {
         now: Instant,
         duties: &mut Vec<Duty>,
     ) -> Option<Event> {
-        let is_halted = task.phase() != Phase::Running || !tenant.parameters.ttl_enabled();
+        let is_halted = !task.may_sweep(&tenant.parameters);
         let mut reports = Vec::new();
         for (tablet, record) in task.unended() {
             let fence = match facts.standing(record.table) {

@@ -18,8 +18,9 @@ pub struct Tenant {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
     Covered,
-    /// Its policy was removed or disabled.
+    /// Its policy was removed or disabled, or it is being dropped.
     Exempt,
+    /// Its tablets are gone and cannot be asked, so their records end as they stand.
     Dropped,
 }
 

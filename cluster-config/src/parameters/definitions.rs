@@ -48,7 +48,7 @@ pub const DEFINITIONS: &[Definition] = &[
         },
     },
     Definition {
-        name: "enable_kv_ttl",
+        name: super::TTL_SWITCH,
         default: "False",
         takes: SWITCH,
         info: "Whether TTL tasks may start and run",

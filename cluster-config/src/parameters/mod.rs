@@ -40,6 +40,9 @@ pub enum ParameterError {
     Invalid { name: &'static str, text: String, takes: &'static str },
 }
 
+/// The name of the parameter that lets TTL tasks run.
+pub const TTL_SWITCH: &str = "enable_kv_ttl";
+
 /// No name or value comes near this, so longer text is refused unread, and quoted only so far.
 const TEXT_CHARS_MAX: usize = 64;
 

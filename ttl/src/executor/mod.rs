@@ -20,8 +20,8 @@ use self::pace::{Foreground, Memstore, RateLimit};
 use self::turns::{Candidate, Turns};
 use crate::actor::Slot;
 use crate::{
-    Budget, Event, Facts, Failed, Fence, Found, Phase, Progress, Report, Role, Search, Standing,
-    Status, Storage, Sweep, Task, TaskId, Tenant,
+    Budget, Event, Facts, Failed, Fence, Found, Progress, Report, Role, Search, Standing, Status,
+    Storage, Sweep, Task, TaskId, Tenant,
 };
 
 const REPORT_EVERY: Duration = Duration::from_millis(100);
@@ -152,8 +152,7 @@ impl Role for Pool {
 }
 
 fn running_task(tenant: &Tenant) -> Option<&Task> {
-    let is_running = |task: &&Task| task.phase() == Phase::Running;
-    tenant.tasks.current().filter(is_running).filter(|_| tenant.parameters.ttl_enabled())
+    tenant.tasks.current().filter(|task| task.may_sweep(&tenant.parameters))
 }
 
 impl Pool {

@@ -19,7 +19,7 @@
 //! Invariants:
 //! - A record leaves this table only in the [`Effects`] that put it in the history.
 //! - A tablet's record ends only on the tablet's own word that its counters are final, or when
-//!   its table is dropped.
+//!   the tablet no longer exists.
 
 mod command;
 mod record;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cluster_config::parameters::Parameters;
 use cluster_config::{TableId, TabletId, Timestamp};
 use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
@@ -118,6 +119,11 @@ impl Task {
 
     pub fn phase(&self) -> Phase {
         self.phase
+    }
+
+    /// Whether its tablets are to be swept. If not, they are to be fenced.
+    pub fn may_sweep(&self, parameters: &Parameters) -> bool {
+        self.phase == Phase::Running && parameters.ttl_enabled()
     }
 
     pub fn status(&self) -> Status {

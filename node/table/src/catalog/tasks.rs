@@ -21,19 +21,27 @@ impl Draft {
         table: Option<&TableName>,
     ) -> Result<()> {
         let tenants = self.catalog.resolve(caller, scope)?;
-        let only = table.map(|name| self.catalog.ttl_table(name)).transpose()?;
         let quorum = if matches!(scope, Scope::Named(_)) { Quorum::All } else { Quorum::Any };
         let answers = tenants.into_iter().map(|tenant| {
-            let answer = self.apply_to_tasks(tenant, &Event::Command(command), only);
+            let answer = self.obey(tenant, command, table);
             answer.map_err(|error| match self.catalog.tenant(tenant) {
-                Ok(other) if caller == TenantId::SYS => {
-                    error.code.error(format!("{error} (tenant '{}')", other.name))
-                }
+                Ok(other) if caller == TenantId::SYS => addressed_to_sys(&error, &other.name),
                 _ => error,
             })
         });
         (_, self.accepted.warnings) = quorum.decide(answers)?;
         Ok(())
+    }
+
+    /// `table` is looked up in `tenant`, whoever named it.
+    fn obey(
+        &mut self,
+        tenant: TenantId,
+        command: Command,
+        table: Option<&TableName>,
+    ) -> Result<()> {
+        let only = table.map(|name| self.catalog.ttl_table(tenant, name)).transpose()?;
+        self.apply_to_tasks(tenant, &Event::Command(command), only)
     }
 
     /// A task that starts covers the table `only`, or else every one that takes part in tasks.
@@ -73,9 +81,23 @@ impl Draft {
     }
 }
 
+/// Says which tenant refused. Advice to set a parameter would, as it stands, set that of `sys`.
+fn addressed_to_sys(error: &Error, tenant: &str) -> Error {
+    error.code.error(match error.code {
+        Code::TTL_NOT_ENABLED => format!("{error} TENANT = '{tenant}'"),
+        _ => format!("{error} (tenant '{tenant}')"),
+    })
+}
+
 impl Catalog {
-    fn ttl_table(&self, name: &TableName) -> Result<TableId> {
-        let table = self.table(name.tenant, &name.database, &name.table)?;
+    /// Whether a task has yet to learn the final counts of one of the table's tablets.
+    pub(crate) fn task_awaits(&self, table: &Table) -> bool {
+        let task = self.tasks(table.tenant).and_then(|tasks| tasks.current());
+        task.is_some_and(|task| task.unended().any(|(_, tablet)| tablet.table == table.id))
+    }
+
+    fn ttl_table(&self, tenant: TenantId, name: &TableName) -> Result<TableId> {
+        let table = self.table(tenant, &name.database, &name.table)?;
         let fault = match &table.schema.ttl {
             None => "has no TTL",
             Some(policy) if !policy.enabled => "is left out of tasks by TTL_ENABLE = 'OFF'",

@@ -10,7 +10,7 @@ use slog::{debug, warn};
 use tokio::time::{sleep, timeout};
 
 use super::crew::Crew;
-use super::{ATTEMPT, Cluster, TICK, after};
+use super::{ATTEMPT, Cluster, TICK, after, until};
 use crate::catalog::{Change, Job, Table, Tablet};
 use crate::tablet::Command;
 
@@ -37,6 +37,10 @@ impl Cluster {
         stream::iter(&table.tablets)
             .for_each_concurrent(TABLETS_AT_ONCE, |tablet| self.insist(tablet, &command))
             .await;
+        if job == Job::Retire {
+            // Only the tablets know how many rows a TTL task deleted, so they wait to be asked.
+            until(&self.0.catalog, |catalog| !catalog.task_awaits(&table)).await;
+        }
         let finish = Change::FinishJob { table: table.id, job };
         if let Err(error) = self.change(finish, after(ATTEMPT)).await {
             debug!(self.logger(), "a DDL job will run again"; "reason" => %error);

@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use cluster_config::parameters::TTL_SWITCH;
 use cluster_config::{TenantId, placement};
 
 use super::{Cluster, Deadline, Warning};
@@ -91,7 +92,8 @@ impl Cluster {
     }
 
     /// Sets all of `values`, each a name and a text, or none. Without a `TENANT` clause it sets
-    /// the caller's own, even from `sys`.
+    /// the caller's own, even from `sys`. Switching TTL off waits for tasks to stop, as a suspend
+    /// does.
     pub async fn set_parameters(
         &self,
         caller: TenantId,
@@ -107,10 +109,15 @@ impl Cluster {
             Ok(Change::SetParameters { tenants, values: values.clone() })
         };
         self.execute(change, deadline).await?;
-        let set_on_sys_alone = caller == TenantId::SYS && scope == Scope::Implicit;
-        let hint = "This sets the parameter for sys alone, which holds no user tables: add \
-                    TENANT = name or TENANT = all_user";
-        Ok(Vec::from_iter(set_on_sys_alone.then(|| Code::BAD_ARGUMENTS.error(hint))))
+        if caller == TenantId::SYS && scope == Scope::Implicit {
+            let hint = "This sets the parameter for sys alone, which holds no user tables: add \
+                        TENANT = name or TENANT = all_user";
+            return Ok(vec![Code::BAD_ARGUMENTS.error(hint)]);
+        }
+        if values.iter().any(|(name, _)| name.eq_ignore_ascii_case(TTL_SWITCH)) {
+            return Ok(self.see_tasks_stop(caller, &scope, deadline).await);
+        }
+        Ok(Vec::new())
     }
 
     pub async fn set_global(

@@ -1,10 +1,10 @@
-//! `ALTER SYSTEM TRIGGER | SUSPEND | RESUME | CANCEL TTL`.
+//! `ALTER SYSTEM TRIGGER | SUSPEND | RESUME | CANCEL TTL`, and the wait for a task to stop.
 
 use std::time::Duration;
 
 use cluster_config::TenantId;
 use tokio::time::timeout_at;
-use ttl::{Command, Fence, Phase};
+use ttl::{Command, Fence, Task};
 
 use crate::catalog::{Catalog, Change, Scope, TableName};
 use crate::cluster::{Cluster, Deadline, Warning};
@@ -34,36 +34,44 @@ impl Cluster {
         let change = Change::ControlTtl { caller, scope: scope.clone(), command, table };
         let mut warnings = self.execute(|_| Ok(change.clone()), deadline).await?.warnings;
         if matches!(command, Command::Suspend | Command::Cancel) {
-            let catalog = self.catalog();
-            let tenants = catalog.resolve(caller, &scope).unwrap_or_default();
-            let stops: Vec<_> =
-                tenants.into_iter().filter_map(|id| Stop::of(&catalog, id)).collect();
-            self.wait_for(&stops, deadline.min(Deadline::now() + STOP_WAIT)).await;
-            let catalog = self.catalog();
-            warnings.extend(stops.iter().filter_map(|stop| stop.warning(&catalog)));
+            warnings.extend(self.see_tasks_stop(caller, &scope, deadline).await);
         }
         Ok(warnings)
     }
 
+    /// Waits for those tasks in `scope` that have been told to stop, and warns of any that has not.
     /// The coordinator does the fencing, and the task table shows how far it has got.
-    async fn wait_for(&self, stops: &[Stop], deadline: Deadline) {
-        let mut catalog = self.watch_catalog();
-        let stopped = catalog.wait_for(|it| stops.iter().all(|stop| stop.unconfirmed(it) == 0));
-        timeout_at(deadline, stopped).await.ok();
+    pub(crate) async fn see_tasks_stop(
+        &self,
+        caller: TenantId,
+        scope: &Scope,
+        deadline: Deadline,
+    ) -> Vec<Warning> {
+        let catalog = self.catalog();
+        let tenants = catalog.resolve(caller, scope).unwrap_or_default();
+        let stops: Vec<_> = tenants.into_iter().filter_map(|id| Stop::of(&catalog, id)).collect();
+
+        let mut catalogs = self.watch_catalog();
+        let stopped = catalogs.wait_for(|it| stops.iter().all(|stop| stop.unconfirmed(it) == 0));
+        timeout_at(deadline.min(Deadline::now() + STOP_WAIT), stopped).await.ok();
+        let catalog = self.catalog();
+        stops.iter().filter_map(|stop| stop.warning(&catalog)).collect()
     }
+}
+
+fn halted_task(catalog: &Catalog, tenant: TenantId) -> Option<&Task> {
+    let parameters = &catalog.tenant(tenant).ok()?.parameters;
+    catalog.tasks(tenant)?.current().filter(|task| !task.may_sweep(parameters))
 }
 
 impl Stop {
     fn of(catalog: &Catalog, tenant: TenantId) -> Option<Self> {
-        let task = catalog.tasks(tenant)?.current()?;
-        (task.phase() != Phase::Running).then(|| Self { tenant, fence: task.fence() })
+        halted_task(catalog, tenant).map(|task| Self { tenant, fence: task.fence() })
     }
 
     /// How many tablets may still be deleting. None count once a later command has overtaken this.
     fn unconfirmed(&self, catalog: &Catalog) -> usize {
-        let task = catalog.tasks(self.tenant).and_then(|tasks| tasks.current());
-        let task =
-            task.filter(|task| task.id() == self.fence.task && task.phase() != Phase::Running);
+        let task = halted_task(catalog, self.tenant).filter(|task| task.id() == self.fence.task);
         task.map_or(0, |task| task.behind(self.fence).count())
     }
 

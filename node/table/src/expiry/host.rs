@@ -64,9 +64,12 @@ impl Facts for Host {
     }
 
     fn standing(&self, table: TableId) -> Standing {
-        match self.cluster.catalog().table_by_id(table).filter(|table| table.is_visible()) {
+        let catalog = self.cluster.catalog();
+        match catalog.table_by_id(table) {
             Some(table) if table.is_swept() => Standing::Covered,
             Some(_) => Standing::Exempt,
+            // The job that drops it keeps the tablets until they have given their final counts.
+            None if catalog.has_job(table) => Standing::Exempt,
             None => Standing::Dropped,
         }
     }

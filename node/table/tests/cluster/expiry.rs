@@ -8,8 +8,9 @@ use table::catalog::{Scope, Table};
 use table::cluster::Warning;
 use table::expiry::DryRun;
 use table::schema::Alteration;
+use table::tablet::{self, TabletState, find_expired};
 use table::{Code, Result};
-use ttl::Command;
+use ttl::{Budget, Command, Search};
 
 use crate::harness::{Nodes, patiently, until};
 use crate::session::{Session, ttl_of_hours};
@@ -114,6 +115,93 @@ fn a_removed_policy_and_a_dropped_table_end_their_records() {
         let deleted = session.column(HISTORY, "TTL_DEL_CNT").await;
         let of_kept = deleted[3..6].iter().map(|count| count.parse::<usize>().unwrap());
         assert_eq!(of_kept.sum::<usize>(), 2001 - left);
+    });
+}
+
+#[test]
+fn a_table_dropped_in_mid_task_has_its_tablets_last_word_on_its_counts() {
+    Nodes::run(1, async |nodes| {
+        let (table, session) = (table_of(nodes, "t", 2000, 0).await, nodes.session(1));
+        session.start_slow_task().await;
+        session.command(Command::Suspend).await;
+        let reported = session.sum(TASKS, "TTL_DEL_CNT").await;
+
+        // What an executor does, short of reporting it.
+        let (store, tablet) = (nodes.store(1), &table.tablets[0]);
+        let view = store.read(tablet.id, patiently()).await.unwrap();
+        let state = view.state::<TabletState>().unwrap();
+        let (fence, from) = (state.progress.fence, state.progress.checkpoint.clone());
+        let search = Search { fence, from, budget: Budget { scanned_max: 7, deleted_max: 7 } };
+        let found = find_expired(&view, state, &search, session.cluster.now().unwrap()).unwrap();
+        let sweep = tablet::Command::Sweep(found.sweep).encode().unwrap();
+        store.write(tablet.id, &tablet.hosts, sweep, patiently()).await.unwrap();
+
+        session.cluster.drop_table(session.name("t"), patiently()).await.unwrap();
+        assert_eq!(session.column(TASKS, "STATUS").await[..3], ["CANCELED"; 3]);
+        assert_eq!(session.sum(TASKS, "TTL_DEL_CNT").await, reported + 7);
+    });
+}
+
+#[test]
+fn switching_ttl_off_returns_once_every_tablet_has_stopped() {
+    Nodes::run(3, async |nodes| {
+        let (table, session) = (table_of(nodes, "t", 2000, 10).await, nodes.session(2));
+        session.start_slow_task().await;
+        session.set("Enable_KV_TTL", "false").await;
+        let catalog = session.cluster.catalog();
+        let task = catalog.tasks(session.tenant).unwrap().current().unwrap();
+        assert_eq!(task.behind(task.fence()).count(), 0);
+        let deleted = session.sum(TASKS, "TTL_DEL_CNT").await;
+        assert_eq!(session.keys(&table).await.len(), 2010 - deleted);
+    });
+}
+
+#[test]
+fn under_saturating_writes_a_task_is_pending_and_still_gets_to_its_end() {
+    Nodes::run(1, async |nodes| {
+        let (table, session) = (table_of(nodes, "t", 300, 3).await, nodes.session(1));
+        let flooded = session.create("flooded", 1).await;
+        let name = session.name("flooded");
+        session.cluster.alter_table(name, Alteration::RemoveTtl, patiently()).await.unwrap();
+        // With an executor for each tablet, only the memstore can make one wait.
+        session.set("ttl_thread_score", "3").await;
+        session.set("memstore_limit", "4M").await;
+        session.set("freeze_trigger_percentage", "1").await;
+        let flood = async {
+            for first in (0..).step_by(100) {
+                session.insert(&flooded, first..first + 100).await;
+            }
+        };
+        let task = async {
+            session.start_slow_task().await;
+            let is_pending =
+                async || session.column(TASKS, "STATUS").await.contains(&"PENDING".into());
+            until("a tablet is pending", is_pending).await;
+            let blames_memory =
+                async || session.column(TABLES, "REASON").await[0].contains("MEMSTORE_USED");
+            until("the reason is the memstore", blames_memory).await;
+            session.set("kv_ttl_delete_rate_limit", "0").await;
+            session.until_tasks_have_ended(1).await;
+        };
+        tokio::select! {
+            () = task => {}
+            () = flood => unreachable!("the flood has no end"),
+        }
+        assert_eq!(session.keys(&table).await, [300, 301, 302]);
+    });
+}
+
+#[test]
+fn from_sys_a_trigger_finds_its_table_in_the_tenant_that_it_names() {
+    Nodes::run(1, async |nodes| {
+        let (sys, test) = (nodes.session_of(1, "sys"), nodes.session(1));
+        let (named, other) = (table_of(nodes, "t", 2, 0).await, table_of(nodes, "u", 2, 0).await);
+        let (scope, table) = (Scope::Named(vec!["test".into()]), Some(sys.name("t")));
+        let trigger =
+            sys.cluster.control_ttl(sys.tenant, scope, Command::Trigger, table, patiently());
+        assert_eq!(trigger.await, Ok(Vec::new()));
+        test.until_tasks_have_ended(1).await;
+        assert_eq!((test.keys(&named).await, test.keys(&other).await), (vec![], vec![0, 1]));
     });
 }
 

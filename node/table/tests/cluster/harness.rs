@@ -37,6 +37,7 @@ pub async fn until(what: &str, mut condition: impl AsyncFnMut() -> bool) {
 pub struct Nodes {
     listeners: BTreeMap<NodeId, TcpListener>,
     running: BTreeMap<NodeId, Cluster>,
+    stores: BTreeMap<NodeId, Store>,
     isolated: watch::Sender<BTreeSet<NodeId>>,
     clock: Arc<SkewedClock>,
     dir: tempfile::TempDir,
@@ -50,6 +51,7 @@ impl Nodes {
         let mut nodes = Self {
             listeners: (1..=count).map(listener).collect(),
             running: BTreeMap::new(),
+            stores: BTreeMap::new(),
             isolated: watch::Sender::default(),
             clock: Arc::new(SkewedClock { skew_us: (noon - SystemClock.now().0).into() }),
             dir: tempfile::tempdir().unwrap(),
@@ -98,19 +100,27 @@ impl Nodes {
         .await;
         let (peer_address, sql_address) = (peers[&node].clone(), format!("127.0.0.1:{id}"));
         let info = NodeInfo { peer_address, sql_address };
-        let cluster = Cluster::start(store.unwrap(), peers, info, logger).await.unwrap();
+        let store = store.unwrap();
+        let cluster = Cluster::start(store.clone(), peers, info, logger).await.unwrap();
+        self.stores.insert(node, store);
         self.running.insert(node, cluster);
     }
 
     /// Loses the memtables, as a crash does. A node cannot start again while a session holds it.
     pub async fn stop(&mut self, ids: impl IntoIterator<Item = u32>) {
         for cluster in ids.into_iter().filter_map(|id| self.running.remove(&NodeId(id))) {
+            self.stores.remove(&cluster.node());
             cluster.shutdown().await;
         }
     }
 
     pub fn node(&self, id: u32) -> &Cluster {
         &self.running[&NodeId(id)]
+    }
+
+    /// For going behind the cluster's back.
+    pub fn store(&self, id: u32) -> &Store {
+        &self.stores[&NodeId(id)]
     }
 
     /// As `root@test`.
