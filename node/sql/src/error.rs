@@ -12,6 +12,7 @@ pub mod code {
     pub const UNKNOWN_COMMAND: Code = Code(1047);
     pub const NOT_GROUPED: Code = Code(1055);
     pub const EMPTY_QUERY: Code = Code(1065);
+    pub const TABLE_GIVEN_TWICE: Code = Code(1066);
     pub const SECOND_PRIMARY_KEY: Code = Code(1068);
     pub const NO_TABLES: Code = Code(1096);
     pub const MISPLACED_AGGREGATE: Code = Code(1111);
@@ -49,8 +50,10 @@ pub fn sql_state(code: Code) -> &'static [u8; 5] {
         1292 => b"22007",
         1365 => b"22012",
         1406 => b"22001",
-        1044 | 1049 | 1055 | 1059 | 1064 | 1065 | 1067 | 1068 | 1071 | 1072 | 1074 | 1102
-        | 1103 | 1110 | 1118 | 1166 | 1227 | 1231 | 1235 | 1305 | 1426 | 1461 | 1582 => b"42000",
+        1044 | 1049 | 1055 | 1059 | 1064 | 1065 | 1066 | 1067 | 1068 | 1071 | 1072 | 1074
+        | 1102 | 1103 | 1110 | 1118 | 1166 | 1227 | 1231 | 1235 | 1305 | 1426 | 1461 | 1582 => {
+            b"42000"
+        }
         _ => b"HY000",
     }
 }

@@ -1,5 +1,6 @@
 //! DDL and ALTER SYSTEM.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use table::{Code, Result};
 
 use super::{Answer, Compiled, Executor, ResultSet};
 use crate::ast::{self, AlterSystem, Ddl, Definition, SystemAction};
+use crate::error::code;
 use crate::session::Level;
 use crate::wire::rows::Heading;
 
@@ -111,7 +113,13 @@ impl Executor<'_> {
         deadline: Deadline,
     ) -> Result<Answer> {
         let cluster = &self.server.cluster;
-        // A misspelled name in the list costs none of the others.
+        // A repeated or misspelled name in the list costs none of the others.
+        let mut seen = HashSet::new();
+        let mut is_new =
+            |it: &TableName| seen.insert((it.database.to_lowercase(), it.table.to_lowercase()));
+        if let Some(TableName { table, .. }) = names.iter().find(|name| !is_new(name)) {
+            return Err(code::TABLE_GIVEN_TWICE.error(format!("Not unique table/alias: '{table}'")));
+        }
         let catalog = cluster.catalog();
         let is_missing =
             |it: &&TableName| catalog.table(it.tenant, &it.database, &it.table).is_err();

@@ -70,6 +70,12 @@ impl<'a> Cursor<'a> {
             if starts_call && let Some(name) = SPECIAL_FUNCTIONS.iter().find(|name| self.is(name)) {
                 return Err(unsupported(format!("the function {name}")));
             }
+            if expects_operand
+                && let Some(name) = ["DATE", "TIME", "TIMESTAMP"].iter().find(|it| self.is(it))
+                && matches!(self.peek(), Token::Text(_))
+            {
+                return Err(unsupported(format!("{name} before a string: write the string alone")));
+            }
             match self.token {
                 Token::Symbol("," | ")") if open_parentheses == 0 => return Ok(gathered),
                 Token::Symbol("(") => open_parentheses += 1,

@@ -15,6 +15,8 @@ use crate::error::unsupported;
 /// Functions that may be written without parentheses.
 const BARE_FUNCTIONS: &[&str] =
     &["CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP", "CURRENT_USER"];
+const MISSING_BARE_FUNCTIONS: &[&str] =
+    &["CURRENT_DATE", "CURRENT_TIME", "UTC_DATE", "UTC_TIME", "UTC_TIMESTAMP"];
 
 pub struct Lowering<'a> {
     /// The expression's tokens, which hold the values that sqlparser saw as placeholders.
@@ -110,6 +112,9 @@ impl<'a> Lowering<'a> {
             (UnaryOperator::Not, operand) => Ok(not(operand)),
             (UnaryOperator::Minus, Expr::Literal(Value::Int(number @ 0..))) => {
                 Ok(Expr::Literal(Value::Int(-number)))
+            }
+            (UnaryOperator::Minus, Expr::Literal(Value::UInt(digits))) => {
+                number(&format!("-{digits}")).map(Expr::Literal)
             }
             (UnaryOperator::Minus, operand) => Ok(Expr::Call(Function::Negate, vec![operand])),
             _ => Err(unsupported(format!("the operator {operator}"))),
@@ -219,9 +224,12 @@ fn not(operand: Expr) -> Expr {
 }
 
 fn column_or_bare_function(name: &sql::Ident) -> Result<Expr> {
-    let is_bare_function = name.quote_style.is_none()
-        && BARE_FUNCTIONS.iter().any(|function| function.eq_ignore_ascii_case(&name.value));
-    if !is_bare_function {
+    let is_meant =
+        |function: &&str| name.quote_style.is_none() && function.eq_ignore_ascii_case(&name.value);
+    if let Some(function) = MISSING_BARE_FUNCTIONS.iter().copied().find(is_meant) {
+        return Err(unsupported(format!("the function {function}")));
+    }
+    if !BARE_FUNCTIONS.iter().any(is_meant) {
         return column(std::slice::from_ref(name));
     }
     Ok(Fact::named(&name.value).map_or(Expr::Call(Function::Now, Vec::new()), Expr::Fact))

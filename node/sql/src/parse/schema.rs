@@ -154,6 +154,10 @@ impl Cursor<'_> {
             self.advance();
         }
         if self.eat("PRIMARY KEY") {
+            // As in MySQL, the key may be given a name, which is not kept.
+            if self.is_name() {
+                self.advance();
+            }
             self.eat("USING BTREE");
             let columns = self.parenthesized(|c| c.list(Self::key_part))?;
             self.eat("USING BTREE");

@@ -23,11 +23,13 @@ pub struct Assignments(pub Vec<(usize, Option<Template>)>);
 
 impl Assignments {
     pub fn bind(&self, schema: &Schema, binding: &Binding) -> Result<Vec<Assignment>> {
+        let mut budget = Budget::default();
         let bind = |(column, value): &(usize, Option<Template>)| {
             let value = match value {
                 Some(value) => value.fill(&binding.inputs),
                 None => Expr::Literal(schema.columns[*column].default_value(&binding.context)?),
             };
+            budget.spend(Budget::cost(&value))?;
             Ok(Assignment { column: *column, value })
         };
         self.0.iter().map(bind).collect()

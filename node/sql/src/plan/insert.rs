@@ -78,8 +78,8 @@ impl InsertPlan {
                 let on_duplicate = match &self.on_duplicate {
                     Conflict::Plain(plain) => plain.clone(),
                     Conflict::Update(_) => {
-                        let updates = with_proposed(&updates, schema, &values, context);
-                        budget.spend(updates.iter().map(|set| Budget::cost(&set.value)).sum())?;
+                        let updates =
+                            with_proposed(&updates, schema, &values, context, &mut budget)?;
                         OnDuplicate::Update(updates)
                     }
                 };
@@ -137,13 +137,15 @@ fn positions(insert: &ast::Insert, resolver: &Resolver) -> Result<Vec<usize>> {
     Ok(positions)
 }
 
-/// Puts one row's values in place of each `VALUES(c)`.
+/// Puts one row's values in place of each `VALUES(c)`, and stops copying when the budget is spent.
 fn with_proposed(
     updates: &[Assignment],
     schema: &Schema,
     values: &[(usize, Value)],
     context: &Context,
-) -> Vec<Assignment> {
+    budget: &mut Budget,
+) -> Result<Vec<Assignment>> {
+    budget.spend(updates.iter().map(|update| Budget::cost(&update.value)).sum())?;
     let proposed = |position: usize| {
         let column = &schema.columns[position];
         match values.iter().find(|(given, _)| *given == position) {
@@ -155,14 +157,19 @@ fn with_proposed(
     };
     // A value that has no place in its column is reported when the row is made.
     let mut substitute = |position: usize| match position.checked_sub(schema.columns.len()) {
-        Some(position) => Expr::Literal(proposed(position).unwrap_or_default()),
-        None => Expr::Column(position),
+        Some(position) if budget.check().is_ok() => {
+            let value = proposed(position).unwrap_or_default();
+            budget.spend(value.footprint_bytes()).ok();
+            Expr::Literal(value)
+        }
+        _ => Expr::Column(position),
     };
     let bind = |update: &Assignment| Assignment {
         column: update.column,
         value: update.value.map_columns(&mut substitute),
     };
-    updates.iter().map(bind).collect()
+    let bound = updates.iter().map(bind).collect();
+    budget.check().map(|()| bound)
 }
 
 fn at_row(error: Error, row: usize) -> Error {

@@ -1,6 +1,6 @@
 //! Resolves the names in expressions.
 
-use table::expr::{Expr, Function};
+use table::expr::{AggregateFunction, Expr, Function};
 use table::value::{ColumnType, Value};
 use table::{Code, Error, Result};
 
@@ -16,7 +16,7 @@ pub struct Needs {
     pub facts: Vec<Fact>,
     /// A node that is cut off has no confirmed time, so it is asked only if need be.
     pub clock: bool,
-    /// REPEAT can make much work of a short statement.
+    /// Some functions, such as REPEAT, can make much work of a short statement.
     pub own_thread: bool,
 }
 
@@ -104,7 +104,7 @@ impl<'r> Resolver<'r> {
             A::Fact(fact) => self.fact(fact),
             A::Column(column) => Expr::Column(self.position(column)?),
             A::Call(function, operands) => {
-                self.needs.own_thread |= *function == Function::Repeat;
+                self.needs.own_thread |= function.can_be_slow();
                 self.needs.clock |= *function == Function::Now
                     || *function == Function::UnixTimestamp && operands.is_empty();
                 Expr::Call(*function, self.operands(Some(*function), operands, special)?)
@@ -126,46 +126,69 @@ impl<'r> Resolver<'r> {
     }
 
     /// Resolves the operands of a function, or of IN. A hexadecimal literal is a number in
-    /// arithmetic, and when compared with one.
+    /// arithmetic, and when compared with one. Any literal of bytes is text when compared with a
+    /// column of text, whose collation then decides.
     fn operands(
         &mut self,
         function: Option<Function>,
         operands: &[ast::Expr],
         special: Override<'_, 'r>,
     ) -> Result<Vec<Expr>> {
-        use Function::*;
-        let is_numeric = match function {
-            Some(Add | Subtract | Multiply | Divide | IntegerDivide | Modulo | Negate | Abs) => {
-                true
-            }
-            Some(Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual)
-            | Some(NullSafeEqual | Between)
-            | None => {
-                operands.iter().any(|operand| matches!(operand, ast::Expr::Hex(_)))
-                    && operands.iter().any(|operand| self.is_number(operand))
-            }
-            _ => false,
-        };
+        use ast::Expr::{Hex, Literal};
+        let has_bytes = operands.iter().any(|it| matches!(it, Hex(_) | Literal(Value::Bytes(_))));
+        let compares = has_bytes && function.is_none_or(is_comparison);
+        let is_numeric = function.is_some_and(is_arithmetic)
+            || compares && operands.iter().any(|operand| self.is_number(operand));
+        let is_textual = (compares || has_bytes && function == Some(Function::Like))
+            && operands.iter().any(|operand| self.is_text_column(operand));
         let resolve = |operand: &ast::Expr| match operand {
-            ast::Expr::Hex(bytes) if is_numeric => hex_number(bytes).map(Expr::Literal),
+            Hex(bytes) if is_numeric => hex_number(bytes).map(Expr::Literal),
+            Hex(bytes) | Literal(Value::Bytes(bytes))
+                if is_textual && let Ok(text) = str::from_utf8(bytes) =>
+            {
+                Ok(Expr::literal(text))
+            }
             _ => self.resolve(operand, special),
         };
         operands.iter().map(resolve).collect()
     }
 
     fn is_number(&self, expr: &ast::Expr) -> bool {
+        use AggregateFunction::{Avg, Count, Sum};
         let column_type = match expr {
             ast::Expr::Literal(value) => Some(ColumnType::of(value)),
-            ast::Expr::Column(name) => self.position(name).ok().map(|p| self.relation.type_at(p)),
-            _ => None,
+            ast::Expr::Call(Function::Length | Function::CharLength, _)
+            | ast::Expr::Aggregate { function: Count | Sum | Avg, .. } => return true,
+            ast::Expr::Call(function, _) => return is_arithmetic(*function),
+            _ => self.column_type(expr),
         };
         matches!(column_type, Some(ColumnType::Int(..) | ColumnType::Decimal { .. }))
+    }
+
+    fn is_text_column(&self, expr: &ast::Expr) -> bool {
+        matches!(self.column_type(expr), Some(ColumnType::Char(..) | ColumnType::VarChar(..)))
+    }
+
+    fn column_type(&self, expr: &ast::Expr) -> Option<ColumnType> {
+        let ast::Expr::Column(name) = expr else { return None };
+        self.position(name).ok().map(|position| self.relation.type_at(position))
     }
 
     fn fact(&mut self, fact: &Fact) -> Expr {
         self.needs.facts.push(fact.clone());
         gap(self.inputs() - 1)
     }
+}
+
+fn is_arithmetic(function: Function) -> bool {
+    use Function::{Abs, Add, Divide, IntegerDivide, Modulo, Multiply, Negate, Subtract};
+    matches!(function, Add | Subtract | Multiply | Divide | IntegerDivide | Modulo | Negate | Abs)
+}
+
+fn is_comparison(function: Function) -> bool {
+    use Function::*;
+    matches!(function, Equal | NotEqual | NullSafeEqual | Between)
+        || matches!(function, Less | LessOrEqual | Greater | GreaterOrEqual)
 }
 
 /// What a hexadecimal literal means in a column of this type.

@@ -17,7 +17,7 @@ use super::outputs::Outputs;
 use super::query::{Fetch, Grouping, Query, Selection, SortKey, Steps};
 use super::relation::{Contents, Relation};
 use super::resolver::Resolver;
-use super::template::{Template, fill_all};
+use super::template::{Budget, Template, fill_all};
 use super::{Binding, row_count};
 use crate::ast;
 use crate::wire::rows::Heading;
@@ -146,7 +146,7 @@ impl SelectPlan {
         let mut request = ReadRequest::new(&table.schema, context, visibility, no_keys, output);
         request.filter = filter;
         let mut merge = Vec::new();
-        if let Some(direction) = self.key_order.filter(|_| reach.len() <= MERGED_TABLETS_MAX) {
+        if let Some(direction) = self.key_order.filter(|_| can_merge(&request, reach.len())) {
             request.direction = direction;
             merge = std::mem::take(&mut steps.order);
         }
@@ -167,6 +167,13 @@ impl SelectPlan {
     }
 }
 
+/// Besides a page, a merge holds a copy of the request for each tablet.
+fn can_merge(request: &ReadRequest, tablets: usize) -> bool {
+    let Output::Rows(values) = &request.output else { return false };
+    let bytes: usize = values.iter().chain(&request.filter).map(Budget::cost).sum();
+    tablets <= MERGED_TABLETS_MAX && Budget::default().spend(bytes.saturating_mul(tablets)).is_ok()
+}
+
 /// A query's expressions, with the inputs filled in.
 struct Shape {
     /// Over the relation's row: the outputs, or the key of a grouping.
@@ -184,4 +191,26 @@ fn with_operands(mut values: Vec<Expr>, grouping: &mut Option<Grouping>) -> Vec<
         values.push(std::mem::replace(operand, fetched));
     }
     values
+}
+
+#[cfg(test)]
+mod tests {
+    use table::codec::Keys;
+    use table::expr::Context;
+    use table::schema::{ColumnDefinition, Schema, TableDefinition};
+    use table::tablet::Visibility;
+
+    use super::*;
+
+    #[test]
+    fn a_long_query_is_not_copied_for_a_merge_of_many_tablets() {
+        let (context, columns) =
+            (Context::default(), vec![ColumnDefinition::new("a", ColumnType::INT)]);
+        let definition = TableDefinition { columns, ..Default::default() };
+        let schema = Schema::new(definition, &context.zone, &context.zone).unwrap();
+        let output = Output::Rows(vec![Expr::literal("x".repeat(4 << 20))]);
+        let request =
+            ReadRequest::new(&schema, context, Visibility::ShowExpired, Keys::all(), output);
+        assert!(can_merge(&request, 16) && !can_merge(&request, MERGED_TABLETS_MAX));
+    }
 }

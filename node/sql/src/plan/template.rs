@@ -44,11 +44,11 @@ impl Template {
         })
     }
 
-    /// The value of a template that reads no row.
+    /// The value of a template that reads no row, for a column or a variable to hold.
     pub fn value(&self, inputs: &[Value], context: &Context) -> Result<Value> {
         match self.fill(inputs) {
             Expr::Literal(value) => Ok(value),
-            expr => Ok(expr.eval(&[], context)?.into_owned()),
+            expr => expr.eval_to_store(&[], context),
         }
     }
 }
@@ -72,6 +72,10 @@ impl Budget {
 
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
         self.spent_bytes = self.spent_bytes.saturating_add(bytes);
+        self.check()
+    }
+
+    pub fn check(&self) -> Result<()> {
         if self.spent_bytes > BOUND_BYTES_MAX {
             let mib = BOUND_BYTES_MAX >> 20;
             return Err(Code::TOO_LARGE.error(format!("The statement expands to over {mib} MiB")));

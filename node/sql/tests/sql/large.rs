@@ -71,3 +71,20 @@ async fn a_short_insert_that_its_defaults_make_huge_is_refused() {
     let insert = format!("insert into t values {}()", "(), ".repeat(100_000));
     assert_eq!(refusal(connection.query_drop(insert).await), 1153);
 }
+
+#[tokio::test]
+async fn a_long_value_that_is_mentioned_over_and_over_is_refused() {
+    let node = Node::start();
+    let mut connection = node.connect().await;
+    let default = "x".repeat(1 << 20);
+    let create =
+        format!("create table t (k int primary key, a varbinary(1048576) default '{default}')");
+    connection.query_drop(create).await.unwrap();
+    let upsert = "insert into t (k) values (1) on duplicate key update";
+    for sql in [
+        format!("{upsert} a = coalesce({}a)", "values(a), ".repeat(100_000)),
+        format!("update t set {}k = 1 where k = 1", "a = default, ".repeat(4000)),
+    ] {
+        assert_eq!(refusal(connection.query_drop(sql).await), 1153);
+    }
+}
