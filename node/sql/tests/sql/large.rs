@@ -88,3 +88,14 @@ async fn a_long_value_that_is_mentioned_over_and_over_is_refused() {
         assert_eq!(refusal(connection.query_drop(sql).await), 1153);
     }
 }
+
+#[tokio::test]
+async fn aggregates_that_would_keep_too_much_are_refused() {
+    let node = Node::start();
+    let mut connection = node.connect().await;
+    connection.query_drop("create table t (a varbinary(1048576))").await.unwrap();
+    connection.query_drop("insert into t values (repeat('x', 1048576))").await.unwrap();
+    let select = |count| format!("select {}1 from t", "length(max(a)), ".repeat(count));
+    connection.query_drop(select(10)).await.unwrap();
+    assert_eq!(refusal(connection.query_drop(select(4000)).await), 1301);
+}

@@ -15,8 +15,6 @@ use crate::tablet::{Command, OnDuplicate, Operation, Outcome, Output, ReadReques
 use crate::{Code, Error, Result};
 
 const TABLETS_AT_ONCE: usize = 64;
-/// More operations than this are too many to encode on an arbiter.
-const INLINE_OPERATIONS_MAX: usize = 64;
 const KEYS_PER_CHECK: usize = 4096;
 
 /// One tablet's share of a statement.
@@ -36,7 +34,7 @@ impl Client {
     /// Fails as [`Code::SCHEMA_CHANGED`] only if nothing was applied and the catalog has been
     /// refreshed, so the caller can simply plan again.
     pub async fn write(&self, table: &Table, write: Write, deadline: Deadline) -> Result<Outcome> {
-        let (mut parts, claims) = if write.operations.len() <= INLINE_OPERATIONS_MAX {
+        let (mut parts, claims) = if write.is_quick() {
             prepare(table, write)?
         } else {
             let table = table.clone();
@@ -60,7 +58,7 @@ impl Client {
     ) -> Result<Outcome> {
         let (cluster, tablet) = (self.cluster(), table.tablet(part.partition)?);
         loop {
-            let reply = cluster.send(tablet, part.encoded, deadline).await?;
+            let reply = cluster.send(tablet, part.encoded.clone(), deadline).await?;
             let (reply, index) = Reply::decode_with_index(&reply)?;
             // A refusal, or a write that matches no row, has seen the tablet too.
             self.note_write(tablet.id, index);
@@ -68,10 +66,9 @@ impl Client {
                 Ok(Reply::Written(outcome)) => return Ok(outcome),
                 Ok(_) => return Err(Code::OUTCOME_UNKNOWN.error("The reply was not a write's")),
                 Err(error) if error.code == Code::SCHEMA_CHANGED => {
-                    let (partition, mut write) = (part.partition, part.write);
-                    let version = cluster.realign(table, tablet, write.schema_version, deadline);
-                    write.schema_version = version.await?;
-                    part = off_arbiter(move || Part::new(partition, write)).await?;
+                    let outdated = part.write.schema_version;
+                    let schema_version = cluster.realign(table, tablet, outdated, deadline).await?;
+                    part = off_arbiter(move || part.under(schema_version)).await?;
                 }
                 Err(error) => return Err(error),
             }
@@ -107,6 +104,23 @@ impl Part {
         let encoded = command.encode()?;
         let Command::Write(write) = command else { unreachable!("it was made just above") };
         Ok(Self { partition, write, encoded })
+    }
+
+    fn under(mut self, schema_version: u64) -> Result<Self> {
+        let operations = std::mem::take(&mut self.write.operations);
+        Self::new(self.partition, Write { schema_version, operations, ..self.write.clone() })
+    }
+}
+
+/// Freeing millions of rows would hold an arbiter for about as long as an election timeout.
+impl Drop for Part {
+    fn drop(&mut self) {
+        if self.encoded.slow
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            let operations = std::mem::take(&mut self.write.operations);
+            runtime.spawn_blocking(move || drop(operations));
+        }
     }
 }
 

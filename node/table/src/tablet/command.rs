@@ -6,7 +6,7 @@ use raftstore::{COMMAND_BYTES_MAX, Priority};
 use ttl::{Fence, Progress, Sweep};
 
 use super::{Outcome, Write};
-use crate::codec::{Keys, key};
+use crate::codec::key;
 use crate::expr::Expr;
 use crate::schema::Schema;
 use crate::{Code, Result};
@@ -37,7 +37,7 @@ impl Command {
         let (slow, priority) = match self {
             Self::Write(write) => {
                 write.exprs().try_for_each(Expr::check)?;
-                (!Keys::are_few(rows_max(write)), Priority::Foreground)
+                (!write.is_quick(), Priority::Foreground)
             }
             Self::Sweep(sweep) => {
                 check_spans(sweep)?;
@@ -53,11 +53,6 @@ impl Command {
         }
         Ok(raftstore::Command { bytes: bytes.into(), slow, priority })
     }
-}
-
-fn rows_max(write: &Write) -> Option<usize> {
-    let selections = write.operations.iter().map(|operation| operation.selection());
-    selections.map(|rows| rows.map_or(Some(1), |rows| rows.keys.rows_max())).sum()
 }
 
 /// Spans that overlapped would count a row twice, and one outside the rows would delete records.

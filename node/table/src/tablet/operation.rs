@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ttl::Policy;
 
 use crate::codec::Keys;
-use crate::expr::{Context, Expr};
+use crate::expr::{Context, Expr, are_quick};
 use crate::schema::{NewRow, Schema};
 use crate::value::Value;
 
@@ -117,6 +117,15 @@ impl Write {
         }
         let part = |(partition, operations)| (partition, Self { operations, ..self.clone() });
         groups.into_iter().map(part).collect()
+    }
+
+    /// Whether it may be encoded and applied on a thread that must not stall.
+    pub(crate) fn is_quick(&self) -> bool {
+        let selections = self.operations.iter().map(Operation::selection);
+        let rows_max = selections.map(|rows| rows.map_or(Some(1), |rows| rows.keys.rows_max()));
+        Keys::are_few(Some(self.operations.len()))
+            && Keys::are_few(rows_max.sum())
+            && are_quick(self.exprs())
     }
 
     pub(super) fn exprs(&self) -> impl Iterator<Item = &Expr> {

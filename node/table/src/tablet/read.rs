@@ -10,7 +10,7 @@ use super::failure::Failure;
 use super::{TabletState, Visibility};
 use crate::codec::row::{Body, ColumnSet};
 use crate::codec::{Keys, RowKey};
-use crate::expr::{Aggregate, Context, Expr, Partial};
+use crate::expr::{Aggregate, Context, Expr, Partial, are_quick};
 use crate::schema::Schema;
 use crate::value::Value;
 use crate::{Code, Result};
@@ -83,9 +83,10 @@ impl ReadRequest {
         Self { schema_version, context, visibility, keys, direction, filter, output, limit, resume }
     }
 
-    /// Whether it is a few look-ups, which may run on a thread that must not stall.
+    /// Whether it is a few look-ups and little else, which may run on a thread that must not stall.
     pub fn is_cheap(&self) -> bool {
         Keys::are_few(self.keys.rows_max())
+            && are_quick(self.filter.iter().chain(self.output.exprs()))
     }
 
     /// Makes this the request for the page after `page`. Returns false if there is none.
@@ -217,10 +218,12 @@ impl Reader<'_> {
                 self.project(projection)
             }
             Output::Aggregates(aggregates) => {
+                self.page_bytes = 0;
                 for (aggregate, partial) in aggregates.iter().zip(&mut self.page.partials) {
                     aggregate.add(partial, &self.row, &self.request.context)?;
+                    self.page_bytes += partial.footprint_bytes();
+                    check_result_row(self.page_bytes)?;
                 }
-                self.page_bytes = self.page.partials.iter().map(Partial::footprint_bytes).sum();
                 Ok(())
             }
         }
@@ -232,14 +235,49 @@ impl Reader<'_> {
         for expr in projection {
             let value = expr.eval(&self.row, &self.request.context)?;
             row_bytes += value.footprint_bytes();
-            if row_bytes > RESULT_ROW_BYTES_MAX {
-                let mib = RESULT_ROW_BYTES_MAX >> 20;
-                return Err(Code::RESULT_TOO_LONG.error(format!("A result row exceeds {mib} MiB")));
-            }
+            check_result_row(row_bytes)?;
             values.push(value.into_owned());
         }
         self.page_bytes += row_bytes;
         self.page.rows.push(values);
         Ok(())
+    }
+}
+
+fn check_result_row(bytes: usize) -> Result<()> {
+    if bytes <= RESULT_ROW_BYTES_MAX {
+        return Ok(());
+    }
+    let mib = RESULT_ROW_BYTES_MAX >> 20;
+    Err(Code::RESULT_TOO_LONG.error(format!("A result row exceeds {mib} MiB")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::expr::Function;
+    use crate::schema::{ColumnDefinition, TableDefinition};
+    use crate::tablet::{Command, Operation, Selection, Write};
+    use crate::value::ColumnType;
+
+    #[test]
+    fn one_key_with_a_slow_filter_is_neither_read_nor_deleted_on_an_arbiter() {
+        let (context, columns) =
+            (Context::default(), vec![ColumnDefinition::new("a", ColumnType::INT)]);
+        let definition = TableDefinition { columns, ..Default::default() };
+        let schema = Schema::new(definition, &context.zone, &context.zone).unwrap();
+        let (keys, shown) =
+            (Keys::exact(vec![RowKey::of([&Value::Int(1)])]), Visibility::ShowExpired);
+        for (function, is_quick) in [(Function::Add, true), (Function::Repeat, false)] {
+            let filter = Some(Expr::call(function, [Expr::Column(0), Expr::literal(9_i64)]));
+            let output = Output::Rows(Vec::new());
+            let read = ReadRequest::new(&schema, context.clone(), shown, keys.clone(), output);
+            assert_eq!(ReadRequest { filter: filter.clone(), ..read }.is_cheap(), is_quick);
+
+            let rows = Selection { filter, ..Selection::new(0, keys.clone()) };
+            let write =
+                Write::new(&schema, context.clone(), shown, vec![Operation::Delete { rows }]);
+            assert_eq!(Command::Write(write).encode().unwrap().slow, !is_quick);
+        }
     }
 }
