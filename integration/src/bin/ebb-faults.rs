@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Error, Result};
 use clap::Parser;
 use cluster_config::units::parse_duration;
+use ebb::launcher::PROXIED_NODES_MAX;
 use history::{History, Workload};
 use integration::harness::{self, BUGS, Fault, REPORT_FILE, Run};
 
@@ -37,6 +38,7 @@ struct Arguments {
     faults: Vec<String>,
     /// The size of the cluster
     #[arg(long, default_value_t = 3)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(PROXIED_NODES_MAX)))]
     nodes: u32,
     /// Faults go on for this long, and until each kind has had its turn
     #[arg(long, default_value = "30s", value_parser = duration)]

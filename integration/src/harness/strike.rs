@@ -100,14 +100,14 @@ impl Strike {
     }
 
     fn cuts(&mut self, split: Split) -> Vec<launcher::Fault> {
-        let by = if self.rng.bool() { Break::Stall } else { Break::Reset };
+        // A reset closes the connections of both directions, so it cannot go one way.
+        let by =
+            if self.rng.bool() || split == Split::OneWay { Break::Stall } else { Break::Reset };
         let directions: &[bool] = match split {
             Split::OneWay if self.rng.bool() => &[true],
             Split::OneWay => &[false],
             _ => &[true, false],
         };
-        // A reset closes the connections of both directions.
-        let by = if split == Split::OneWay { Break::Stall } else { by };
         let bridges = usize::from(split == Split::Bridge);
         let mut cuts = Vec::new();
         for &victim in &self.victims {

@@ -8,7 +8,6 @@ use cluster_config::NodeId;
 use mysql_async::prelude::Queryable;
 
 use super::{say, say_how_to_connect, say_how_to_stop};
-use crate::launcher::faults::proxy;
 use crate::launcher::{
     Break, Fault, LAG_MS_MAX, Lifetime, LocalCluster, Port, Process, Program, Shape,
 };
@@ -122,13 +121,7 @@ pub async fn run(Arguments { dir, action }: Arguments) -> Result<()> {
             open()?.heal().await?;
             say("No node is paused, isolated or lagging.");
         }
-        Action::Proxy { stop_with_parent } => {
-            let layout = open()?.layout;
-            tokio::select! {
-                outcome = proxy::serve(&layout) => outcome?,
-                () = signals::orphaned(stop_with_parent) => {}
-            }
-        }
+        Action::Proxy { stop_with_parent } => open()?.run_proxy(stop_with_parent).await?,
     }
     Ok(())
 }

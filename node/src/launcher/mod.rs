@@ -9,7 +9,7 @@
 //! processes that it spawned, and no others.
 
 mod child;
-pub(crate) mod faults;
+mod faults;
 mod layout;
 mod ports;
 mod process;
@@ -28,7 +28,7 @@ use crate::{folder, health};
 use child::Child;
 pub use faults::{Break, Effects, Fault, LAG_MS_MAX};
 pub use layout::{Layout, Shape};
-pub use ports::{Port, PortBlock};
+pub use ports::{PROXIED_NODES_MAX, Port, PortBlock};
 pub use process::Process;
 use status::Probe;
 pub use status::{NodeStatus, State, Status};

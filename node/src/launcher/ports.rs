@@ -32,7 +32,7 @@ impl Port {
 }
 
 /// The ports after a node's peer port are the proxy's: one for each node that dials it.
-pub(super) const PROXIED_NODES_MAX: u32 = (PORTS_PER_NODE - 1 - Port::Peer as u16) as u32;
+pub const PROXIED_NODES_MAX: u32 = (PORTS_PER_NODE - 1 - Port::Peer as u16) as u32;
 
 pub(super) fn link_address(base_port: u16, from: NodeId, to: NodeId) -> SocketAddr {
     loopback(Port::Peer.address(base_port, to).port() + from.0 as u16)

@@ -1,7 +1,7 @@
 //! Faults for a local cluster, by hand and for the fault harness. They need no root, and no help
 //! from the nodes, so they work on the normal binary.
 //!
-//! A pause is a signal. Everything else happens in the [`proxy`], a process through which each
+//! A pause is a signal. Everything else happens in the `proxy`, a process through which each
 //! node reaches each other one. Clients connect directly, so they can talk to a node that is cut
 //! off. The proxy also keeps the list of faults in force, which therefore ends with the cluster.
 //!
@@ -9,13 +9,14 @@
 
 mod model;
 mod pipe;
-pub(crate) mod proxy;
+mod proxy;
 
 use anyhow::{Context, Result, ensure};
 use cluster_config::NodeId;
 use nix::sys::signal::Signal;
 
 use super::{LocalCluster, Process};
+use crate::signals;
 pub use model::{Break, Fault, LAG_MS_MAX};
 pub use pipe::Effects;
 use proxy::{Order, Report};
@@ -42,6 +43,19 @@ impl LocalCluster {
     /// Ends every fault. A node that is down stays down.
     pub async fn heal(&self) -> Result<()> {
         self.order(Order::Heal).await?;
+        self.wake_nodes()
+    }
+
+    /// The work of the proxy's process, until the launcher `parent` ends.
+    pub(crate) async fn run_proxy(&self, parent: Option<u32>) -> Result<()> {
+        tokio::select! {
+            outcome = proxy::serve(&self.layout) => outcome,
+            // A paused node would never notice that it has to stop too.
+            () = signals::orphaned(parent) => self.wake_nodes(),
+        }
+    }
+
+    fn wake_nodes(&self) -> Result<()> {
         for node in self.layout.nodes() {
             self.process(node)?.map_or(Ok(()), |process| process.signal(Signal::SIGCONT))?;
         }
