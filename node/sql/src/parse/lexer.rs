@@ -51,11 +51,19 @@ pub struct Lexer<'a> {
     /// Inside `/*! ... */`, whose content counts.
     in_executable_comment: bool,
     after_dot: bool,
+    starts_statement: bool,
 }
 
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a [u8]) -> Self {
-        Self { source, offset: 0, parameters: 0, in_executable_comment: false, after_dot: false }
+        Self {
+            source,
+            offset: 0,
+            parameters: 0,
+            in_executable_comment: false,
+            after_dot: false,
+            starts_statement: true,
+        }
     }
 
     pub fn source(&self) -> &'a [u8] {
@@ -77,6 +85,7 @@ impl<'a> Lexer<'a> {
         let start = self.offset;
         let token = if is_closed { self.token() } else { Token::Invalid("an unclosed comment") };
         self.after_dot = token == Token::Symbol(".");
+        self.starts_statement = token == Token::Symbol(";");
         (token, start)
     }
 
@@ -97,6 +106,10 @@ impl<'a> Lexer<'a> {
             match self.rest() {
                 [b' ' | b'\t'..=b'\r', ..] => self.offset += 1,
                 [b'#', ..] | [b'-', b'-'] | [b'-', b'-', ..=b' ', ..] => {
+                    self.take_while(|byte| byte != b'\n');
+                }
+                // OceanBase's manual ends lines so. A client sends that ahead of the next statement.
+                [b'/', b'/', ..] if self.starts_statement => {
                     self.take_while(|byte| byte != b'\n');
                 }
                 [b'*', b'/', ..] if self.in_executable_comment => {
@@ -266,8 +279,12 @@ impl<'a> Lexer<'a> {
 }
 
 /// The length of the `!` or `!50100` that starts a comment's body, if the body is for a server
-/// of this version to run.
+/// of this version to run. TiDB's dumps mark a table's TTL in the same way.
 fn executable_marker(body: &[u8]) -> Option<usize> {
+    const TIDB_TTL: &[u8] = b"T![ttl]";
+    if body.starts_with(TIDB_TTL) {
+        return Some(TIDB_TTL.len());
+    }
     let after = body.strip_prefix(b"!")?;
     let digits = after.iter().take(6).take_while(|byte| byte.is_ascii_digit());
     let (count, version) =

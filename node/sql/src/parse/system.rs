@@ -43,7 +43,11 @@ impl Cursor<'_> {
         self.expect("=")?;
         // A negative number is for the parameter to refuse, since it can name its range.
         let sign = if self.eat("-") { "-" } else { "" };
-        Ok((name, format!("{sign}{}", self.word()?)))
+        let value = format!("{sign}{}", self.word()?);
+        if self.eat_any(&["SCOPE =", "SCOPE"]) && !self.eat("BOTH") {
+            return Err(self.unsupported_form("SCOPE ="));
+        }
+        Ok((name, value))
     }
 
     /// The TENANT clause, if there is one.

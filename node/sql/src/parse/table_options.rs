@@ -111,7 +111,14 @@ impl Cursor<'_> {
             (self.name()?, None)
         };
         self.expect("+ INTERVAL")?;
-        let amount = self.unsigned()?;
+        let quoted = if let Token::Text(text) = &self.token { text.parse().ok() } else { None };
+        let amount = match quoted {
+            Some(amount) => {
+                self.advance();
+                amount
+            }
+            None => self.unsigned()?,
+        };
         let unit = if let Token::Word(word) = self.token { ttl::Unit::parse(word) } else { None };
         let unit = unit.ok_or_else(|| {
             self.syntax_error("expected SECOND, MINUTE, HOUR, DAY, MONTH or YEAR")

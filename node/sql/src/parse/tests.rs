@@ -197,3 +197,21 @@ proptest! {
         prop_assert_eq!(select.items[0].expr(), Some(&literal));
     }
 }
+
+#[test]
+fn other_systems_spellings_mean_the_same() {
+    let create = "create table t (b datetime) ttl (b + interval 3 month)";
+    let set = "alter system set a = 1, b = 2";
+    for (spelling, plain) in [
+        ("create table t (b datetime) /*T![ttl] TTL=`b` + INTERVAL 3 MONTH */", create),
+        ("create table t (b datetime) ttl (b + interval '3' month) /*T![other] x */", create),
+        ("alter system set a = 1 scope = both, b = 2 SCOPE BOTH", set),
+        ("// 默认值\nalter system set a = 1, b = 2; // it's \"off\"", set),
+        ("// alone", ";"),
+    ] {
+        assert_eq!(parse(spelling.as_bytes()), Ok(parse(plain.as_bytes()).unwrap()), "{spelling}");
+    }
+    for (sql, code) in [("select 4 // 2", 1064), ("alter system set a = 1 scope = memory", 1235)] {
+        assert_eq!(parse(sql.as_bytes()).unwrap_err().code.0, code, "{sql}");
+    }
+}

@@ -61,7 +61,7 @@ impl<'a> Update<'a> {
         let Self { schema, row, .. } = self;
         old.decode(schema, &self.read, row)?;
         for Assignment { column, value } in self.assignments {
-            let value = value.eval(row, context)?.into_owned();
+            let value = value.eval_to_store(row, context)?;
             row[*column] = schema.columns[*column].store(value, &context.zone)?;
         }
         if !old.differs(schema, &self.assigned, row)? {
