@@ -8,16 +8,22 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use cluster_config::{TabletId, TenantId};
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use raftstore::failpoints;
+use tokio::time::Instant;
 
-use super::{Cluster, Deadline};
+use super::{ATTEMPT, Cluster, Deadline};
 use crate::Result;
 use crate::catalog::{Catalog, Table};
 use crate::consistency::{
     Consistency, ConsistencyLevel, Demand, Floor, Report, Served, Token, refused_token,
 };
 use crate::failpoints::{BUG_IGNORE_BOUND, BUG_IGNORE_TOKEN};
+
+/// A query may stop early, so it asks about no more tablets than this. Each replica renews its
+/// freshness twice a second, which soon covers the rest.
+const ASKED_AHEAD_MAX: usize = 256;
 
 /// A cheap handle.
 #[derive(Clone)]
@@ -45,6 +51,8 @@ pub struct Reader {
     client: Client,
     consistency: Consistency,
     is_reported: bool,
+    /// Set if the request reads several tablets.
+    began: Option<Instant>,
 }
 
 /// What each account has seen through this node. A tenant has one account.
@@ -96,8 +104,9 @@ impl Client {
     ) -> Result<Arc<Table>> {
         let cluster = self.cluster();
         if level != ConsistencyLevel::Strong
-            && !self.is_caught_up(&cluster.catalog(), level)
-            && !self.is_caught_up(&*cluster.fresh_catalog(deadline).await?, level)
+            && level.follows_session()
+            && !self.is_caught_up(&cluster.catalog())
+            && !self.is_caught_up(&*cluster.fresh_catalog(deadline).await?)
         {
             return Err(refused_token("it names a table that was never created"));
         }
@@ -105,22 +114,23 @@ impl Client {
     }
 
     /// Whether names mean no older tables in `catalog` than they did to the adopted token.
-    fn is_caught_up(&self, catalog: &Catalog, level: ConsistencyLevel) -> bool {
+    fn is_caught_up(&self, catalog: &Catalog) -> bool {
         let mut own = self.0.own.lock();
         own.awaited_tablet.take_if(|tablet| catalog.has_heard_of(*tablet));
         own.adopted.as_ref().is_none_or(|token| token.catalog_version() <= catalog.version())
-            && (own.awaited_tablet.is_none() || !level.follows_session())
+            && own.awaited_tablet.is_none()
     }
 
     /// Begins a request, whose reads add up to the next [`Self::last_read`].
     pub fn reader(&self, consistency: Consistency) -> Reader {
         self.0.own.lock().last_read = Some(Report::new(consistency.level));
-        Reader { client: self.clone(), consistency, is_reported: true }
+        Reader { client: self.clone(), consistency, is_reported: true, began: None }
     }
 
     /// For reads that decide what is written, which are always strong.
     pub fn reader_for_write(&self) -> Reader {
-        Reader { client: self.clone(), consistency: Consistency::STRONG, is_reported: false }
+        let consistency = Consistency::STRONG;
+        Reader { client: self.clone(), consistency, is_reported: false, began: None }
     }
 
     pub fn last_read(&self) -> Option<Report> {
@@ -163,19 +173,35 @@ impl Client {
 }
 
 impl Reader {
+    /// Call before scanning `partitions` in turn. It asks a majority about all of them in one
+    /// round, and does not wait: each scan finds the answer in its replica's freshness.
+    pub fn ask_ahead(&mut self, table: &Table, partitions: impl ExactSizeIterator<Item = usize>) {
+        if partitions.len() < 2 {
+            return;
+        }
+        let now = Instant::now();
+        self.began.get_or_insert(now);
+        let tablets = partitions.take(ASKED_AHEAD_MAX).filter_map(|it| table.tablets.get(it));
+        for tablet in tablets.filter(|it| self.demand(it.id).versions_max.is_some()) {
+            // The first poll joins the next round, which needs nobody to wait for it.
+            self.cluster().store().read_index(tablet.id, now + ATTEMPT).now_or_never();
+        }
+    }
+
     pub(super) fn cluster(&self) -> &Cluster {
         self.client.cluster()
     }
 
     pub(super) fn demand(&self, tablet: TabletId) -> Demand {
+        let request_age = self.began.map(|began| began.elapsed()).unwrap_or_default();
         if self.consistency.is_strong() {
-            return Demand::STRONG;
+            return Demand { request_age, ..Demand::STRONG };
         }
         let floor = match failpoints::hit(BUG_IGNORE_TOKEN) {
             true => Floor::Index(0),
             false => self.client.floor(tablet),
         };
-        let demand = Demand::new(self.consistency, floor);
+        let demand = Demand { request_age, ..Demand::new(self.consistency, floor) };
         if demand.age_max.is_some() && failpoints::hit(BUG_IGNORE_BOUND) {
             return Demand { versions_max: None, age_max: None, ..demand };
         }

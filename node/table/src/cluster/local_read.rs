@@ -66,7 +66,7 @@ impl Cluster {
         deadline: Deadline,
     ) -> Result<(Page, Snapshot)> {
         if demand.level == ConsistencyLevel::Strong {
-            return self.read_strongly(tablet, request, deadline).await;
+            return self.read_strongly(tablet, demand, request, deadline).await;
         }
         let mut snapshot = self.relaxed_snapshot(tablet, demand, request, deadline).await?;
         if snapshot.hides_expired(request) {
@@ -78,10 +78,11 @@ impl Cluster {
     async fn read_strongly(
         &self,
         tablet: &Tablet,
+        demand: Demand,
         request: &Arc<ReadRequest>,
         deadline: Deadline,
     ) -> Result<(Page, Snapshot)> {
-        let snapshot = self.strong_snapshot(tablet.id, deadline).await?;
+        let snapshot = self.strong_snapshot(tablet.id, demand, deadline).await?;
         let now = match snapshot.hides_expired(request) {
             // Without a clock of its own, this node must let the leader's decide.
             true => self.store().now().unwrap_or(Timestamp(i64::MAX)),
@@ -97,16 +98,31 @@ impl Cluster {
 
         let stamping = Command { bytes: Bytes::new(), slow: false, priority: Priority::Control };
         self.send(tablet, stamping, deadline).await.map_err(without_effect)?;
-        let snapshot = self.strong_snapshot(tablet.id, deadline).await?;
+        let snapshot = self.strong_snapshot(tablet.id, Demand::STRONG, deadline).await?;
         Ok((snapshot.page(request).await?, snapshot))
     }
 
-    async fn strong_snapshot(&self, tablet: TabletId, deadline: Deadline) -> Result<Snapshot> {
-        let view = self.store().read(tablet, deadline).await;
+    async fn strong_snapshot(
+        &self,
+        tablet: TabletId,
+        demand: Demand,
+        deadline: Deadline,
+    ) -> Result<Snapshot> {
+        let view = match self.index_covering(tablet, demand) {
+            Some(index) => self.store().view_from(tablet, index, deadline).await,
+            None => self.store().read(tablet, deadline).await,
+        };
         let view = view.map_err(|error| unavailable(tablet, error))?;
         let (at, node) = (view.at(), self.node());
         let served = Served { node, index: at.index, staleness: Served::CURRENT };
         Ok(Snapshot { view, time: at.stamp, served })
+    }
+
+    /// The applied index, if that is known to include all that came before the request.
+    fn index_covering(&self, tablet: TabletId, demand: Demand) -> Option<u64> {
+        let view = (!demand.request_age.is_zero()).then(|| self.store().local_view(tablet))??;
+        let age = self.store().staleness(tablet, &view).map(|staleness| staleness.age);
+        demand.is_covered_by(age).then(|| view.at().index)
     }
 
     async fn relaxed_snapshot(
@@ -117,11 +133,10 @@ impl Cluster {
         deadline: Deadline,
     ) -> Result<Snapshot> {
         let (store, id) = (self.store(), tablet.id);
-        let failed = |error| unavailable(id, error);
         let mut view =
             match store.view_from(id, demand.index, within(APPLY_PATIENCE, deadline)).await {
                 Ok(view) => view,
-                Err(error) => store.local_view(id).ok_or_else(|| failed(error))?,
+                Err(error) => store.local_view(id).ok_or_else(|| unavailable(id, error))?,
             };
         let mut confirmed = None;
         loop {
@@ -133,6 +148,13 @@ impl Cluster {
                 confirmed,
                 lacks_schema: version < Some(request.schema_version),
                 majority_is_up: self.majority_is_up(tablet),
+            };
+            let failed = |error| {
+                let (level, why) = (demand.level.name(), demand.shortfall(standing));
+                Code::UNAVAILABLE.error(format!(
+                    "Tablet {id} cannot be read at {level}: the replica on node {} {why}, and {error}",
+                    self.node()
+                ))
             };
             match demand.next_step(standing) {
                 Step::Serve => {

@@ -68,7 +68,7 @@ impl Reader {
         request: &mut Arc<ReadRequest>,
         deadline: Deadline,
     ) -> Result<(Page, Option<Snapshot>)> {
-        let (cluster, demand) = (self.cluster(), self.demand(tablet.id));
+        let (cluster, mut demand) = (self.cluster(), self.demand(tablet.id));
         let mut patience = HOST_PATIENCE;
         loop {
             let attempt = cluster.read_anywhere(tablet, demand, request, patience, deadline);
@@ -81,6 +81,8 @@ impl Reader {
             };
             match error.code {
                 Code::SCHEMA_CHANGED => {
+                    // The change may have come after the request began.
+                    demand.request_age = Duration::ZERO;
                     let refused = request.schema_version;
                     Arc::make_mut(request).schema_version =
                         match cluster.schema_version_here(table, tablet, demand.level, refused) {

@@ -63,7 +63,8 @@ impl Cluster {
 }
 
 fn encode_demand(tablet: TabletId, demand: Demand) -> Vec<u8> {
-    let Demand { level, index, versions_max, age_max } = demand;
+    // A strong read must not rest on the rates of two clocks, so the request's age stays here.
+    let Demand { level, index, versions_max, age_max, request_age: _ } = demand;
     encode([tablet.0, level as u64, index, versions_max.unwrap_or(ABSENT), micros(age_max)])
 }
 
@@ -72,7 +73,8 @@ fn decode_demand(body: &mut Bytes) -> Result<(TabletId, Demand)> {
     let known = ConsistencyLevel::ALL.into_iter().find(|&known| known as u64 == level);
     let level = known.ok_or_else(|| not_understood(format!("level {level}")))?;
     let versions_max = (versions_max != ABSENT).then_some(versions_max);
-    Ok((TabletId(tablet), Demand { level, index, versions_max, age_max: duration(age_max) }))
+    let (age_max, request_age) = (duration(age_max), Duration::ZERO);
+    Ok((TabletId(tablet), Demand { level, index, versions_max, age_max, request_age }))
 }
 
 fn encode_reply(page: &Page, Served { index, staleness, .. }: Served) -> Vec<u8> {

@@ -32,6 +32,8 @@ pub struct Demand {
     pub versions_max: Option<u64>,
     /// It must hold each write that was acknowledged longer ago than this.
     pub age_max: Option<Duration>,
+    /// How long ago the read's request began, or zero. See [`Self::is_covered_by`].
+    pub request_age: Duration,
 }
 
 /// What is known of a replica, part way through a read.
@@ -60,8 +62,13 @@ pub enum Step {
 }
 
 impl Demand {
-    pub const STRONG: Self =
-        Self { level: ConsistencyLevel::Strong, index: 0, versions_max: Some(0), age_max: None };
+    pub const STRONG: Self = Self {
+        level: ConsistencyLevel::Strong,
+        index: 0,
+        versions_max: Some(0),
+        age_max: None,
+        request_age: Duration::ZERO,
+    };
 
     pub fn new(Consistency { level, bound }: Consistency, floor: Floor) -> Self {
         use ConsistencyLevel::*;
@@ -71,7 +78,7 @@ impl Demand {
             Weak => (None, Some(bound.time)),
             Session | ConsistentPrefix | Eventual => (None, None),
         };
-        let demand = Self { level, index: 0, versions_max, age_max };
+        let demand = Self { level, index: 0, versions_max, age_max, request_age: Duration::ZERO };
         match floor {
             _ if !level.follows_session() => demand,
             Floor::Index(index) => Self { index, ..demand },
@@ -79,11 +86,16 @@ impl Demand {
         }
     }
 
+    /// Whether a replica of this age has applied an answer that was asked for after the request
+    /// began. That is as good as a new one, so one round serves all of a request's tablets.
+    pub fn is_covered_by(&self, age: Option<Duration>) -> bool {
+        age.is_some_and(|age| age < self.request_age)
+    }
+
     pub fn next_step(&self, replica: Standing) -> Step {
-        let is_too_old = self.age_max.is_some_and(|max| replica.age.is_none_or(|age| age > max));
-        let versions_max = match is_too_old || self.should_catch_up(replica) {
+        let versions_max = match self.is_too_old(replica) || self.should_catch_up(replica) {
             true => Some(0),
-            false => self.versions_max,
+            false => self.versions_max.filter(|_| !self.is_covered_by(replica.age)),
         };
         let Some(confirmed) = replica.confirmed else {
             let qualifies = versions_max.is_none() && replica.applied >= self.index;
@@ -97,6 +109,21 @@ impl Demand {
         } else {
             Step::Await(needed)
         }
+    }
+
+    /// Why a replica that could not serve the read did not qualify as it was.
+    pub fn shortfall(&self, replica: Standing) -> &'static str {
+        if replica.applied < self.index {
+            "has not reached the session's token"
+        } else if self.is_too_old(replica) {
+            "may be staler than max_stale_time_for_weak_consistency"
+        } else {
+            "may lack writes that the level must show"
+        }
+    }
+
+    fn is_too_old(&self, replica: Standing) -> bool {
+        self.age_max.is_some_and(|max| replica.age.is_none_or(|age| age > max))
     }
 
     /// Whether the replica should first catch up, where it can, though no limit says so. A node
@@ -152,6 +179,20 @@ mod tests {
         assert_eq!(step(BoundedStaleness, 0, at(15)), Step::Serve);
         assert_eq!(step(BoundedStaleness, 0, at(16)), Step::Await(11));
         assert_eq!(step(BoundedStaleness, 0, Standing { age: None, ..at(11) }), Step::Await(11));
+    }
+
+    #[test]
+    fn only_an_answer_since_the_request_began_stands_in_for_a_new_one() {
+        let step = |began_s, seen, age_s| {
+            let demand = Demand::new(Consistency { level: BoundedStaleness, bound: BOUND }, seen);
+            let replica = Standing { age: Some(seconds(age_s)), ..CUT_OFF };
+            Demand { request_age: seconds(began_s), ..demand }.next_step(replica)
+        };
+        assert_eq!(step(2, Floor::Index(10), 1), Step::Serve);
+        assert_eq!(step(2, Floor::Unknown, 1), Step::Serve);
+        assert_eq!(step(1, Floor::Index(10), 1), Step::Confirm);
+        assert_eq!(step(2, Floor::Index(11), 1), Step::Confirm);
+        assert_eq!(step(9, Floor::Index(10), 3), Step::Confirm, "t still holds");
     }
 
     #[test]

@@ -9,7 +9,7 @@
 //! # Invariants
 //!
 //! - Only a majority can say how far the log has got. So a limit in versions asks one on each
-//!   read, while a limit in time can rest on an earlier answer.
+//!   request, while a limit in time can rest on an earlier answer.
 //! - A bounded read needs an answer that was given since its node started. A restart loses the
 //!   memstore, and this is what keeps the replica from showing less than it did before.
 //! - A token never claims less than its session has seen. Where it cannot say, it says so, and

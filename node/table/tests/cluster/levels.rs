@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use cluster_config::{NodeId, TabletId};
 use table::catalog::Table;
+use table::cluster::Reader;
 use table::consistency::ConsistencyLevel::{self, *};
 use table::consistency::{Floor, Token};
 use table::tablet::Visibility::{HideExpired, ShowExpired};
 use table::{Code, Result};
+use tokio::time::Instant;
 
 use crate::harness::{Nodes, briefly, patiently, until};
 use crate::session::Session as Door;
@@ -81,11 +83,49 @@ fn relaxed_reads_outlast_the_clock_and_the_catalog_but_weak_ones_only_their_boun
         let find = async || reader.client.table("test", "t", Strong, briefly()).await;
         until("it distrusts its catalog", async || find().await.is_err()).await;
 
-        assert!(is_refused(&reader, Weak).await);
+        let error = count(&reader, Weak).await.unwrap_err();
+        assert!(error.code == Code::UNAVAILABLE && error.message.contains("staler"), "{error}");
         assert_eq!(count(&reader, Session).await, Ok(1));
         assert!(reader.client.last_read().unwrap().staleness.unwrap().age.as_secs() >= 5);
         assert_eq!(reader.at(Eventual).try_keys(&table, ShowExpired).await, Ok(vec![0]));
         assert_eq!(reader.at(Eventual).try_keys(&table, HideExpired).await, Ok(vec![]));
+    });
+}
+
+#[test]
+fn one_answer_of_a_majority_serves_all_of_a_request_and_no_later_one() {
+    Nodes::run(3, async |nodes| {
+        let (door, store) = (nodes.session(3), nodes.store(3));
+        door.set("max_stale_time_for_weak_consistency", "1h").await;
+        let table = door.create("t", 4).await;
+        nodes.session(1).insert(&table, 0..4).await;
+        let begin = |level| {
+            let mut reader = door.client.reader(door.client.consistency(Some(level)));
+            reader.ask_ahead(&table, 0..4);
+            reader
+        };
+        let (earlier, began) = ([Strong, BoundedStaleness].map(begin), Instant::now());
+        for tablet in table.tablets.iter() {
+            until("the answer is applied", async || {
+                let (elapsed, view) = (began.elapsed(), store.local_view(tablet.id).unwrap());
+                store.staleness(tablet.id, &view).is_some_and(|it| it.age < elapsed)
+            })
+            .await;
+        }
+
+        nodes.isolate(&[3]);
+        nodes.session(1).insert(&table, 4..8).await;
+        let later = [Strong, BoundedStaleness].map(begin);
+        let rows = async |reader: &Reader, partition| {
+            let mut scan = reader.scan(table.clone(), partition, door.request(&table, ShowExpired));
+            scan.next(briefly()).await.map(|page| page.unwrap().rows.len()).map_err(|it| it.code)
+        };
+        for (earlier, later) in earlier.iter().zip(&later) {
+            for partition in 0..4 {
+                assert_eq!(rows(earlier, partition).await, Ok(1));
+            }
+            assert_eq!(rows(later, 3).await, Err(Code::UNAVAILABLE));
+        }
     });
 }
 
@@ -128,7 +168,8 @@ fn a_session_never_reads_the_table_that_it_dropped() {
         let (writer, reader) = (nodes.session(1), nodes.session(3));
         writer.cluster.drop_table(writer.name("t"), patiently()).await.unwrap();
         carry(&writer, &reader);
-        assert!(is_refused(&reader, Session).await && is_refused(&reader, Eventual).await);
+        assert!(is_refused(&reader, Session).await && is_refused(&reader, Weak).await);
+        assert_eq!(count(&reader, Eventual).await, Ok(1), "it owes the token nothing");
 
         let findings =
             async |table| writer.cluster.check_table(table, Duration::from_secs(60)).await;

@@ -118,12 +118,14 @@ impl Session {
         self.client.write(table, write, patiently()).await.unwrap();
     }
 
-    pub fn scan(&self, table: &Arc<Table>, partition: usize, visibility: Visibility) -> Scan {
+    pub fn request(&self, table: &Table, visibility: Visibility) -> ReadRequest {
         let output = Output::Rows(vec![Expr::Column(0), Expr::Column(1)]);
-        let request =
-            ReadRequest::new(&table.schema, self.context(), visibility, Keys::all(), output);
+        ReadRequest::new(&table.schema, self.context(), visibility, Keys::all(), output)
+    }
+
+    pub fn scan(&self, table: &Arc<Table>, partition: usize, visibility: Visibility) -> Scan {
         let reader = self.client.reader(self.client.consistency(Some(self.level)));
-        reader.scan(table.clone(), partition, request)
+        reader.scan(table.clone(), partition, self.request(table, visibility))
     }
 
     pub async fn try_keys(&self, table: &Arc<Table>, visibility: Visibility) -> Result<Vec<i64>> {
