@@ -104,6 +104,11 @@ impl LocalCluster {
 
     /// Returns once the node serves or, if it cannot reach a majority, once it answers.
     pub async fn start(&self, node: NodeId) -> Result<Status> {
+        if let Some(process) = self.process(node)?
+            && self.faults().await.contains(&Fault::Paused { node, pid: process.pid.as_raw() })
+        {
+            bail!("node {node} is paused: `ebb cluster resume {node}` lets it go on");
+        }
         let started = |status: &Status| {
             let is_up = |node: &&NodeStatus| node.state == State::Up;
             let is_done =

@@ -63,7 +63,11 @@ fn a_paused_node_resumes_or_goes_down_with_the_rest() -> Result<()> {
     let sandbox = detached(" --faults")?;
     sandbox.ebb("cluster pause 1")?;
     assert!(sandbox.ebb("cluster status")?.contains("unresponsive, paused"));
+    sandbox.refuses("cluster start 1", "node 1 is paused")?;
     sandbox.ebb("cluster resume 1")?;
+    sandbox.ebb("cluster pause 3")?;
+    sandbox.ebb("cluster kill 3")?;
+    sandbox.ebb("cluster start 3")?;
     sandbox.ebb("cluster pause 2")?;
     assert_eq!(sandbox.states()?, [Up, Unresponsive, Up]);
     sandbox.ebb("cluster down")?;
