@@ -54,6 +54,27 @@ async fn catches(bug: &str, workload: Workload, fault: &str, rule: Rule) -> Resu
     until_shown(run, |verdicts| verdicts.broken().contains(&rule)).await
 }
 
+/// Whether each guarantee met operations to judge, at each level that promises it.
+fn judges_every_promise(verdicts: &Verdicts) -> bool {
+    use Level::*;
+    use Rule::*;
+    let with_token = &[Strong, BoundedStaleness, Weak, Session];
+    let by_level: [(&[Rule], &[Level]); 7] = [
+        (&[Linearizable, Fresh], &[Strong]),
+        (&[VersionBound], &[BoundedStaleness]),
+        (&[TimeBound, Window], &[BoundedStaleness, Weak]),
+        (&[SessionOrder], &[Session]),
+        (&[Converge], &[Eventual]),
+        (&[Prefix, MonotonicWrites], &Level::ALL),
+        (&[MonotonicReads, ReadYourWrites], with_token),
+    ];
+    let of_expiry = [LiveRowKept, Refresh, ExpiredRowHidden, NoResurrection, TtlCounters];
+    let judges = |rules: &[Rule], level| rules.iter().all(|&it| verdicts.checks(it, level) > 0);
+    by_level.iter().all(|(rules, levels)| levels.iter().all(|&it| judges(rules, Some(it))))
+        && judges(&of_expiry, None)
+        && judges(&[Set, Counter, Checksums], None)
+}
+
 #[tokio::test]
 async fn every_workload_keeps_its_promises_through_crashes() -> Result<()> {
     let faults = ["kill:leader", "crash:after-snapshot-install", "disk:power-cut", "disk:full"];
@@ -64,7 +85,8 @@ async fn every_workload_keeps_its_promises_through_crashes() -> Result<()> {
 #[tokio::test]
 async fn a_broken_network_makes_only_the_weaker_levels_stale() -> Result<()> {
     let run = plan(&Workload::ALL, &["partition:leader", "pause", "delay", "clock:jump"])?;
-    until_shown(run, |verdicts| verdicts.anomalies(Rule::Fresh, Level::Eventual) > 0).await
+    let is_stale = |verdicts: &Verdicts| verdicts.anomalies(Rule::Fresh, Level::Eventual) > 0;
+    until_shown(run, |verdicts| is_stale(verdicts) && judges_every_promise(verdicts)).await
 }
 
 #[tokio::test]

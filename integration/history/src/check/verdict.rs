@@ -72,6 +72,11 @@ impl Verdicts {
         self.get(rule, Some(level)).map_or(0, |verdict| verdict.violations)
     }
 
+    /// How often `rule` was applied. A rule with nothing to judge is never broken.
+    pub fn checks(&self, rule: Rule, level: Option<Level>) -> usize {
+        self.get(rule, level).map_or(0, |verdict| verdict.checked)
+    }
+
     pub(crate) fn get(&self, rule: Rule, level: Option<Level>) -> Option<&Verdict> {
         self.0.get(&(rule, level))
     }
