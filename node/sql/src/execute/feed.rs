@@ -58,11 +58,12 @@ type Requests = std::iter::Zip<std::vec::IntoIter<(usize, Keys)>, std::iter::Rep
 
 impl Tablets {
     pub fn new(
-        reader: Reader,
+        mut reader: Reader,
         table: Arc<Table>,
         request: ReadRequest,
         reach: Vec<(usize, Keys)>,
     ) -> Self {
+        reader.ask_ahead(&table, reach.iter().map(|&(partition, _)| partition));
         let copies = std::iter::repeat_n(request, reach.len());
         Self { reader, table, requests: reach.into_iter().zip(copies), current: None }
     }
