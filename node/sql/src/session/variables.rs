@@ -180,7 +180,10 @@ impl Variables {
             Kind::Autocommit => self.autocommit = switch(name, &text)?,
             Kind::HideExpiredRows => self.hide_expired_rows = switch(name, &text)?,
             Kind::QueryTimeout => match text.parse() {
-                Ok(us @ 1..=QUERY_TIMEOUT_US_MAX) => self.query_timeout = Duration::from_micros(us),
+                // Tools set a huge number to mean no limit.
+                Ok(us @ 1..) => {
+                    self.query_timeout = Duration::from_micros(QUERY_TIMEOUT_US_MAX.min(us))
+                }
                 _ => return Err(bad_value(name, &text, "a positive number of microseconds")),
             },
             Kind::ReadConsistency => self.read_consistency = Some(level(name, &text)?),
