@@ -1,11 +1,11 @@
 //! Carries statements out, by calls on the cluster.
 //!
 //! `planned` runs the statements about rows. A query then goes on in `query`, which pulls pages
-//! from a `feed` through a `pipeline`, and the others in `write`. The rest need no plan: `admin`,
-//! `check`, `set` and `show`.
+//! from a `feed` through a `pipeline`, and the others in `write`. The rest need no plan: `check`,
+//! `define`, `set`, `show` and `system`.
 
-mod admin;
 mod check;
+mod define;
 mod feed;
 mod groups;
 mod pipeline;
@@ -14,6 +14,7 @@ mod query;
 mod set;
 mod show;
 mod sorter;
+mod system;
 mod write;
 
 use std::sync::Arc;
@@ -84,7 +85,7 @@ impl Executor<'_> {
                 self.plan(compiled, consistency).await?.headings()
             }
             Statement::Show(show) => self.listing(&show.listing, compiled).await?.headings.into(),
-            Statement::ExplainAlter { .. } => admin::dry_run_headings(),
+            Statement::ExplainAlter { .. } => define::dry_run_headings(),
             Statement::CheckTables(_) => check::headings(),
             _ => Arc::new([]),
         })

@@ -11,7 +11,7 @@ use super::{
 use crate::Result;
 use crate::codec::{Keys, RowKey};
 use crate::expr::{Aggregate, Context, Expr, Partial};
-use crate::proto::tablet::{self as pb, ReadRequest_oneof_bound as Bound};
+use crate::proto::read::{self as pb, ReadRequest_oneof_bound as Bound};
 use crate::tablet::{Output, Page, ReadRequest, Visibility};
 
 impl ReadRequest {

@@ -1,4 +1,4 @@
-//! DDL and ALTER SYSTEM.
+//! The statements that create, alter and drop.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -11,13 +11,13 @@ use table::value::ColumnType;
 use table::{Code, Result};
 
 use super::{Answer, Compiled, Executor, ResultSet};
-use crate::ast::{self, AlterSystem, Ddl, Definition, SystemAction};
+use crate::ast::{self, Ddl, Definition};
 use crate::error::code;
 use crate::session::Level;
 use crate::wire::rows::Heading;
 
 /// How long a statement that visits every tablet may take, once the meta group has answered.
-const JOB_ALLOWANCE: Duration = Duration::from_secs(120);
+pub const JOB_ALLOWANCE: Duration = Duration::from_secs(120);
 const DRY_RUN_ALLOWANCE: Duration = Duration::from_secs(3600);
 
 impl Executor<'_> {
@@ -76,12 +76,12 @@ impl Executor<'_> {
     }
 
     /// Fails within the query timeout if the meta group has no quorum, and otherwise allows more.
-    async fn long_deadline(&self, allowance: Duration) -> Result<Deadline> {
+    pub(super) async fn long_deadline(&self, allowance: Duration) -> Result<Deadline> {
         self.server.cluster.fresh_catalog(self.session.deadline()).await?;
         Ok(self.session.deadline() + allowance)
     }
 
-    fn qualify(&self, name: &ast::TableName, compiled: &Compiled) -> Result<TableName> {
+    pub(super) fn qualify(&self, name: &ast::TableName, compiled: &Compiled) -> Result<TableName> {
         let database = compiled.database_of(name)?.to_owned();
         Ok(TableName { tenant: self.session.tenant, database, table: name.table.clone() })
     }
@@ -143,30 +143,6 @@ impl Executor<'_> {
             self.server.cluster.count_expired_under(name, alteration.clone(), deadline).await?;
         let rows = vec![vec![counts.expired.into(), counts.rows.into()]];
         Ok(Answer::Rows(ResultSet { headings: dry_run_headings(), rows, rest: None }))
-    }
-
-    pub(super) async fn alter_system(
-        &mut self,
-        alter: &AlterSystem,
-        compiled: &Compiled,
-    ) -> Result<()> {
-        let (cluster, caller) = (&self.server.cluster, self.session.tenant);
-        let (tenants, deadline) = (alter.tenants.clone(), self.session.deadline());
-        let warnings = match &alter.action {
-            SystemAction::Set(values) => {
-                cluster.set_parameters(caller, tenants, values.clone(), deadline).await?
-            }
-            SystemAction::Ttl { command, table } => {
-                let table = table.as_ref().map(|name| self.qualify(name, compiled)).transpose()?;
-                cluster.control_ttl(caller, tenants, *command, table, deadline).await?
-            }
-            SystemAction::Freeze(kind) => {
-                let deadline = self.long_deadline(JOB_ALLOWANCE).await?;
-                return cluster.freeze(caller, tenants, *kind, deadline).await;
-            }
-        };
-        self.session.report(Level::Warning, warnings);
-        Ok(())
     }
 }
 

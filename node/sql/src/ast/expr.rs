@@ -1,0 +1,58 @@
+//! Expressions.
+
+use std::fmt;
+
+use table::expr::{AggregateFunction, Function, IntervalUnit};
+use table::value::Value;
+
+use super::Fact;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Expr {
+    Literal(Value),
+    /// Bytes, except beside a number.
+    Hex(Vec<u8>),
+    Parameter(usize),
+    Fact(Fact),
+    Column(Box<ColumnName>),
+    /// `VALUES(column)`: what an INSERT that met a duplicate key was going to store.
+    Proposed(Box<ColumnName>),
+    /// Only as the whole of a value that is assigned.
+    Default,
+    Call(Function, Vec<Expr>),
+    /// The value, and then the list.
+    In(Vec<Expr>),
+    AddInterval(Box<[Expr; 2]>, IntervalUnit),
+    Aggregate {
+        function: AggregateFunction,
+        distinct: bool,
+        operands: Vec<Expr>,
+    },
+}
+
+impl Expr {
+    pub fn has_aggregate(&self) -> bool {
+        match self {
+            Self::Aggregate { .. } => true,
+            Self::Call(_, operands) | Self::In(operands) => {
+                operands.iter().any(Self::has_aggregate)
+            }
+            Self::AddInterval(operands, _) => operands.iter().any(Self::has_aggregate),
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ColumnName {
+    /// Nothing, a table, or a database and a table.
+    pub qualifier: Vec<String>,
+    pub name: String,
+}
+
+impl fmt::Display for ColumnName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.qualifier.iter().try_for_each(|part| write!(f, "{part}."))?;
+        f.write_str(&self.name)
+    }
+}

@@ -1,0 +1,56 @@
+//! A statement as it was written: names are still names, and nothing has been looked up.
+
+mod definition;
+mod expr;
+mod rows;
+mod session;
+mod system;
+
+use table::schema::Alteration;
+
+pub use self::definition::*;
+pub use self::expr::*;
+pub use self::rows::*;
+pub use self::session::*;
+pub use self::system::*;
+
+#[derive(Debug, PartialEq)]
+pub enum Statement {
+    Select(Box<Select>),
+    Insert(Box<Insert>),
+    Change(Box<Change>),
+    Define(Definition),
+    /// Counts the rows that a TTL definition would expire, and changes nothing.
+    ExplainAlter {
+        table: TableName,
+        alteration: Alteration,
+    },
+    /// Compares the replicas of each table.
+    CheckTables(Vec<TableName>),
+    AlterSystem(AlterSystem),
+    Set(Vec<Set>),
+    Use(String),
+    Show(Show),
+    Transaction(Transaction),
+    /// Only comments.
+    Nothing,
+}
+
+impl Statement {
+    /// The table whose rows the statement reads or writes, and the clause that names it.
+    pub fn subject(&self) -> (Option<&TableName>, Option<&Source>) {
+        let source = match self {
+            Self::Insert(insert) => return (Some(&insert.table), None),
+            Self::Select(select) => select.source.as_ref(),
+            Self::Change(change) => Some(&change.source),
+            _ => None,
+        };
+        (source.map(|source| &source.table), source)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TableName {
+    pub database: Option<String>,
+    pub table: String,
+}

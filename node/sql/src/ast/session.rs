@@ -1,0 +1,94 @@
+//! What a session knows, sets and shows.
+
+use table::catalog::Scope;
+
+use super::{Expr, TableName};
+
+/// Something that the session knows, and that may differ each time a statement runs.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fact {
+    Variable(Variable),
+    Database,
+    User,
+    ConnectionId,
+}
+
+impl Fact {
+    /// Finds the fact that a function without arguments gives.
+    pub fn named(function: &str) -> Option<Self> {
+        Some(match function.to_ascii_uppercase().as_str() {
+            "DATABASE" | "SCHEMA" => Self::Database,
+            "USER" | "CURRENT_USER" | "SESSION_USER" | "SYSTEM_USER" => Self::User,
+            "CONNECTION_ID" => Self::ConnectionId,
+            "VERSION" => Self::Variable(Variable::spelled("version")),
+            _ => return None,
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    pub scope: VariableScope,
+    /// In lower case.
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum VariableScope {
+    Session,
+    Global,
+}
+
+impl Variable {
+    /// Reads what follows `@@`.
+    pub fn spelled(spelling: &str) -> Self {
+        let spelling = spelling.to_ascii_lowercase();
+        let (scope, name) = match spelling.split_once('.') {
+            Some(("global", name)) => (VariableScope::Global, name),
+            Some(("session" | "local", name)) => (VariableScope::Session, name),
+            _ => (VariableScope::Session, &*spelling),
+        };
+        Self { scope, name: name.to_owned() }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Set {
+    pub variable: Variable,
+    pub value: Expr,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Show {
+    pub listing: Listing,
+    pub filter: Option<ShowFilter>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Listing {
+    Databases,
+    Tables { database: Option<String>, full: bool },
+    CreateTable(TableName),
+    Columns { table: TableName, full: bool },
+    Variables(VariableScope),
+    Status(VariableScope),
+    Warnings,
+    Errors,
+    Parameters(Scope),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum ShowFilter {
+    Like(String),
+    Where(Expr),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Transaction {
+    Begin,
+    Commit,
+    Rollback,
+    Savepoint(String),
+    RollbackTo(String),
+    Release(String),
+}

@@ -1,0 +1,18 @@
+//! ALTER SYSTEM.
+
+use table::catalog::{FreezeKind, Scope};
+
+use super::TableName;
+
+#[derive(Debug, PartialEq)]
+pub struct AlterSystem {
+    pub action: SystemAction,
+    pub tenants: Scope,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum SystemAction {
+    Set(Vec<(String, String)>),
+    Ttl { command: ttl::Command, table: Option<TableName> },
+    Freeze(FreezeKind),
+}
