@@ -113,11 +113,14 @@ impl Code {
     pub const INVALID_JSON: Self = Self(3140);
     pub const JSON_IN_KEY: Self = Self(3152);
     pub const JSON_TOO_DEEP: Self = Self(3157);
+    pub const BAD_CHECK: Self = Self(3814);
+    pub const DUPLICATE_CHECK: Self = Self(3822);
     pub const COLUMN_IN_USE: Self = Self(3855);
     /// The write may have been applied, or may yet be.
     pub const OUTCOME_UNKNOWN: Self = Self(4012);
     /// An earlier statement about the same name has not finished.
     pub const NAME_BUSY: Self = Self(4023);
+    pub const CHECK_VIOLATED: Self = Self(4025);
     /// The tenant's memstore or a queue stayed full until the deadline.
     pub const OVERLOADED: Self = Self(4030);
     /// No leader, majority or confirmed clock was found before the deadline.
