@@ -3,6 +3,7 @@
 //!
 //! Every other crate imports this one, so the ids that they share live here too.
 
+pub mod balance;
 mod ids;
 pub mod parameters;
 pub mod placement;
