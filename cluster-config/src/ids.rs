@@ -24,6 +24,11 @@ id! {
     /// A node with its data folder. Counts from 1.
     NodeId(u32)
 }
+id! {
+    /// Drawn at random when a cluster is founded, since names repeat. Never 0 after that.
+    #[derive(Default)]
+    ClusterId(u64)
+}
 id! { TenantId(u64) }
 id! { DatabaseId(u64) }
 id! { TableId(u64) }
@@ -39,6 +44,12 @@ id! {
     /// A member of one Raft group. The id names its node, so a message needs no look-up to find
     /// its way, and a generation, so a replica that returns to a node is a new member.
     ReplicaId(u64)
+}
+
+impl ClusterId {
+    pub fn new(number: u64) -> Option<Self> {
+        (number != 0).then_some(Self(number))
+    }
 }
 
 impl TenantId {

@@ -11,5 +11,5 @@ pub mod settings;
 mod timestamp;
 pub mod units;
 
-pub use ids::{ColumnId, DatabaseId, NodeId, ReplicaId, TableId, TabletId, TenantId};
+pub use ids::{ClusterId, ColumnId, DatabaseId, NodeId, ReplicaId, TableId, TabletId, TenantId};
 pub use timestamp::Timestamp;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cluster_config::NodeId;
+use cluster_config::{ClusterId, NodeId};
 
 use crate::{Disk, Network, SystemClock, SystemDisk, Tcp, WallClock};
 
@@ -14,9 +14,11 @@ pub struct Config {
     pub node: NodeId,
     /// A peer that names another cluster is turned away.
     pub cluster: String,
+    /// Known at the first start only to a node that has joined. Founders learn it from a roster.
+    pub cluster_id: Option<ClusterId>,
     /// Gets the folders `log` and `tablets`.
     pub dir: PathBuf,
-    /// The peer address of every node, this one included.
+    /// Where this node listens, and where it looks for others. It stands in for the first roster.
     pub peers: BTreeMap<NodeId, String>,
     pub worker_threads: usize,
     pub block_cache_bytes: u64,

@@ -67,7 +67,7 @@ pub use machine::{
     Applied, COMMAND_BYTES_MAX, Command, MachineFactory, Position, Priority, Published,
     StateMachine,
 };
-pub use net::{Connection, Network, Tcp};
+pub use net::{Connection, Network, PeerStatus, Roster, Tcp, knock};
 pub use read::Staleness;
 pub use replica::{Leader, ReplicaSpec};
 pub use storage::{Budget, Footprint, Memstore, View};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use actix::{Addr, ArbiterHandle};
@@ -15,13 +15,15 @@ use slog::Logger;
 use tokio::sync::{Semaphore, watch};
 
 use crate::clock::Clock;
+use crate::error::fatal;
 use crate::log::{Identity, Log, LogWriter};
-use crate::net::Link;
+use crate::net::Peers;
+use crate::proto::peer::Pong;
 use crate::read::ReadQueue;
 use crate::replica::Replica;
 use crate::storage::{Account, Forest, Review, Worker};
 use crate::write::Routes;
-use crate::{CallError, Config, Leader, Network, Priority, Seams, StorageError, snapshot};
+use crate::{Config, Leader, Network, PeerStatus, Priority, Roster, Seams, StorageError, snapshot};
 
 pub type CallHandler = Box<dyn Fn(Bytes) -> BoxFuture<'static, Bytes> + Send + Sync>;
 
@@ -30,6 +32,9 @@ pub struct Node {
     pub identity: Identity,
     /// Set once a peer has said why this node must stop.
     pub expulsion: watch::Sender<Option<String>>,
+    /// The node is about to stop, and wants to lead nothing.
+    pub draining: AtomicBool,
+    pub disk_is_low: AtomicBool,
     pub logger: Logger,
     pub arbiters: Vec<ArbiterHandle>,
     pub clock: Clock,
@@ -40,8 +45,10 @@ pub struct Node {
     pub worker: OnceLock<Addr<Worker>>,
 
     pub network: Arc<dyn Network>,
-    pub links: BTreeMap<NodeId, Arc<Link>>,
+    pub peers: Peers,
+    /// Answers the calls of members, as `doorman` does those of others.
     pub handler: RwLock<Option<CallHandler>>,
+    pub doorman: RwLock<Option<CallHandler>>,
     pub snapshots_in: Semaphore,
     pub snapshots_out: Semaphore,
 
@@ -77,20 +84,31 @@ impl Node {
 
         let identity = Identity::boot(log.clone())?;
         let boot = identity.boot;
-        let peers = config.peers.keys().filter(|&&peer| peer != config.node);
+        let roster = identity.roster().unwrap_or_else(|| Roster {
+            cluster: config.cluster_id,
+            addresses: config.peers.clone(),
+            ..Roster::default()
+        });
         Ok(Self {
+            expulsion: watch::Sender::new(identity.expulsion()),
             identity,
-            expulsion: watch::Sender::default(),
+            draining: AtomicBool::new(false),
+            disk_is_low: AtomicBool::new(false),
             logger,
             arbiters,
-            clock: Clock::new(seams.clock, config.peers.len(), config.max_clock_offset),
+            clock: Clock::new(
+                seams.clock,
+                roster.timekeepers(config.node),
+                config.max_clock_offset,
+            ),
             writer: LogWriter::start(log.clone())?,
             log,
             forest,
             worker: OnceLock::new(),
             network: seams.network,
-            links: peers.map(|&peer| (peer, Arc::new(Link::new(peer, boot)))).collect(),
+            peers: Peers::new(roster),
             handler: RwLock::default(),
+            doorman: RwLock::default(),
             snapshots_in: Semaphore::new(snapshot::TRANSFERS_MAX),
             snapshots_out: Semaphore::new(snapshot::TRANSFERS_MAX),
             reads: ReadQueue::default(),
@@ -112,12 +130,26 @@ impl Node {
         self.last_number.fetch_add(1, Relaxed)
     }
 
-    pub fn link(&self, peer: NodeId) -> Result<&Arc<Link>, CallError> {
-        self.links.get(&peer).ok_or(CallError::NotSent)
+    pub fn status(&self) -> PeerStatus {
+        PeerStatus {
+            boot: self.identity.boot,
+            draining: self.draining.load(Relaxed),
+            disk_is_low: self.disk_is_low.load(Relaxed),
+        }
     }
 
-    pub fn is_reachable(&self, node: NodeId) -> bool {
-        node == self.id() || self.link(node).is_ok_and(|link| link.is_reachable())
+    pub fn pong(&self) -> Pong {
+        let PeerStatus { boot, draining, disk_is_low } = self.status();
+        Pong { boot, draining, disk_is_low, ..self.clock.pong() }
+    }
+
+    /// May block on a sync, which no longer matters to a node that must stop.
+    pub fn expel(&self, reason: String) {
+        if self.expulsion.borrow().is_none() {
+            let kept = self.identity.keep_expulsion(&reason);
+            kept.unwrap_or_else(|error| fatal("recording an expulsion", error));
+            self.expulsion.send_replace(Some(reason));
+        }
     }
 
     pub fn arbiter_of(&self, tablet: TabletId) -> usize {

@@ -15,15 +15,15 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout_at;
 
 use crate::log::LogWrite;
-use crate::net::{Kind, accept_peers};
+use crate::net::{Kind, accept_peers, meet};
 use crate::node::Node;
 use crate::proto::peer::Opaque;
 use crate::replica::Mark;
 use crate::storage::{Chore, Worker};
 use crate::{
     Applied, Audit, Budget, CallError, Command, Config, Deadline, Footprint, Leader, Memstore,
-    Priority, ReadError, ReplicaSpec, Seams, Staleness, StorageError, View, WriteError, audit,
-    read, replica, write,
+    PeerStatus, Priority, ReadError, ReplicaSpec, Roster, Seams, Staleness, StorageError, View,
+    WriteError, audit, read, replica, write,
 };
 
 const CLOCK_REVIEW_INTERVAL: Duration = Duration::from_millis(200);
@@ -59,9 +59,7 @@ impl Store {
         first.spawn(read::run_rounds(node.clone()));
         first.spawn(read::keep_fresh(node.clone()));
         first.spawn(review_clock(node.clone()));
-        for (link, arbiter) in node.links.values().zip(node.arbiters.iter().cycle()) {
-            arbiter.spawn(link.clone().maintain(node.clone()));
-        }
+        node.follow_roster();
         for (number, arbiter) in node.arbiters.iter().enumerate() {
             arbiter.spawn(replica::tick_replicas(node.clone(), number));
         }
@@ -77,13 +75,14 @@ impl Store {
             threads.into_iter().for_each(|thread| drop(thread.join()));
             node.writer.stop();
             node.handler.write().take();
+            node.doorman.write().take();
             node.open_replicas.write().clear();
         });
         stopped.await.ok();
     }
 
-    /// Resolves, with the reason, if a peer finds that this node has lost its data. No peer that
-    /// knew it will listen to it again, so it should stop.
+    /// Resolves, with the reason, if this node turns out to be no member: it has lost its data, or
+    /// was removed. Its peers will not listen to it again, so it should stop.
     pub async fn expelled(&self) -> String {
         let mut expulsion = self.node.expulsion.subscribe();
         let reason = expulsion.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
@@ -107,6 +106,34 @@ impl Store {
         *self.node.handler.write() = Some(Box::new(handler));
     }
 
+    /// Sets what answers a [`knock`](crate::knock).
+    pub fn serve_strangers(
+        &self,
+        handler: impl Fn(Bytes) -> BoxFuture<'static, Bytes> + Send + Sync + 'static,
+    ) {
+        *self.node.doorman.write() = Some(Box::new(handler));
+    }
+
+    pub fn cluster_name(&self) -> &str {
+        &self.node.config.cluster
+    }
+
+    pub fn roster(&self) -> Arc<Roster> {
+        self.node.peers.roster()
+    }
+
+    /// Stores the roster, and links this node to those in it. An older one is ignored.
+    pub async fn adopt_roster(&self, roster: Roster) -> Result<(), StorageError> {
+        let node = self.node.clone();
+        spawn_blocking(move || node.adopt_roster(roster)).await.map_err(std::io::Error::other)?
+    }
+
+    /// Looks for a member at `address`, in the background. If what answers is of another cluster,
+    /// this node is [expelled](Self::expelled).
+    pub fn meet(&self, address: String) {
+        self.node.arbiters[0].spawn(meet(self.node.clone(), address));
+    }
+
     /// Sends a request once, to any node, this one included.
     pub async fn call(
         &self,
@@ -128,6 +155,16 @@ impl Store {
     /// Whether the node has answered a ping lately.
     pub fn is_reachable(&self, node: NodeId) -> bool {
         self.node.is_reachable(node)
+    }
+
+    /// `None` unless the node, which may be this one, is reachable.
+    pub fn peer_status(&self, node: NodeId) -> Option<PeerStatus> {
+        self.node.peer(node)
+    }
+
+    /// For how long the node has not answered, at most since this one started.
+    pub fn silence_of(&self, node: NodeId) -> Duration {
+        self.node.link(node).map_or(Duration::ZERO, |link| link.silence())
     }
 
     /// Cluster time, unless no majority of nodes has confirmed this node's clock lately.
@@ -285,7 +322,6 @@ impl Store {
     }
 }
 
-/// Peers' answers also prompt a review, but a lone node hears none.
 async fn review_clock(node: Arc<Node>) {
     loop {
         tokio::time::sleep(CLOCK_REVIEW_INTERVAL).await;

@@ -96,6 +96,7 @@ impl Node<'_> {
         raftstore::Config {
             node: self.identity.node_id,
             cluster: self.identity.cluster_name.clone(),
+            cluster_id: None,
             dir: self.settings.data_dir.clone(),
             peers: self.identity.members.clone(),
             worker_threads: self.settings.worker_threads,

@@ -43,7 +43,16 @@ pub struct Agreement {
 
 impl Agreement {
     pub fn new(nodes: usize, max_offset: Duration) -> Self {
-        Self { majority: nodes / 2 + 1, max_offset, readings: BTreeMap::new(), confirmation: None }
+        Self {
+            majority: majority_of(nodes),
+            max_offset,
+            readings: BTreeMap::new(),
+            confirmation: None,
+        }
+    }
+
+    pub fn count_on(&mut self, nodes: usize) {
+        self.majority = majority_of(nodes);
     }
 
     pub fn time_at(&self, uptime: Duration) -> Option<Timestamp> {
@@ -91,6 +100,10 @@ impl Agreement {
     fn is_backed(&self, origin: Timestamp, clocks: impl Iterator<Item = Timestamp>) -> bool {
         clocks.filter(|&clock| distance(clock, origin) <= self.max_offset).count() >= self.majority
     }
+}
+
+fn majority_of(nodes: usize) -> usize {
+    nodes / 2 + 1
 }
 
 fn distance(a: Timestamp, b: Timestamp) -> Duration {

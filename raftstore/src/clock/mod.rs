@@ -44,6 +44,11 @@ impl Clock {
         clock
     }
 
+    /// Sets how many nodes the majority is of.
+    pub fn count_on(&self, nodes: usize) {
+        self.agreement.lock().count_on(nodes);
+    }
+
     pub fn now(&self) -> Option<Timestamp> {
         self.agreement.lock().time_at(self.uptime())
     }
@@ -66,7 +71,10 @@ impl Clock {
             cluster_time: (pong.cluster_time != 0).then_some(Timestamp(pong.cluster_time)),
         };
         self.agreement.lock().hear(peer, reading);
-        self.review();
+        // A review takes in every peer, so once there is a time it is left to the timer.
+        if self.now().is_none() {
+            self.review();
+        }
     }
 
     pub fn review(&self) {

@@ -1,4 +1,4 @@
-//! Which log is this node's, and which are its peers'.
+//! The node's own record: which log is its own, and who its peers are.
 //!
 //! A node that loses its log has forgotten its votes and the entries that it acknowledged. Back
 //! under its old id, it could help elect a leader that lacks an acknowledged write. It cannot know
@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use raft_engine::LogBatch;
 
 use super::{Log, NODE_GROUP, STATE_KEY};
-use crate::StorageError;
 use crate::proto::stored::NodeState;
+use crate::{Roster, StorageError};
 
 pub struct Identity {
     /// How often the node has started. Ids that contain the count are never repeated.
@@ -27,7 +27,7 @@ impl Identity {
 
     /// Counts this start of the node, durably.
     pub fn boot(log: Log) -> Result<Self, StorageError> {
-        let first = || NodeState { disk: fastrand::u64(..), ..Default::default() };
+        let first = || NodeState { disk: fastrand::u64(1..), ..Default::default() };
         let mut state = log.state_of(NODE_GROUP)?.unwrap_or_else(first);
         state.boot += 1;
         save(&log, &state)?;
@@ -43,6 +43,36 @@ impl Identity {
         state.peer_disks.insert(peer.0, disk);
         save(&self.log, &state)?;
         Ok(true)
+    }
+
+    pub fn disk_of(&self, peer: NodeId) -> Option<u64> {
+        self.state.lock().peer_disks.get(&peer.0).copied()
+    }
+
+    pub fn roster(&self) -> Option<Roster> {
+        self.state.lock().roster.as_ref().map(Roster::from_stored)
+    }
+
+    /// Blocks on a sync.
+    pub fn keep_roster(&self, roster: &Roster) -> Result<(), StorageError> {
+        let mut state = self.state.lock();
+        state.set_roster(roster.to_stored());
+        save(&self.log, &state)
+    }
+
+    pub fn expulsion(&self) -> Option<String> {
+        Some(self.state.lock().expulsion.clone()).filter(|reason| !reason.is_empty())
+    }
+
+    /// Makes later starts fail too, lest a supervisor's restart run a second cluster. Only a new
+    /// log is marked, so that no peer's mistake can lock data away. Blocks on a sync.
+    pub fn keep_expulsion(&self, reason: &str) -> Result<(), StorageError> {
+        if self.boot > 1 {
+            return Ok(());
+        }
+        let mut state = self.state.lock();
+        state.expulsion = reason.to_owned();
+        save(&self.log, &state)
     }
 }
 

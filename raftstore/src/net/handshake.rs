@@ -5,19 +5,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cluster_config::NodeId;
-use tokio::time::timeout;
+use futures_util::FutureExt;
+use futures_util::future::select_ok;
+use tokio::task::spawn_blocking;
+use tokio::time::{sleep, timeout};
 
-use super::{Connection, Framed};
-use crate::Config;
+use super::Framed;
+use super::roster::{Host, Objection, VERSION};
 use crate::error::fatal;
 use crate::node::Node;
 use crate::proto::peer::{Hello, Verdict};
 
-/// A node accepts every version from the oldest on, so that a cluster can be upgraded a node at a
-/// time. It is the newer side that must speak down.
-const VERSION: u32 = 1;
-const VERSION_OLDEST: u32 = 1;
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(3);
+pub(super) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(3);
+/// Longer than the peers of a node take to dial it.
+const NEWBORN_FOR: Duration = Duration::from_secs(10);
+const MEETING_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -26,72 +28,97 @@ pub enum Purpose {
 }
 
 pub async fn dial(node: &Node, to: NodeId, purpose: Purpose) -> io::Result<Framed> {
-    let address = node.config.peers.get(&to).ok_or(io::ErrorKind::AddrNotAvailable)?;
     let hello = Hello {
+        to: to.0,
+        your_disk: node.identity.disk_of(to).unwrap_or_default(),
+        snapshot: purpose == Purpose::Snapshot,
+        ..introduction(node)
+    };
+    let addresses = node.addresses_of(to);
+    if addresses.is_empty() {
+        return Err(io::ErrorKind::AddrNotAvailable.into());
+    }
+    let attempt = async |address| {
+        let (framed, verdict) = say_hello(node, address, &hello).await?;
+        consent(verdict).map(|()| framed)
+    };
+    Ok(select_ok(addresses.iter().map(|address| attempt(address).boxed())).await?.0)
+}
+
+/// Greets whichever node listens at `address`, until it answers. The two then know where to find
+/// each other, unless it is of another cluster, in which case this node stops.
+pub async fn meet(node: Arc<Node>, address: String) {
+    while node.peers.roster().cluster.is_none() {
+        sleep(MEETING_PAUSE / 10).await;
+    }
+    let verdict = loop {
+        match say_hello(&node, &address, &introduction(&node)).await {
+            Ok((_, verdict)) => break verdict,
+            Err(_) => sleep(MEETING_PAUSE).await,
+        }
+    };
+    if !verdict.refusal.is_empty() {
+        node.expel(format!("cannot join {address}: {}", verdict.refusal));
+    } else if let Some(link) = node.link_to(NodeId(verdict.node)) {
+        link.on_peer_found(address);
+    }
+}
+
+fn introduction(node: &Node) -> Hello {
+    Hello {
         version: VERSION,
         cluster: node.config.cluster.clone(),
+        cluster_id: node.peers.roster().cluster.map_or(0, |id| id.0),
         from: node.id().0,
-        to: to.0,
+        address: node.config.peers.get(&node.id()).cloned().unwrap_or_default(),
         disk: node.identity.disk,
-        snapshot: purpose == Purpose::Snapshot,
         ..Default::default()
-    };
+    }
+}
+
+async fn say_hello(node: &Node, address: &str, hello: &Hello) -> io::Result<(Framed, Verdict)> {
     let handshake = async {
-        let mut framed = Framed::new(node.network.connect(to, address).await?);
-        framed.say(&hello).await?;
+        let mut framed = Framed::new(node.network.connect(NodeId(hello.to), address).await?);
+        framed.say(hello).await?;
         let verdict: Verdict = framed.hear().await?;
         if verdict.expelled {
-            node.expulsion.send_replace(Some(verdict.refusal.clone()));
+            node.expel(verdict.refusal.clone());
         }
-        consent(verdict).map(|()| framed)
+        Ok((framed, verdict))
     };
     timeout(HANDSHAKE_TIMEOUT, handshake).await?
 }
 
-pub async fn greet(
-    node: &Arc<Node>,
-    connection: Box<dyn Connection>,
-) -> io::Result<(Framed, NodeId, Purpose)> {
-    let mut framed = Framed::new(connection);
-    let hello: Hello = timeout(HANDSHAKE_TIMEOUT, framed.hear()).await??;
-    let admitted = admit(&node.config, &hello);
-    if admitted.is_ok() && !recognize(node, &hello).await? {
-        let refusal = format!(
-            "node {} knew node {} with other data. A node whose folder was emptied or replaced \
-             cannot rejoin, as it has forgotten what it acknowledged: put its folder back",
-            node.id(),
-            hello.from
-        );
-        framed
-            .say(&Verdict { refusal: refusal.clone(), expelled: true, ..Default::default() })
-            .await?;
-        return Err(refused(refusal));
+/// Answers a peer's hello. A refusal is an error.
+pub async fn greet(node: &Arc<Node>, framed: &mut Framed, hello: &Hello) -> io::Result<()> {
+    let mut verdict = Verdict { node: node.id().0, ..Default::default() };
+    let (judge, judged) = (node.clone(), hello.clone());
+    if let Err(objection) = spawn_blocking(move || admit(&judge, &judged)).await? {
+        verdict.refusal = objection.to_string();
+        verdict.expelled = objection.outcast() == Some(NodeId(hello.from));
     }
-    give_verdict(&mut framed, admitted).await?;
-    framed.trust();
-    let purpose = if hello.snapshot { Purpose::Snapshot } else { Purpose::Messages };
-    Ok((framed, NodeId(hello.from), purpose))
+    framed.say(&verdict).await?;
+    consent(verdict).map(|()| framed.trust())
 }
 
-async fn recognize(node: &Arc<Node>, hello: &Hello) -> io::Result<bool> {
-    let (node, peer, disk) = (node.clone(), NodeId(hello.from), hello.disk);
-    let known = tokio::task::spawn_blocking(move || node.identity.recognize(peer, disk)).await?;
-    Ok(known.unwrap_or_else(|error| fatal("recording a peer", error)))
-}
-
-fn admit(config: &Config, hello: &Hello) -> Result<(), String> {
-    let (node, from) = (config.node, NodeId(hello.from));
-    if hello.version < VERSION_OLDEST {
-        Err(format!("peer protocol {} is too old for node {node}: upgrade", hello.version))
-    } else if hello.cluster != config.cluster {
-        Err(format!("this address belongs to another cluster than {:?}", hello.cluster))
-    } else if NodeId(hello.to) != node {
-        Err(format!("this address belongs to node {node}, not to node {}", hello.to))
-    } else if from == node || !config.peers.contains_key(&from) {
-        Err(format!("node {from} is not a peer of node {node}"))
-    } else {
-        Ok(())
-    }
+/// Blocks on a sync, the first time that it meets a peer.
+fn admit(node: &Node, hello: &Hello) -> Result<(), Objection> {
+    let host = Host {
+        node: node.id(),
+        cluster_name: &node.config.cluster,
+        roster: &node.peers.roster(),
+        disk: node.identity.disk,
+        is_newborn: node.identity.boot == 1 && node.clock.uptime() < NEWBORN_FOR,
+    };
+    host.judge(hello).inspect_err(|objection| {
+        if *objection == Objection::Wiped(node.id()) {
+            node.expel(objection.to_string());
+        }
+    })?;
+    let from = NodeId(hello.from);
+    let known = node.identity.recognize(from, hello.disk);
+    let known = known.unwrap_or_else(|error| fatal("recording a peer", error));
+    known.then_some(()).ok_or(Objection::Wiped(from))
 }
 
 /// Tells the other side the verdict. A refusal is an error on both sides.

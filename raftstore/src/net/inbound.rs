@@ -8,12 +8,13 @@ use cluster_config::{NodeId, TabletId};
 use slog::{debug, warn};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
 
 use super::frame::Frame;
-use super::handshake::greet;
-use super::{Kind, Link, Purpose, decode, invalid};
+use super::handshake::{HANDSHAKE_TIMEOUT, greet};
+use super::{Framed, Kind, Link, decode, invalid, knock};
 use crate::node::Node;
-use crate::proto::peer::Opaque;
+use crate::proto::peer::{Hello, Opaque};
 use crate::replica::Input;
 use crate::{audit, read, snapshot, write};
 
@@ -47,16 +48,23 @@ async fn serve(
     permit: OwnedSemaphorePermit,
 ) -> io::Result<()> {
     stream.set_nodelay(true)?;
-    let (mut framed, from, purpose) = greet(node, Box::new(stream)).await?;
+    let mut framed = Framed::new(Box::new(stream));
+    let hello: Hello = timeout(HANDSHAKE_TIMEOUT, framed.hear()).await??;
+    if !hello.knock.is_empty() {
+        return knock::answer(node, framed, hello.knock).await;
+    }
+    greet(node, &mut framed, &hello).await?;
     drop(permit);
-    if purpose == Purpose::Snapshot {
+    if hello.snapshot {
         return snapshot::receive(node, framed).await;
     }
-    let link = node.link(from).map_err(invalid)?;
-    link.on_peer_dialled();
-    loop {
-        dispatch(node, from, link, framed.next().await?)?;
+    let from = NodeId(hello.from);
+    let link = node.link_to(from).ok_or_else(|| invalid("not a peer"))?;
+    link.on_peer_found(hello.address);
+    while !link.is_retired() {
+        dispatch(node, from, &link, framed.next().await?)?;
     }
+    Ok(())
 }
 
 fn dispatch(node: &Node, from: NodeId, link: &Arc<Link>, frame: Frame) -> io::Result<()> {
@@ -68,7 +76,7 @@ fn dispatch(node: &Node, from: NodeId, link: &Arc<Link>, frame: Frame) -> io::Re
             }
         }
         Kind::Reply => link.on_reply(id, body),
-        Kind::Ping => link.reply(id, &node.clock.pong()),
+        Kind::Ping => link.reply(id, &node.pong()),
         Kind::Probe => link.reply(id, &read::answer(node, &decode(&body)?)),
         Kind::Write => write::on_forwarded(node, from, link, id, decode(&body)?),
         Kind::Audit => link.reply(id, &audit::answer(node, &decode(&body)?)),

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -15,7 +16,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::frame::{Kind, decode, encode};
-use super::{Framed, Purpose, dial};
+use super::{Framed, PeerStatus, Purpose, dial};
 use crate::CallError;
 use crate::node::Node;
 use crate::proto::peer::{Ping, Pong};
@@ -29,8 +30,14 @@ const PING_TIMEOUT: Duration = Duration::from_secs(5);
 const REACHABLE_FOR: Duration = Duration::from_secs(2);
 
 pub struct Link {
-    peer: NodeId,
+    pub peer: NodeId,
     state: Mutex<State>,
+    /// Where the peer last said that it listens.
+    announced_address: Mutex<Option<String>>,
+    /// When it last answered a ping, or else when the link was made.
+    heard_at: Mutex<Instant>,
+    /// The peer has left the cluster.
+    retired: AtomicBool,
     has_frames: Notify,
     peer_appeared: Notify,
 }
@@ -41,18 +48,44 @@ struct State {
     buffer: Vec<u8>,
     last_request: u64,
     unanswered: FxHashMap<u64, oneshot::Sender<Bytes>>,
-    last_pong: Option<Instant>,
+    last_pong: Option<(Instant, PeerStatus)>,
 }
 
 impl Link {
     pub fn new(peer: NodeId, boot: u64) -> Self {
         // A late reply to a request from before a restart must match no request of this run.
         let state = Mutex::new(State { last_request: boot << 44, ..State::default() });
-        Self { peer, state, has_frames: Notify::new(), peer_appeared: Notify::new() }
+        Self {
+            peer,
+            state,
+            announced_address: Mutex::default(),
+            heard_at: Mutex::new(Instant::now()),
+            retired: AtomicBool::new(false),
+            has_frames: Notify::new(),
+            peer_appeared: Notify::new(),
+        }
     }
 
-    pub fn is_reachable(&self) -> bool {
-        self.state.lock().last_pong.is_some_and(|at| at.elapsed() < REACHABLE_FOR)
+    /// `None` unless the peer has answered a ping lately.
+    pub fn status(&self) -> Option<PeerStatus> {
+        let (at, status) = self.state.lock().last_pong?;
+        (at.elapsed() < REACHABLE_FOR).then_some(status)
+    }
+
+    pub fn silence(&self) -> Duration {
+        self.heard_at.lock().elapsed()
+    }
+
+    pub(super) fn announced_address(&self) -> Option<String> {
+        self.announced_address.lock().clone()
+    }
+
+    pub(super) fn retire(&self) {
+        self.retired.store(true, Relaxed);
+    }
+
+    pub(super) fn is_retired(&self) -> bool {
+        self.retired.load(Relaxed)
     }
 
     pub fn send(&self, kind: Kind, id: u64, body: &impl Message) -> Result<(), CallError> {
@@ -65,13 +98,14 @@ impl Link {
     }
 
     /// Sends a request at once. The reply is awaited separately.
-    pub fn request(&self, kind: Kind, body: &impl Message) -> Result<Request<'_>, CallError> {
+    pub fn request(self: Arc<Self>, kind: Kind, body: &impl Message) -> Result<Request, CallError> {
         let mut state = self.state.lock();
         state.last_request += 1;
         let id = state.last_request;
         self.enqueue(&mut state, kind, id, body)?;
         let (sender, reply) = oneshot::channel();
         state.unanswered.insert(id, sender);
+        drop(state);
         Ok(Request { link: self, id, reply })
     }
 
@@ -98,17 +132,18 @@ impl Link {
         }
     }
 
-    /// The peer has dialled in, so dial back now, and keep the replies to its first requests.
-    pub(super) fn on_peer_dialled(&self) {
+    /// The peer is up, so dial it now, and keep the replies to its first requests.
+    pub(super) fn on_peer_found(&self, address: String) {
+        *self.announced_address.lock() = Some(address);
         self.state.lock().open = true;
         self.peer_appeared.notify_one();
     }
 
-    /// Keeps the link connected, for as long as the node runs.
+    /// Keeps the link connected, for as long as the peer is a member.
     pub async fn maintain(self: Arc<Self>, node: Arc<Node>) {
         let logger = node.logger.new(slog::o!("peer" => self.peer.0));
         let mut last_complaint = String::new();
-        loop {
+        while !self.is_retired() {
             let error = match dial(&node, self.peer, Purpose::Messages).await {
                 Ok(framed) => {
                     info!(logger, "connected to a peer");
@@ -119,7 +154,7 @@ impl Link {
                 Err(error) => error,
             };
             self.close();
-            if error.to_string() != last_complaint {
+            if error.to_string() != last_complaint && !self.is_retired() {
                 last_complaint = error.to_string();
                 warn!(logger, "no connection to a peer"; "reason" => &last_complaint);
             }
@@ -133,7 +168,7 @@ impl Link {
     }
 
     /// Returns what ended the connection.
-    async fn carry(&self, framed: Framed, node: &Node) -> io::Error {
+    async fn carry(self: &Arc<Self>, framed: Framed, node: &Node) -> io::Error {
         let (mut reader, mut writer) = tokio::io::split(framed.into_connection());
         let writing = async {
             let mut frames = Vec::new();
@@ -156,16 +191,19 @@ impl Link {
         }
     }
 
-    async fn ping_until_silent(&self, node: &Node) {
-        loop {
+    async fn ping_until_silent(self: &Arc<Self>, node: &Node) {
+        while !self.is_retired() {
             let (next, asked) = (Instant::now() + PING_INTERVAL, node.clock.uptime());
-            if let Ok(mut request) = self.request(Kind::Ping, &Ping::default()) {
+            if let Ok(mut request) = self.clone().request(Kind::Ping, &Ping::default()) {
                 let Ok(Ok(pong)) = timeout(PING_TIMEOUT, request.reply::<Pong>()).await else {
                     return;
                 };
                 node.clock.hear(self.peer, asked, &pong);
-                self.state.lock().last_pong = Some(Instant::now());
-            } else if self.state.lock().last_pong.is_none_or(|at| at.elapsed() > PING_TIMEOUT) {
+                let Pong { boot, draining, disk_is_low, .. } = pong;
+                let (now, status) = (Instant::now(), PeerStatus { boot, draining, disk_is_low });
+                self.state.lock().last_pong = Some((now, status));
+                *self.heard_at.lock() = now;
+            } else if self.silence() > PING_TIMEOUT {
                 return;
             }
             sleep_until(next).await;
@@ -174,13 +212,13 @@ impl Link {
 }
 
 /// A request that was sent. Dropping it gives the reply up.
-pub struct Request<'a> {
-    link: &'a Link,
+pub struct Request {
+    link: Arc<Link>,
     id: u64,
     reply: oneshot::Receiver<Bytes>,
 }
 
-impl Request<'_> {
+impl Request {
     /// Fails if the connection breaks, but has no timeout of its own.
     pub async fn reply<M: Message>(&mut self) -> Result<M, CallError> {
         let body = (&mut self.reply).await.map_err(|_| CallError::Unanswered)?;
@@ -188,7 +226,7 @@ impl Request<'_> {
     }
 }
 
-impl Drop for Request<'_> {
+impl Drop for Request {
     fn drop(&mut self) {
         if !self.reply.is_terminated() {
             self.link.state.lock().unanswered.remove(&self.id);

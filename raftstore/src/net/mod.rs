@@ -7,7 +7,10 @@
 mod frame;
 mod handshake;
 mod inbound;
+mod knock;
 mod link;
+mod peers;
+mod roster;
 
 use std::io;
 use std::time::Duration;
@@ -18,9 +21,12 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 
 pub use frame::{Framed, Kind, decode, invalid};
-pub use handshake::{Purpose, dial, expect_consent, give_verdict};
+pub use handshake::{Purpose, dial, expect_consent, give_verdict, meet};
 pub use inbound::accept_peers;
+pub use knock::knock;
 pub use link::Link;
+pub use peers::{PeerStatus, Peers};
+pub use roster::Roster;
 
 /// A connection that carries nothing for this long is dead, whatever TCP thinks.
 const SILENCE_MAX: Duration = Duration::from_secs(30);
@@ -29,7 +35,8 @@ pub trait Connection: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Connection for T {}
 
-/// Opens connections to peers. A test's own can cut, stall or redirect them.
+/// Opens connections to peers. A test's own can cut, stall or redirect them. `to` is 0 if it is
+/// not known who listens at the address.
 pub trait Network: Send + Sync {
     fn connect<'a>(
         &'a self,

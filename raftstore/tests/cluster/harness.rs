@@ -165,6 +165,7 @@ impl Cluster {
         let config = Config {
             node,
             cluster: self.name.into(),
+            cluster_id: None,
             dir: self.dir(node),
             peers: self.hosts.iter().map(|(&node, host)| (node, address(host))).collect(),
             worker_threads: node.0 as usize,

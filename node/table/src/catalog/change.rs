@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cluster_config::parameters::ParameterError;
-use cluster_config::{NodeId, TableId, TenantId, Timestamp};
+use cluster_config::{ClusterId, NodeId, TableId, TenantId, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::history::RecordId;
 use super::records::Key;
 use super::{Catalog, Global, Job, NodeInfo, Reach, Scope, TableName, Tenant};
-use crate::consistency::ClusterId;
 use crate::schema::Schema;
 use crate::{Code, Error, Result};
 

@@ -44,7 +44,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cluster_config::placement::{self, Load};
-use cluster_config::{DatabaseId, NodeId, TableId, TabletId, TenantId};
+use cluster_config::{ClusterId, DatabaseId, NodeId, TableId, TabletId, TenantId};
 use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
 use ttl::Tasks;
@@ -56,7 +56,6 @@ pub use self::names::SYSTEM_DATABASE;
 use self::names::fold;
 pub use self::table::{Job, Table, TableName, TableState, Tablet};
 pub use self::tenant::{Database, Global, Globals, Scope, Tenant};
-use crate::consistency::ClusterId;
 use crate::{Code, Result};
 
 #[derive(Clone, Default)]

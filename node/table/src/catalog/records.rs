@@ -6,14 +6,13 @@
 
 use std::sync::Arc;
 
-use cluster_config::{NodeId, TableId, TenantId};
+use cluster_config::{ClusterId, NodeId, TableId, TenantId};
 use raftstore::{Batch, Direction, KeyRange, Source, StorageError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use ttl::Tasks;
 
 use super::{Catalog, Counters, NodeInfo, Table, Tenant};
-use crate::consistency::ClusterId;
 
 const VERSION_TAG: &[u8] = b"v1 ";
 const PREFIX: &str = "catalog/";

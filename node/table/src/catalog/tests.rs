@@ -160,7 +160,7 @@ fn change(
         "found" => {
             let node = |id| (NodeId(id), format!("127.0.0.1:{id}"));
             Change::Found {
-                id: crate::consistency::ClusterId(7),
+                id: cluster_config::ClusterId(7),
                 nodes: (1..=first.parse()?).map(node).collect(),
             }
         }

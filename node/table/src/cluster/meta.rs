@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use cluster_config::placement::REPLICAS;
-use cluster_config::{NodeId, ReplicaId, TabletId, TenantId};
+use cluster_config::{ClusterId, NodeId, ReplicaId, TabletId, TenantId};
 use futures_util::future::join_all;
 use raftstore::{
     Batch, Command, Position, Priority, Published, ReadError, ReplicaSpec, Source, StateMachine,
@@ -20,7 +20,6 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::routing::write_failure;
 use super::{ATTEMPT, Cluster, Deadline, Question, RETRY_PAUSE, TICK, Warning, after, until};
 use crate::catalog::{Answer, Catalog, Change, MetaMachine, NodeInfo};
-use crate::consistency::ClusterId;
 use crate::{Code, Result};
 
 /// How long a node trusts its catalog after the meta group last confirmed it.
@@ -197,7 +196,7 @@ impl Cluster {
         let (node, deadline) = (self.node(), after(ATTEMPT));
         let catalog = self.fresh_catalog(deadline).await?;
         if catalog.version() == 0 {
-            let id = ClusterId(fastrand::u64(..));
+            let id = ClusterId(fastrand::u64(1..));
             self.change(Change::Found { id, nodes: founders.clone() }, deadline).await?;
         }
         if catalog.node(node) != Some(info) {

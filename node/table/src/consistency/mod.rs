@@ -29,4 +29,4 @@ pub use cluster_config::parameters::{ConsistencyLevel, StalenessBound};
 pub use self::demand::{Consistency, Demand, Standing, Step};
 pub use self::report::{Report, Served};
 pub(crate) use self::token::refused as refused_token;
-pub use self::token::{ClusterId, Floor, Token};
+pub use self::token::{Floor, Token};

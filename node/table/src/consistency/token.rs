@@ -12,9 +12,8 @@
 
 use std::fmt::Display;
 
-use cluster_config::TabletId;
+use cluster_config::{ClusterId, TabletId};
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
 use crate::{Code, Error, Result};
 
@@ -22,11 +21,6 @@ const LISTED_MAX: usize = 64;
 /// More than the text of [`LISTED_MAX`] tablets can take.
 const TEXT_BYTES_MAX: usize = 4096;
 const FORMAT: &str = "ebb1";
-
-/// Drawn at random when a cluster is founded, since names repeat.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct ClusterId(pub u64);
 
 /// The least that a session's next read of a tablet must include.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -82,6 +82,7 @@ impl Nodes {
         let config = Config {
             node,
             cluster: "test".into(),
+            cluster_id: None,
             dir: self.dir(id),
             peers: peers.clone(),
             worker_threads: 1,

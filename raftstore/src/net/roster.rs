@@ -1,0 +1,200 @@
+//! Who belongs to the cluster, and so whom this node listens to.
+//!
+//! The layer above keeps the true list. This copy is stored, because a node needs its peers before
+//! it can read that list, and it may be old. So a node that it lacks is no stranger for that: one
+//! that shows the cluster's id has joined since, unless it is known to have been removed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cluster_config::{ClusterId, NodeId};
+
+use crate::proto::peer::Hello;
+use crate::proto::stored;
+
+/// A node accepts every version from the oldest on, so that a cluster can be upgraded a node at a
+/// time. It is the newer side that must speak down.
+pub const VERSION: u32 = 1;
+const VERSION_OLDEST: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Roster {
+    /// A roster replaces only one with a lower version.
+    pub version: u64,
+    /// `None` until this node has seen the cluster founded.
+    pub cluster: Option<ClusterId>,
+    /// Where each member says that it listens.
+    pub addresses: BTreeMap<NodeId, String>,
+    /// The members that are not expected to be up, and so count towards no majority of clocks.
+    pub absent: BTreeSet<NodeId>,
+    pub removed: BTreeSet<NodeId>,
+}
+
+/// What a node knows when it judges a [`Hello`].
+pub struct Host<'a> {
+    pub node: NodeId,
+    pub cluster_name: &'a str,
+    pub roster: &'a Roster,
+    pub disk: u64,
+    /// Its folder was empty moments ago.
+    pub is_newborn: bool,
+}
+
+/// Why two nodes must not talk. Each side words it for the node that has to act.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Objection {
+    #[error("peer protocol {0} is too old: upgrade this node")]
+    TooOld(u32),
+    #[error(
+        "the address belongs to a node of another cluster. Correct the address, or, to join that \
+         cluster, start on an empty folder with --join"
+    )]
+    OtherCluster,
+    #[error("the address belongs to node {found}, not to node {sought}")]
+    OtherNode { found: NodeId, sought: NodeId },
+    #[error(
+        "node {0} is not a member of the cluster. To add it, start it on an empty folder with \
+         --join, and without 'members'"
+    )]
+    NotAMember(NodeId),
+    #[error(
+        "node {0} was removed from the cluster, and its data is no longer needed. To use this \
+         machine again, delete its data folder and start it with --join"
+    )]
+    Removed(NodeId),
+    #[error(
+        "the cluster knew node {0} with other data. A node whose folder was emptied or replaced \
+         cannot rejoin, as it has forgotten what it acknowledged. Put its folder back; or run \
+         ALTER SYSTEM DELETE SERVER {0} as root@sys, and then start it on an empty folder with \
+         --join and without 'node_id'"
+    )]
+    Wiped(NodeId),
+}
+
+impl Objection {
+    /// The node that can never be a member as it is, and should stop.
+    pub fn outcast(&self) -> Option<NodeId> {
+        match *self {
+            Self::NotAMember(node) | Self::Removed(node) | Self::Wiped(node) => Some(node),
+            Self::TooOld(_) | Self::OtherCluster | Self::OtherNode { .. } => None,
+        }
+    }
+}
+
+impl Host<'_> {
+    pub fn judge(&self, hello: &Hello) -> Result<(), Objection> {
+        let (from, sought) = (NodeId(hello.from), NodeId(hello.to));
+        let theirs = ClusterId::new(hello.cluster_id);
+        let ids_differ = theirs.zip(self.roster.cluster).is_some_and(|(a, b)| a != b);
+        let knew_other_disk = sought == self.node && ![0, self.disk].contains(&hello.your_disk);
+        if hello.version < VERSION_OLDEST {
+            Err(Objection::TooOld(hello.version))
+        } else if hello.cluster != self.cluster_name {
+            Err(Objection::OtherCluster)
+        } else if knew_other_disk && (!ids_differ || self.is_newborn) {
+            // A lone founder on an emptied folder has founded another cluster by now.
+            Err(Objection::Wiped(self.node))
+        } else if ids_differ {
+            Err(Objection::OtherCluster)
+        } else if hello.to != 0 && sought != self.node {
+            Err(Objection::OtherNode { found: self.node, sought })
+        } else if self.roster.removed.contains(&from) {
+            Err(Objection::Removed(from))
+        } else if theirs.is_none() && !self.roster.addresses.contains_key(&from) {
+            Err(Objection::NotAMember(from))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Roster {
+    /// How many clocks vote on the time of `node`. Its own always does, so that a newcomer cannot
+    /// make a majority with fewer others than a member needs.
+    pub fn timekeepers(&self, node: NodeId) -> usize {
+        let others = self.addresses.keys().filter(|&&it| it != node && !self.absent.contains(&it));
+        1 + others.count()
+    }
+
+    pub(crate) fn to_stored(&self) -> stored::Roster {
+        let numbers = |nodes: &BTreeSet<NodeId>| nodes.iter().map(|node| node.0).collect();
+        stored::Roster {
+            version: self.version,
+            cluster_id: self.cluster.map_or(0, |id| id.0),
+            addresses: self.addresses.iter().map(|(node, it)| (node.0, it.clone())).collect(),
+            absent: numbers(&self.absent),
+            removed: numbers(&self.removed),
+            ..Default::default()
+        }
+    }
+
+    pub(crate) fn from_stored(stored: &stored::Roster) -> Self {
+        let nodes = |numbers: &[u32]| numbers.iter().copied().map(NodeId).collect();
+        Self {
+            version: stored.version,
+            cluster: ClusterId::new(stored.cluster_id),
+            addresses: stored.addresses.iter().map(|(&id, it)| (NodeId(id), it.clone())).collect(),
+            absent: nodes(&stored.absent),
+            removed: nodes(&stored.removed),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn roster() -> Roster {
+        Roster {
+            version: 9,
+            cluster: Some(ClusterId(70)),
+            addresses: [1, 2, 4].map(|id| (NodeId(id), format!("host{id}:1"))).into(),
+            absent: [NodeId(4)].into(),
+            removed: [NodeId(3)].into(),
+        }
+    }
+
+    fn judge(is_newborn: bool, change: impl FnOnce(&mut Hello)) -> Result<(), Objection> {
+        let mut hello = Hello { version: VERSION, from: 2, to: 1, ..Default::default() };
+        (hello.cluster, hello.cluster_id, hello.your_disk) = ("ebb".into(), 70, 5);
+        change(&mut hello);
+        let roster = &roster();
+        Host { node: NodeId(1), cluster_name: "ebb", roster, disk: 5, is_newborn }.judge(&hello)
+    }
+
+    #[test]
+    fn members_are_admitted_even_if_either_roster_is_old() {
+        assert_eq!(judge(false, |_| ()), Ok(()));
+        assert_eq!(judge(false, |it| (it.from, it.your_disk) = (8, 0)), Ok(()));
+        assert_eq!(judge(false, |it| it.cluster_id = 0), Ok(()));
+        assert_eq!(judge(false, |it| (it.to, it.your_disk) = (0, 0)), Ok(()));
+    }
+
+    #[test]
+    fn those_who_cannot_be_members_are_told_why() {
+        use Objection::*;
+        assert_eq!(judge(false, |it| it.version = 0), Err(TooOld(0)));
+        assert_eq!(judge(false, |it| it.cluster = "other".into()), Err(OtherCluster));
+        assert_eq!(judge(false, |it| it.cluster_id = 71), Err(OtherCluster));
+        assert_eq!(judge(false, |it| it.from = 3), Err(Removed(NodeId(3))));
+        assert_eq!(
+            judge(false, |it| (it.from, it.cluster_id) = (8, 0)),
+            Err(NotAMember(NodeId(8)))
+        );
+        let misdirected = OtherNode { found: NodeId(1), sought: NodeId(4) };
+        assert_eq!(judge(false, |it| (it.to, it.your_disk) = (4, 6)), Err(misdirected));
+    }
+
+    #[test]
+    fn only_a_newborn_stops_because_another_cluster_knew_its_address() {
+        let from_the_old_cluster = |it: &mut Hello| (it.cluster_id, it.your_disk) = (71, 6);
+        assert_eq!(judge(true, from_the_old_cluster), Err(Objection::Wiped(NodeId(1))));
+        assert_eq!(judge(false, from_the_old_cluster), Err(Objection::OtherCluster));
+        assert_eq!(judge(false, |it| it.your_disk = 6), Err(Objection::Wiped(NodeId(1))));
+    }
+
+    #[test]
+    fn an_absent_node_needs_as_many_clocks_beside_its_own_as_the_others() {
+        assert_eq!([1, 4].map(|id| roster().timekeepers(NodeId(id))), [2, 3]);
+        assert_eq!(Roster::from_stored(&roster().to_stored()), roster());
+    }
+}
