@@ -34,6 +34,7 @@
 
 mod check;
 mod client;
+mod connections;
 mod crew;
 mod duties;
 mod freeze;
@@ -65,6 +66,8 @@ use tokio::time::Instant;
 
 use self::client::Accounts;
 pub use self::client::{Client, Reader};
+use self::connections::Connections;
+pub use self::connections::{Kill, Presence, Process, Work};
 use self::meta::Contact;
 pub(crate) use self::peers::Question;
 pub use self::read::Scan;
@@ -94,6 +97,7 @@ struct Shared {
     catalog: watch::Sender<Arc<Catalog>>,
     contact: Contact,
     accounts: Accounts,
+    connections: Connections,
     last_confirmed_time: Mutex<Option<(Timestamp, Instant)>>,
     /// The version of the catalog that this node's replicas and budgets reflect.
     reconciled: watch::Sender<u64>,
@@ -121,6 +125,7 @@ impl Cluster {
             catalog,
             contact: Contact::new(),
             accounts: Accounts::default(),
+            connections: Connections::default(),
             last_confirmed_time: Mutex::default(),
             reconciled: watch::Sender::default(),
             ready: watch::Sender::default(),

@@ -44,6 +44,10 @@ pub enum Question {
     Summary { tablet: TabletId },
     /// Answered with one page's [`Census`](crate::tablet::Census), or with an error.
     Census(CensusRequest),
+    /// Answered with a [`Process`](super::Process) for each of the tenant's connections.
+    Processes { tenant: TenantId },
+    /// Answered with whether the tenant has that connection on the node.
+    Kill { tenant: TenantId, id: u32, kill: super::Kill },
 }
 
 impl Cluster {
@@ -138,6 +142,8 @@ impl Cluster {
             }
             Question::Summary { tablet } => to_json(&self.summarize(tablet, deadline).await),
             Question::Census(request) => to_json(&self.take_census(request).await),
+            Question::Processes { tenant } => to_json(&self.own_processes(tenant)),
+            Question::Kill { tenant, id, kill } => to_json(&self.kill_own(tenant, id, kill)),
         }
     }
 }
