@@ -135,11 +135,12 @@ impl Node {
             boot: self.identity.boot,
             draining: self.draining.load(Relaxed),
             disk_is_low: self.disk_is_low.load(Relaxed),
+            ..PeerStatus::default()
         }
     }
 
     pub fn pong(&self) -> Pong {
-        let PeerStatus { boot, draining, disk_is_low } = self.status();
+        let PeerStatus { boot, draining, disk_is_low, .. } = self.status();
         Pong { boot, draining, disk_is_low, ..self.clock.pong() }
     }
 

@@ -99,7 +99,8 @@ impl<'a> Merged<'a> {
         assert!(is_known(key), "{key} is missing from KEYS");
         let Some(origin) = self.origins.get(key) else { return Ok(None) };
         let value = self.values.get::<Value>(key).map_err(|error| error.to_string());
-        let text = value.and_then(if key == "members" { pairs_text } else { text });
+        let is_pairs = ["members", "peer_routes"].contains(&key);
+        let text = value.and_then(if is_pairs { pairs_text } else { text });
         text.and_then(|text| parse(text.trim())).map(Some).map_err(|reason| {
             SettingsError::Invalid { key: origin.spell(key), origin: origin.name(), reason }
         })

@@ -102,7 +102,9 @@ fn start_command(program: &Program, layout: &Layout, node: NodeId) -> io::Result
     command.arg("--data-dir").arg(path::absolute(layout.data_dir(node))?);
     command.arg("--config").arg(path::absolute(layout.settings_file())?);
     command.args(["--cluster-name", &layout.cluster_name, "--node-id", &node.to_string()]);
-    command.args(["--members", &format_members(&layout.members(node))]);
+    let members = layout.nodes().map(|it| (it, layout.address(it, Port::Peer).to_string()));
+    command.args(["--members", &format_members(&members.collect())]);
+    command.args(["--peer-routes", &format_members(&layout.members(node))]);
     command.args(["--sql-address", &address(Port::Sql), "--http-address", &address(Port::Http)]);
     command.args(["--peer-address", &address(Port::Peer)]);
     Ok(command)

@@ -8,7 +8,9 @@
 
 mod listeners;
 mod process;
+mod routes;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -21,13 +23,16 @@ use crate::folder::{DataFolder, Identity};
 use crate::health::{self, Health};
 use crate::signals;
 use listeners::Listeners;
+use routes::Routed;
 
 /// How long clients of a node that is not ready wait in the listen queue. After that it lets them
 /// in, so that they get errors which say what is wrong.
 const READY_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Runs until a signal asks it to stop, or until `parent` ends.
-pub fn run(settings: &Settings, seams: Seams, parent: Option<u32>) -> Result<()> {
+pub fn run(settings: &Settings, mut seams: Seams, parent: Option<u32>) -> Result<()> {
+    seams.network =
+        Arc::new(Routed { routes: settings.peer_routes.clone(), network: seams.network });
     let in_folder = || format!("cannot use the data folder {}", settings.data_dir.display());
     let folder = DataFolder::inspect(settings).with_context(in_folder)?;
     let identity = &folder.identity;

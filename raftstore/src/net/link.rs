@@ -69,7 +69,8 @@ impl Link {
     /// `None` unless the peer has answered a ping lately.
     pub fn status(&self) -> Option<PeerStatus> {
         let (at, status) = self.state.lock().last_pong?;
-        (at.elapsed() < REACHABLE_FOR).then_some(status)
+        let silent_for = at.elapsed();
+        (silent_for < REACHABLE_FOR).then_some(PeerStatus { silent_for, ..status })
     }
 
     pub fn silence(&self) -> Duration {
@@ -200,7 +201,8 @@ impl Link {
                 };
                 node.clock.hear(self.peer, asked, &pong);
                 let Pong { boot, draining, disk_is_low, .. } = pong;
-                let (now, status) = (Instant::now(), PeerStatus { boot, draining, disk_is_low });
+                let status = PeerStatus { boot, draining, disk_is_low, ..PeerStatus::default() };
+                let now = Instant::now();
                 self.state.lock().last_pong = Some((now, status));
                 *self.heard_at.lock() = now;
             } else if self.silence() > PING_TIMEOUT {

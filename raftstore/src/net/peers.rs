@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use cluster_config::NodeId;
 use parking_lot::{Mutex, RwLock};
@@ -25,6 +26,8 @@ pub struct PeerStatus {
     /// It is about to stop, and wants to lead nothing.
     pub draining: bool,
     pub disk_is_low: bool,
+    /// The time since that answer.
+    pub silent_for: Duration,
 }
 
 impl Peers {

@@ -58,6 +58,7 @@ async fn serve(dir: &Path, listener: TcpListener, stopped: oneshot::Receiver<()>
     let peer_address = peer_listener.local_addr().unwrap().to_string();
     let peers = BTreeMap::from([(NodeId(1), peer_address.clone())]);
     let config = Config {
+        cluster_id: None,
         node: NodeId(1),
         cluster: "test".into(),
         dir: dir.into(),
