@@ -2,14 +2,18 @@
 
 mod definition;
 mod expr;
+mod load;
 mod rows;
 mod session;
 mod system;
+
+use std::sync::Arc;
 
 use table::schema::Alteration;
 
 pub use self::definition::*;
 pub use self::expr::*;
+pub use self::load::*;
 pub use self::rows::*;
 pub use self::session::*;
 pub use self::system::*;
@@ -19,6 +23,9 @@ pub enum Statement {
     Select(Box<Select>),
     Insert(Box<Insert>),
     Change(Box<Change>),
+    /// Holds one of the three above.
+    Explain(Arc<Statement>),
+    Load(Box<Load>),
     Define(Definition),
     /// Counts the rows that a TTL definition would expire, and changes nothing.
     ExplainAlter {

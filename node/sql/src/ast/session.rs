@@ -11,6 +11,7 @@ pub enum Fact {
     Database,
     User,
     ConnectionId,
+    LastInsertId,
 }
 
 impl Fact {
@@ -20,7 +21,8 @@ impl Fact {
             "DATABASE" | "SCHEMA" => Self::Database,
             "USER" | "CURRENT_USER" | "SESSION_USER" | "SYSTEM_USER" => Self::User,
             "CONNECTION_ID" => Self::ConnectionId,
-            "VERSION" => Self::Variable(Variable::spelled("version")),
+            "LAST_INSERT_ID" => Self::LastInsertId,
+            "VERSION" => Self::Variable(Variable::spelled("@@version")),
             _ => return None,
         })
     }
@@ -37,11 +39,19 @@ pub struct Variable {
 pub enum VariableScope {
     Session,
     Global,
+    /// `@name`
+    User,
 }
 
 impl Variable {
-    /// Reads what follows `@@`.
+    /// Reads `@name`, `@'name'`, `@@name` or `@@scope.name`.
     pub fn spelled(spelling: &str) -> Self {
+        let Some(spelling) = spelling.strip_prefix("@@") else {
+            let name = spelling.strip_prefix('@').unwrap_or(spelling);
+            let unquoted = |quote| name.strip_prefix(quote)?.strip_suffix(quote);
+            let name = ['\'', '"', '`'].into_iter().find_map(unquoted).unwrap_or(name);
+            return Self { scope: VariableScope::User, name: name.to_lowercase() };
+        };
         let spelling = spelling.to_ascii_lowercase();
         let (scope, name) = match spelling.split_once('.') {
             Some(("global", name)) => (VariableScope::Global, name),

@@ -1,5 +1,6 @@
 //! One client: reads a command, has it carried out, and writes the answer.
 
+mod file;
 mod login;
 mod prepared;
 
@@ -41,6 +42,12 @@ enum Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Refused(error)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Disconnected(error)
     }
 }
 
@@ -141,11 +148,18 @@ impl Connection<'_> {
     async fn send_answer(&mut self, answer: Answer, format: Format) -> Result<(), Failure> {
         match answer {
             Answer::Done { affected_rows, info } => {
-                let status = self.session.status();
-                self.channel.send(|out| response::put_ok(out, affected_rows, &info, status));
+                let (status, id) = (self.session.status(), self.session.insert_id);
+                self.channel.send(|out| response::put_ok(out, affected_rows, id, &info, status));
                 Ok(())
             }
             Answer::Rows(result) => self.send_rows(result, format).await,
+            Answer::WantsFile(loader) => {
+                Box::pin(async {
+                    let answer = self.load(*loader).await?;
+                    self.send_answer(answer, format).await
+                })
+                .await
+            }
         }
     }
 
@@ -159,7 +173,7 @@ impl Connection<'_> {
                 let zone = &self.session.variables.time_zone;
                 self.channel.send(|out| format.put_row(out, &headings, &row, zone));
                 if self.channel.is_full() {
-                    self.channel.flush().await.map_err(Failure::Disconnected)?;
+                    self.channel.flush().await?;
                 }
             }
             let Some(stream) = rest else { break };
@@ -183,7 +197,7 @@ impl Connection<'_> {
 
     fn send_ok(&mut self) {
         let status = response::Status { warnings: 0, ..self.session.status() };
-        self.channel.send(|out| response::put_ok(out, 0, "", status));
+        self.channel.send(|out| response::put_ok(out, 0, 0, "", status));
     }
 
     fn send_error(&mut self, error: Error) {

@@ -6,8 +6,11 @@
 
 mod check;
 mod define;
+mod explain;
 mod feed;
+mod given;
 mod groups;
+mod load;
 mod pipeline;
 mod planned;
 mod query;
@@ -27,8 +30,9 @@ use table::tablet::Visibility;
 use table::value::Value;
 use table::{Code, Result, views};
 
+pub use self::load::Loader;
 pub use self::query::ResultSet;
-use crate::ast::{self, Fact, Listing, Show, Statement, VariableScope};
+use crate::ast::{self, Fact, Listing, Show, Statement, Variable, VariableScope};
 use crate::error::{code, unsupported};
 use crate::offload::Weight;
 use crate::parse::{Parsed, parse};
@@ -57,8 +61,13 @@ pub struct Compiled {
 }
 
 pub enum Answer {
-    Done { affected_rows: u64, info: String },
+    Done {
+        affected_rows: u64,
+        info: String,
+    },
     Rows(ResultSet),
+    /// The statement goes on once the client sends its file.
+    WantsFile(Box<Loader>),
 }
 
 impl Answer {
@@ -86,6 +95,7 @@ impl Executor<'_> {
             }
             Statement::Show(show) => self.listing(&show.listing, compiled).await?.headings.into(),
             Statement::ExplainAlter { .. } => define::dry_run_headings(),
+            Statement::Explain(_) => explain::headings(),
             Statement::CheckTables(_) => check::headings(),
             _ => Arc::new([]),
         })
@@ -103,12 +113,15 @@ impl Executor<'_> {
         if !shows_conditions {
             self.session.conditions.clear();
         }
+        self.session.insert_id = 0;
         // The rare statements are boxed, so that the common ones do not carry their state around.
         match statement {
             Statement::Select(_) | Statement::Insert(_) | Statement::Change(_) => {
                 return self.run_until_current(compiled, values).await;
             }
             Statement::Show(show) => return Box::pin(self.show(show, compiled, values)).await,
+            Statement::Explain(_) => return Box::pin(self.explain(compiled, values)).await,
+            Statement::Load(load) => return Box::pin(self.load(load, compiled)).await,
             Statement::Define(definition) => {
                 return Box::pin(self.define(definition, compiled)).await;
             }
@@ -187,7 +200,11 @@ impl Executor<'_> {
     fn fact(&self, fact: &Fact) -> Result<Value> {
         let session = &*self.session;
         Ok(match fact {
+            Fact::Variable(Variable { scope: VariableScope::User, .. }) => {
+                return Err(unsupported("user variables"));
+            }
             Fact::Variable(variable) => self.variables(variable.scope)?.get(&variable.name)?,
+            Fact::LastInsertId => session.last_insert_id.into(),
             Fact::Database => session.database.as_deref().into(),
             Fact::User => session.account.as_str().into(),
             Fact::ConnectionId => u64::from(session.id).into(),
@@ -196,7 +213,7 @@ impl Executor<'_> {
 
     fn variables(&self, scope: VariableScope) -> Result<Variables> {
         match scope {
-            VariableScope::Session => Ok(self.session.variables.clone()),
+            VariableScope::Session | VariableScope::User => Ok(self.session.variables.clone()),
             VariableScope::Global => Variables::global(self.server, self.session.tenant),
         }
     }

@@ -18,6 +18,9 @@ impl Executor<'_> {
         for Set { variable, value } in sets {
             let (name, value) = (&variable.name, self.value_to_set(value, parameters).await?);
             match (variable.scope, value) {
+                (VariableScope::User, _) => {
+                    return Err(crate::error::unsupported("user variables"));
+                }
                 (VariableScope::Global, value) => {
                     globals.push(global_change(name, value.as_ref())?)
                 }

@@ -14,7 +14,7 @@ use crate::ast::{
     self, ColumnName, Expr, Item, Listing, Select, Show, ShowFilter, Statement, VariableScope,
 };
 use crate::error::unsupported;
-use crate::plan::{Contents, Relation, Work};
+use crate::plan::{Contents, Relation};
 use crate::render;
 use crate::session::Level;
 use crate::wire::rows::Heading;
@@ -65,12 +65,7 @@ impl Executor<'_> {
         let items = vec![Item::Wildcard { qualifier: Vec::new() }];
         let select = Statement::Select(Box::new(Select { items, filter, ..Select::default() }));
         let (select, relation) = (Arc::new(select), Relation::given(headings));
-        let plan = self.new_plan(&select, compiled, relation).await?;
-        let strong = Consistency::STRONG;
-        let (work, weight) =
-            self.bind(&plan, &select, &values, compiled.text_bytes, strong).await?;
-        let Work::Query(query) = work else { unreachable!("a SELECT is a query") };
-        self.query(query, &plan.relation, || rows, weight, strong).await.map(Answer::Rows)
+        self.query_given(&select, compiled, relation, rows, &values).await
     }
 
     pub(super) async fn listing(&self, listing: &Listing, compiled: &Compiled) -> Result<Listed> {
@@ -97,7 +92,7 @@ impl Executor<'_> {
             Listing::Status(scope) => {
                 let rows = match scope {
                     VariableScope::Session => last_read(self.session.client().last_read()),
-                    VariableScope::Global => Vec::new(),
+                    _ => Vec::new(),
                 };
                 Ok(Listed::new(&["Variable_name", "Value"], rows))
             }

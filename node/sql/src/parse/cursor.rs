@@ -154,8 +154,8 @@ impl<'a> Cursor<'a> {
 
     /// Skips the rest of the statement, as far as it has tokens.
     pub fn skip_to_end(&mut self) {
-        use Token::{End, Invalid, Symbol, Unsupported};
-        while !matches!(self.token, End | Symbol(";") | Invalid(_) | Unsupported(_)) {
+        use Token::{End, Invalid, Symbol};
+        while !matches!(self.token, End | Symbol(";") | Invalid(_)) {
             self.advance();
         }
     }
@@ -211,8 +211,7 @@ impl<'a> Cursor<'a> {
     /// The error for the current token: it starts something that Ebb lacks, or is a mistake.
     pub fn unexpected(&self, expected: &str) -> Error {
         match self.token {
-            Token::Unsupported(feature) => unsupported(feature),
-            Token::Symbol("!") => unsupported("the operator !: use NOT"),
+            Token::Symbol(":=") => unsupported("the operator := in an expression: use SET"),
             Token::Invalid(why) => self.syntax_error(&format!("found {why}")),
             Token::Word(word) if let Some(feature) = missing_feature(word) => unsupported(feature),
             _ => self.syntax_error(&format!("expected {expected}")),

@@ -16,14 +16,13 @@ pub enum Token<'a> {
     Text(String),
     /// A string marked `_binary`, or one that is not UTF-8.
     Binary(Vec<u8>),
+    /// A hexadecimal or a bit literal.
     Hex(Vec<u8>),
     /// A `?`, counted from 0.
     Parameter(usize),
-    /// What follows `@@`.
+    /// A user or system variable, with its `@` or `@@`.
     Variable(&'a str),
     Symbol(&'static str),
-    /// Valid MySQL that Ebb lacks, by name.
-    Unsupported(&'static str),
     /// No token starts here, and why.
     Invalid(&'static str),
     End,
@@ -39,8 +38,8 @@ impl Token<'_> {
 
 /// The longer before their prefixes.
 const SYMBOLS: &[&str] = &[
-    ",", "(", ")", "=", "<=>", "<=", ">=", "<>", "<<", ">>", "!=", ":=", "||", "&&", "->", "<",
-    ">", "+", "-", "*", "/", "%", ".", ";", "!", "|", "&", "^", "~",
+    ",", "(", ")", "=", "<=>", "<=", ">=", "<>", "<<", ">>", "!=", ":=", "||", "&&", "->>", "->",
+    "<", ">", "+", "-", "*", "/", "%", ".", ";", "!", "|", "&", "^", "~",
 ];
 
 #[derive(Clone, Copy)]
@@ -147,9 +146,7 @@ impl<'a> Lexer<'a> {
                 other => other,
             },
             [b'x' | b'X', b'\'', ..] => self.quoted_hex(),
-            [b'b' | b'B', b'\'', ..] | [b'0', b'b', b'0' | b'1', ..] => {
-                Token::Unsupported("bit literals")
-            }
+            [b'b' | b'B', b'\'', ..] => self.quoted_bits(),
             [b'0'..=b'9', ..] => self.number(),
             [b'.', b'0'..=b'9', ..] if !follows_name => self.number(),
             [b'?', ..] => {
@@ -157,11 +154,7 @@ impl<'a> Lexer<'a> {
                 self.parameters += 1;
                 Token::Parameter(self.parameters - 1)
             }
-            [b'@', b'@', ..] => {
-                self.offset += 2;
-                utf8(self.take_while(|byte| is_word_byte(byte) || byte == b'.'), Token::Variable)
-            }
-            [b'@', ..] => Token::Unsupported("user variables"),
+            [b'@', ..] => self.variable(),
             [first, ..] if is_word_byte(*first) => self.word_or_introduced_string(),
             rest => match SYMBOLS.iter().find(|symbol| rest.starts_with(symbol.as_bytes())) {
                 Some(symbol) => {
@@ -223,7 +216,8 @@ impl<'a> Lexer<'a> {
         self.offset = start;
         let word = self.take_while(is_word_byte);
         let hex = word.strip_prefix(b"0x").filter(|digits| !digits.is_empty()).and_then(unhex);
-        hex.map_or_else(|| utf8(word, Token::Word), Token::Hex)
+        let bits = || word.strip_prefix(b"0b").filter(|digits| !digits.is_empty()).and_then(unbit);
+        hex.or_else(bits).map_or_else(|| utf8(word, Token::Word), Token::Hex)
     }
 
     fn quoted_hex(&mut self) -> Token<'a> {
@@ -235,6 +229,30 @@ impl<'a> Lexer<'a> {
                 Token::Hex(bytes)
             }
             _ => Token::Invalid("a malformed hexadecimal string"),
+        }
+    }
+
+    fn quoted_bits(&mut self) -> Token<'a> {
+        self.offset += 2;
+        match unbit(self.take_while(|byte| byte != b'\'')) {
+            Some(bytes) if !self.rest().is_empty() => {
+                self.offset += 1;
+                Token::Hex(bytes)
+            }
+            _ => Token::Invalid("a malformed string of bits"),
+        }
+    }
+
+    fn variable(&mut self) -> Token<'a> {
+        let start = self.offset;
+        self.offset += if self.rest().starts_with(b"@@") { 2 } else { 1 };
+        let is_named = match self.rest() {
+            [b'\'' | b'"' | b'`', ..] => self.quoted(Vec::new()).is_some(),
+            _ => !self.take_while(|byte| is_word_byte(byte) || byte == b'.').is_empty(),
+        };
+        match is_named {
+            true => utf8(&self.source[start..self.offset], Token::Variable),
+            false => Token::Invalid("a variable without a name"),
         }
     }
 
@@ -326,6 +344,11 @@ fn unhex(digits: &[u8]) -> Option<Vec<u8>> {
     digits.rchunks(2).rev().map(|pair| pair.iter().try_fold(0, add_digit)).collect()
 }
 
+fn unbit(digits: &[u8]) -> Option<Vec<u8>> {
+    let add_digit = |byte: u8, &digit: &u8| Some(byte << 1 | char::from(digit).to_digit(2)? as u8);
+    digits.rchunks(8).rev().map(|bits| bits.iter().try_fold(0, add_digit)).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::Token::*;
@@ -354,6 +377,7 @@ mod tests {
         assert_eq!(tokens(b"'\xff\\0\xc3\\''"), [Binary(b"\xff\0\xc3'".to_vec())]);
         assert_eq!(tokens(b"_binary 'ab'"), [Binary(b"ab".to_vec())]);
         assert_eq!(tokens(b"x'00fF' 0xabc"), [Hex(vec![0, 0xff]), Hex(vec![0xa, 0xbc])]);
+        assert_eq!(tokens(b"b'100000010' 0b11"), [Hex(vec![1, 2]), Hex(vec![3])]);
     }
 
     #[test]

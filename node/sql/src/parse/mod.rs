@@ -8,11 +8,15 @@
 //! Invariants: any bytes give a statement or an error, in linear time; and no tree that leaves
 //! this module is deep, so the code after it may recurse.
 
+mod column_type;
 mod cursor;
+mod define;
 mod dialect;
+mod explain;
 mod expression;
 mod hint;
 mod lexer;
+mod load;
 mod lower;
 mod rows;
 mod schema;
@@ -32,11 +36,28 @@ pub use self::table_options::switch;
 use crate::ast::Statement;
 use crate::error::{code, unsupported};
 
+/// The words that start a statement, and what parses the rest of it.
+type Rule = (&'static str, fn(&mut Cursor<'_>) -> Result<Statement>);
+
+/// The first rule that matches counts.
+const GRAMMAR: &[&[Rule]] = &[
+    explain::STATEMENTS,
+    session::STATEMENTS,
+    &[("ALTER SYSTEM", |c| c.alter_system())],
+    define::STATEMENTS,
+    &[
+        ("LOAD", |c| c.load()),
+        ("EXPLAIN", |c| c.explain()),
+        ("DESCRIBE", |c| c.explain()),
+        ("DESC", |c| c.explain()),
+    ],
+];
+
 /// Statements that MySQL has and Ebb lacks, by their first word.
 #[rustfmt::skip]
 const MISSING_STATEMENTS: &[&str] = &[
     "ANALYZE", "CALL", "CHECKSUM", "DEALLOCATE", "DO", "EXECUTE", "FLUSH", "GRANT",
-    "HANDLER", "KILL", "LOAD", "LOCK", "OPTIMIZE", "PREPARE", "RENAME", "REPAIR", "RESET",
+    "HANDLER", "KILL", "LOCK", "OPTIMIZE", "PREPARE", "RENAME", "REPAIR", "RESET",
     "REVOKE", "TRUNCATE", "UNLOCK", "WITH", "XA",
 ];
 
@@ -62,34 +83,9 @@ pub fn parse(source: &[u8]) -> Result<Parsed> {
     }
 }
 
-impl<'a> Cursor<'a> {
+impl Cursor<'_> {
     fn statement(&mut self) -> Result<Statement> {
-        type Rule<'a> = fn(&mut Cursor<'a>) -> Result<Statement>;
-        let rules: &[(&str, Rule<'a>)] = &[
-            ("SELECT", Self::select),
-            ("INSERT", Self::insert),
-            ("UPDATE", Self::update),
-            ("DELETE", Self::delete),
-            ("REPLACE", Self::replace),
-            ("BEGIN", Self::begin),
-            ("START TRANSACTION", Self::begin),
-            ("COMMIT", Self::commit),
-            ("ROLLBACK", Self::rollback),
-            ("SAVEPOINT", Self::savepoint),
-            ("RELEASE SAVEPOINT", Self::release_savepoint),
-            ("SET", Self::set),
-            ("USE", Self::use_database),
-            ("SHOW", Self::show),
-            ("CREATE", Self::create),
-            ("DROP", Self::drop),
-            ("ALTER SYSTEM", Self::alter_system),
-            ("ALTER", Self::alter),
-            ("CHECK TABLE", Self::check_tables),
-            ("EXPLAIN", Self::explain),
-            ("DESCRIBE", Self::explain),
-            ("DESC", Self::explain),
-        ];
-        if let Some(rule) = self.choose(rules) {
+        if let Some(rule) = GRAMMAR.iter().find_map(|rules| self.choose(rules)) {
             rule(self)
         } else if let Some(missing) = MISSING_STATEMENTS.iter().find(|word| self.is(word)) {
             Err(unsupported(format!("{missing} statements")))

@@ -2,12 +2,25 @@
 
 use table::Result;
 
+use super::Rule;
 use super::cursor::Cursor;
 use super::lexer::Token;
 use crate::ast::{
     Expr, Listing, Set, Show, ShowFilter, Statement, Transaction, Variable, VariableScope,
 };
 use crate::error::unsupported;
+
+pub const STATEMENTS: &[Rule] = &[
+    ("BEGIN", |c| c.begin()),
+    ("START TRANSACTION", |c| c.begin()),
+    ("COMMIT", |c| c.commit()),
+    ("ROLLBACK", |c| c.rollback()),
+    ("SAVEPOINT", |c| c.savepoint()),
+    ("RELEASE SAVEPOINT", |c| c.release_savepoint()),
+    ("SET", |c| c.set()),
+    ("USE", |c| c.use_database()),
+    ("SHOW", |c| c.show()),
+];
 
 impl Cursor<'_> {
     pub fn begin(&mut self) -> Result<Statement> {
@@ -144,15 +157,7 @@ impl Cursor<'_> {
         })
     }
 
-    /// DESCRIBE, DESC and EXPLAIN are one statement.
-    pub fn explain(&mut self) -> Result<Statement> {
-        if self.eat("ALTER TABLE") {
-            let (table, alteration) = self.table_alteration()?;
-            return Ok(Statement::ExplainAlter { table, alteration });
-        }
-        if !self.is_name() || matches!(self.peek(), Token::Word(_) | Token::Symbol("=")) {
-            return Err(self.unsupported_form("EXPLAIN"));
-        }
+    pub fn describe_table(&mut self) -> Result<Statement> {
         let listing = Listing::Columns { table: self.table_name()?, full: false };
         Ok(Statement::Show(Show { listing, filter: None }))
     }

@@ -1,5 +1,6 @@
 //! What a connection remembers between statements.
 
+mod sql_mode;
 mod transaction;
 pub mod variables;
 
@@ -22,6 +23,11 @@ pub struct Session {
     pub account: String,
     /// Whether UPDATE reports the rows that it matched, and not those that it changed.
     pub found_rows: bool,
+    /// Whether the client will send a file for LOAD DATA LOCAL.
+    pub local_files: bool,
+    /// The AUTO_INCREMENT value that this statement reports, or 0.
+    pub insert_id: u64,
+    pub last_insert_id: u64,
     pub database: Option<Arc<str>>,
     pub variables: Variables,
     pub transaction: TransactionState,
@@ -51,11 +57,27 @@ impl Session {
         self.conditions.extend(conditions.into_iter().take(room).map(|error| (level, error)));
     }
 
+    /// Notes the first AUTO_INCREMENT value that the statement generated.
+    #[allow(dead_code)]
+    pub fn record_generated_id(&mut self, id: u64) {
+        (self.insert_id, self.last_insert_id) = (id, id);
+    }
+
+    /// Notes the AUTO_INCREMENT value of a statement that generated none.
+    #[allow(dead_code)]
+    pub fn record_given_id(&mut self, id: u64) {
+        self.insert_id = id;
+    }
+
+    pub fn warning_count(&self) -> u64 {
+        self.conditions.len() as u64
+    }
+
     pub fn status(&self) -> Status {
         Status {
             autocommit: self.variables.autocommit,
             in_transaction: self.transaction.is_open(),
-            warnings: self.conditions.len() as u16,
+            warnings: self.warning_count().try_into().unwrap_or(u16::MAX),
         }
     }
 }

@@ -13,6 +13,7 @@ use table::value::Value;
 use table::{Code, Error, Result};
 use ttl::Zone;
 
+use super::sql_mode::SqlMode;
 use crate::error::{code, unsupported};
 use crate::server::Server;
 use crate::wire::WRITE_TIMEOUT;
@@ -71,6 +72,7 @@ const VARIABLES: &[(&str, Kind)] = &[
     ("init_connect", Kind::ReadOnlyText("")),
     ("interactive_timeout", Kind::Inert(A_YEAR_S)),
     ("license", Kind::ReadOnlyText("")),
+    ("local_infile", Kind::Switch(true)),
     ("lower_case_table_names", Kind::ReadOnlyNumber(2)),
     ("max_allowed_packet", Kind::ReadOnlyNumber(STATEMENT_BYTES_MAX as u64)),
     ("max_connections", Kind::MaxConnections),
@@ -114,6 +116,7 @@ pub struct Variables {
     /// Bounds each wait for a quorum, not the statement.
     pub query_timeout: Duration,
     pub time_zone: Zone,
+    pub sql_mode: SqlMode,
     max_connections: usize,
 }
 
@@ -130,6 +133,7 @@ impl Variables {
             hide_expired_rows: globals.hide_expired_rows,
             query_timeout: QUERY_TIMEOUT_DEFAULT,
             time_zone: globals.time_zone.clone(),
+            sql_mode: SqlMode::default(),
             max_connections: server.max_connections,
         })
     }
@@ -189,7 +193,11 @@ impl Variables {
             Kind::ReadConsistency => self.read_consistency = Some(level(name, &text)?),
             Kind::SessionToken => self.new_token = Some(self.client.parse_token(&text)?),
             Kind::TimeZone => self.time_zone = zone(&text)?,
-            Kind::SqlMode => return sql_mode(&text),
+            Kind::SqlMode => {
+                self.sql_mode.keeps_zero =
+                    text.to_ascii_uppercase().contains("NO_AUTO_VALUE_ON_ZERO");
+                return sql_mode(&text);
+            }
             Kind::MaxConnections | Kind::ReadOnlyNumber(_) | Kind::ReadOnlyText(_) => {
                 let message = format!("Variable '{name}' is a read only variable");
                 return Err(code::READ_ONLY_VARIABLE.error(message));

@@ -13,6 +13,7 @@ const LONG_PASSWORD: u32 = 1;
 const FOUND_ROWS: u32 = 1 << 1;
 const LONG_FLAG: u32 = 1 << 2;
 const CONNECT_WITH_DB: u32 = 1 << 3;
+const LOCAL_FILES: u32 = 1 << 7;
 const PROTOCOL_41: u32 = 1 << 9;
 const SSL: u32 = 1 << 11;
 const TRANSACTIONS: u32 = 1 << 13;
@@ -25,6 +26,7 @@ const CAPABILITIES: u32 = LONG_PASSWORD
     | FOUND_ROWS
     | LONG_FLAG
     | CONNECT_WITH_DB
+    | LOCAL_FILES
     | PROTOCOL_41
     | TRANSACTIONS
     | SECURE_CONNECTION
@@ -77,6 +79,7 @@ pub struct Login {
     pub auth_response: Option<Vec<u8>>,
     /// Whether UPDATE reports the rows that it matched, and not those that it changed.
     pub found_rows: bool,
+    pub local_files: bool,
 }
 
 impl Login {
@@ -108,6 +111,7 @@ impl Login {
             database: (!database.is_empty()).then(|| String::from_utf8_lossy(database).into()),
             auth_response: (plugin == PLUGIN).then(|| auth_response.to_vec()),
             found_rows: has(FOUND_ROWS),
+            local_files: has(LOCAL_FILES),
         })
     }
 }

@@ -23,16 +23,21 @@ impl Status {
     }
 }
 
-pub fn put_ok(out: &mut Vec<u8>, affected_rows: u64, info: &str, status: Status) {
-    const NO_INSERT_ID: u64 = 0;
+pub fn put_ok(out: &mut Vec<u8>, affected_rows: u64, insert_id: u64, info: &str, status: Status) {
     out.push(0);
     put_count(out, affected_rows);
-    put_count(out, NO_INSERT_ID);
+    put_count(out, insert_id);
     out.put_u16_le(status.flags());
     out.put_u16_le(status.warnings);
     if !info.is_empty() {
         put_counted(out, info.as_bytes());
     }
+}
+
+/// Asks the client for the contents of its file.
+pub fn put_file_request(out: &mut Vec<u8>, name: &str) {
+    out.push(0xfb);
+    out.extend(name.bytes());
 }
 
 /// Ends a list of columns or rows.

@@ -2,7 +2,13 @@
 
 #![cfg(test)]
 
+#[macro_use]
+mod story;
+
 mod large;
+mod load;
 mod node;
 mod protocol;
-mod story;
+mod queries;
+mod tables;
+mod values;

@@ -15,16 +15,17 @@ use tokio::runtime::Runtime;
 
 use crate::node::{Node, PATIENCE};
 
+/// Makes a test of each of these stories.
 macro_rules! stories {
-    ($($name:ident),*) => {$(
+    ($($name:ident),* $(,)?) => {$(
         #[test]
         fn $name() {
-            run(stringify!($name), Detail::Full);
+            crate::story::run(stringify!($name), crate::story::Detail::Full);
         }
     )*};
 }
 
-stories!(consistency, definitions, queries, refusals, sessions, ttl, writes);
+stories!(consistency, refusals, sessions);
 
 /// These answers are OceanBase's own, so never record over them.
 #[test]
@@ -33,7 +34,7 @@ fn answers_recorded_from_oceanbase() {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Detail {
+pub enum Detail {
     Full,
     /// No wording, headings or warnings.
     Portable,
@@ -46,7 +47,7 @@ struct Story {
     node: Node,
 }
 
-fn run(name: &str, detail: Detail) {
+pub fn run(name: &str, detail: Detail) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let mut story = Story { connections: HashMap::new(), detail, runtime, node: Node::start() };
     goldenscript::run(&mut story, format!("tests/sql/stories/{name}")).unwrap();

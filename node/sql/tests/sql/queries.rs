@@ -1,0 +1,3 @@
+//! Reading and writing rows.
+
+stories!(queries, writes);

@@ -1,0 +1,3 @@
+//! Tables and their TTL.
+
+stories!(definitions, ttl);
