@@ -1,7 +1,7 @@
 //! A table's definition as SQL that [`parse`](crate::parse) reads back as the same table.
 
 use table::schema::{Column, ColumnDefault, PartitionMethod, Schema};
-use table::value::{Collation, Fsp, Value};
+use table::value::{Collation, Fsp};
 use ttl::Zone;
 
 /// A TIMESTAMP default is written in `zone`, and means the same only when read in it.
@@ -35,10 +35,10 @@ fn column(column: &Column, zone: &Zone) -> String {
     let collation = column_type.collation().filter(|&it| it != Collation::default());
     let default = column.default.as_ref().map(|default| match default {
         ColumnDefault::Now(fsp) => current_timestamp(*fsp),
-        ColumnDefault::Value(value) => literal(value, zone),
+        ColumnDefault::Value(value) => value.to_sql(zone),
     });
     let parts = [
-        Some(format!("{} {column_type}", quote_name(&column.name))),
+        Some(format!("{} {}", quote_name(&column.name), column.type_sql())),
         collation.map(|collation| format!("COLLATE {}", collation.name())),
         Some(if column.nullable { "NULL" } else { "NOT NULL" }.to_owned()),
         default.map(|default| format!("DEFAULT {default}")),
@@ -54,17 +54,6 @@ pub fn on_update(column: &Column) -> Option<String> {
 
 pub fn current_timestamp(fsp: Fsp) -> String {
     if fsp == 0 { "CURRENT_TIMESTAMP".to_owned() } else { format!("CURRENT_TIMESTAMP({fsp})") }
-}
-
-fn literal(value: &Value, zone: &Zone) -> String {
-    if let Value::Bytes(bytes) = value {
-        let digits: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-        return format!("x'{}'", digits.concat());
-    }
-    let Some(text) = value.to_text(zone) else { return "NULL".to_owned() };
-    let escapes = [("\\", "\\\\"), ("'", "''"), ("\0", "\\0"), ("\n", "\\n"), ("\r", "\\r")];
-    let escaped = escapes.iter().fold(text.into_owned(), |text, (from, to)| text.replace(from, to));
-    format!("'{escaped}'")
 }
 
 fn quote_name(name: &str) -> String {

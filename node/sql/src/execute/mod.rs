@@ -190,11 +190,7 @@ impl Executor<'_> {
             true => Visibility::HideExpired,
             false => Visibility::ShowExpired,
         };
-        Ok(Binding {
-            inputs,
-            context: Context { zone: variables.time_zone.clone(), now },
-            visibility,
-        })
+        Ok(Binding { inputs, context: Context::new(variables.time_zone.clone(), now), visibility })
     }
 
     fn fact(&self, fact: &Fact) -> Result<Value> {

@@ -261,8 +261,7 @@ pub fn leaf(token: Token) -> Result<Expr> {
 /// A number in the narrowest type that holds it exactly. One with an exponent is approximate.
 pub fn number(text: &str) -> Result<Value> {
     let integer = || text.parse().map(Value::Int).or_else(|_| text.parse().map(Value::UInt)).ok();
-    // The length spares the decimal parser, which recurses once for each digit.
-    let decimal = || (text.len() < 64).then(|| Decimal::from_str_exact(text).ok())?;
+    let decimal = || text.parse::<Decimal>().ok().filter(|_| !text.contains(['e', 'E']));
     let double = || text.parse().ok().filter(|double: &f64| double.is_finite());
     let value = integer().or_else(|| decimal().map(Value::Decimal));
     value

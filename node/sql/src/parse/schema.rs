@@ -1,34 +1,13 @@
 //! CREATE, ALTER and DROP, of tenants, databases and tables.
 
-use table::expr::Function;
-use table::schema::{Alteration, ColumnDefault, ColumnDefinition, TableDefinition, TtlOptions};
-use table::value::{Collation, ColumnType, Fsp, IntWidth, Sign, Value};
-use table::{Code, Result};
+use table::Result;
+use table::schema::{Alteration, ColumnDefinition, TableDefinition, TtlOptions};
+use table::value::Collation;
 
+use super::column_type::TextOptions;
 use super::cursor::Cursor;
-use super::lexer::Token;
-use super::lower::leaf;
-use crate::ast::{Ddl, Definition, Expr, Statement, TableName};
+use crate::ast::{Ddl, Definition, Statement, TableName};
 use crate::error::{code, unsupported};
-use crate::plan::hex_value;
-
-const INTEGERS: &[(&str, IntWidth)] = &[
-    ("TINYINT", IntWidth::Tiny),
-    ("BOOL", IntWidth::Tiny),
-    ("BOOLEAN", IntWidth::Tiny),
-    ("SMALLINT", IntWidth::Small),
-    ("MEDIUMINT", IntWidth::Medium),
-    ("INT", IntWidth::Int),
-    ("INTEGER", IntWidth::Int),
-    ("BIGINT", IntWidth::Big),
-];
-
-#[rustfmt::skip]
-const MISSING_TYPES: &[&str] = &[
-    "BINARY", "BIT", "BLOB", "DATE", "DEC", "DECIMAL", "DOUBLE", "ENUM", "FLOAT", "GEOMETRY",
-    "JSON", "LONGBLOB", "LONGTEXT", "MEDIUMBLOB", "MEDIUMTEXT", "NCHAR", "NUMERIC", "NVARCHAR",
-    "REAL", "SERIAL", "SET", "TEXT", "TIME", "TINYBLOB", "TINYTEXT", "YEAR",
-];
 
 /// A table's definition, while its parts are still being read.
 #[derive(Default)]
@@ -127,7 +106,7 @@ impl Cursor<'_> {
     fn create_database(&mut self) -> Result<Ddl> {
         let name = self.name()?;
         while let Some(collation) = self.text_option()? {
-            if collation != Collation::default() {
+            if collation.collation != Some(Collation::default()) {
                 return Err(unsupported("a collation for a database: give it to the tables"));
             }
         }
@@ -144,7 +123,7 @@ impl Cursor<'_> {
         let Draft { mut definition, plain_columns } = draft;
         let collation = self.table_options(&mut definition)?;
         for position in plain_columns {
-            collate(&mut definition.columns[position], collation);
+            collate(&mut definition.columns[position], &collation);
         }
         Ok(Ddl::CreateTable(name, Box::new(definition)))
     }
@@ -179,8 +158,9 @@ impl Cursor<'_> {
     }
 
     fn column(&mut self, draft: &mut Draft) -> Result<()> {
-        let mut column = ColumnDefinition::new(self.name()?, self.column_type()?);
-        let mut collation = None;
+        let name = self.name()?;
+        let mut column = self.typed_column(name)?;
+        let mut collation = TextOptions::default();
         loop {
             if let Some(nullable) = self.choose(&[("NOT NULL", false), ("NULL", true)]) {
                 column.nullable = Some(nullable);
@@ -193,89 +173,22 @@ impl Cursor<'_> {
             } else if self.eat_any(&["PRIMARY KEY", "KEY"]) {
                 draft.set_primary_key(vec![column.name.clone()])?;
             } else if let Some(named) = self.text_option()? {
-                collation = collation.max(Some(named));
+                collation.add(named);
             } else if self.clause("COMMENT", Self::string)?.is_none() {
                 break;
             }
         }
-        match collation {
-            Some(collation) => collate(&mut column, collation),
+        match collation.collation() {
+            Some(_) => collate(&mut column, &collation),
             None => draft.plain_columns.push(draft.definition.columns.len()),
         }
         draft.definition.columns.push(column);
         Ok(())
     }
-
-    fn column_type(&mut self) -> Result<ColumnType> {
-        let collation = Collation::default();
-        Ok(if let Some(width) = self.choose(INTEGERS) {
-            // The number is only a width for display.
-            self.size()?;
-            let sign = self.choose(&[("SIGNED", Sign::Signed), ("UNSIGNED", Sign::Unsigned)]);
-            ColumnType::Int(width, sign.unwrap_or(Sign::Signed))
-        } else if self.eat_any(&["VARCHAR", "CHARACTER VARYING"]) {
-            ColumnType::VarChar(self.parenthesized(Self::unsigned)?, collation)
-        } else if self.eat_any(&["CHAR", "CHARACTER"]) {
-            ColumnType::Char(self.size()?.unwrap_or(1), collation)
-        } else if self.eat("VARBINARY") {
-            ColumnType::VarBinary(self.parenthesized(Self::unsigned)?)
-        } else if self.eat("DATETIME") {
-            ColumnType::DateTime(self.precision()?)
-        } else if self.eat("TIMESTAMP") {
-            ColumnType::Timestamp(self.precision()?)
-        } else if let Some(missing) = MISSING_TYPES.iter().find(|name| self.is(name)) {
-            return Err(unsupported(format!("the type {missing}")));
-        } else {
-            return Err(self.unexpected("a type"));
-        })
-    }
-
-    fn size(&mut self) -> Result<Option<u32>> {
-        self.is("(").then(|| self.parenthesized(Self::unsigned)).transpose()
-    }
-
-    /// The schema refuses one that is too great.
-    fn precision(&mut self) -> Result<Fsp> {
-        Ok(self.size()?.unwrap_or(0).try_into().unwrap_or(Fsp::MAX))
-    }
-
-    fn current_timestamp(&mut self) -> Result<Option<Fsp>> {
-        if !matches!(self.token, Token::Word(word) if Function::named(word) == Some(Function::Now))
-        {
-            return Ok(None);
-        }
-        self.advance();
-        if self.eat("( )") { Ok(Some(0)) } else { self.precision().map(Some) }
-    }
-
-    fn column_default(&mut self, column_type: ColumnType) -> Result<ColumnDefault> {
-        if let Some(fsp) = self.current_timestamp()? {
-            return Ok(ColumnDefault::Now(fsp));
-        }
-        let keywords = [("NULL", None), ("TRUE", Some(true)), ("FALSE", Some(false))];
-        let value = if let Some(truth) = self.choose(&keywords) {
-            Value::from(truth)
-        } else if let Some(sign) = self.choose(&[("-", "-"), ("+", "")]) {
-            let Token::Number(digits) = self.token else { return Err(self.unexpected("a number")) };
-            self.advance();
-            super::number(&format!("{sign}{digits}"))?
-        } else if self.token.is_value() {
-            match leaf(self.advance())? {
-                Expr::Literal(value) => value,
-                Expr::Hex(bytes) => hex_value(&bytes, column_type)?,
-                _ => return Err(Code::INVALID_DEFAULT.error("A default must be a constant")),
-            }
-        } else {
-            return Err(unsupported("a default that is not a constant or CURRENT_TIMESTAMP"));
-        };
-        Ok(ColumnDefault::Value(value))
-    }
 }
 
-fn collate(column: &mut ColumnDefinition, chosen: Collation) {
-    if let ColumnType::Char(_, collation) | ColumnType::VarChar(_, collation) =
-        &mut column.column_type
-    {
-        *collation = chosen;
+fn collate(column: &mut ColumnDefinition, options: &TextOptions) {
+    if let Some(collation) = options.collation() {
+        column.column_type = column.column_type.with_collation(collation);
     }
 }

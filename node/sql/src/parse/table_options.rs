@@ -4,8 +4,8 @@ use table::Result;
 use table::schema::{
     EpochUnit, PartitionDefinition, PartitionMethod, TableDefinition, TtlOptions, TtlRule,
 };
-use table::value::Collation;
 
+use super::column_type::TextOptions;
 use super::cursor::Cursor;
 use super::lexer::Token;
 use crate::error::unsupported;
@@ -15,13 +15,13 @@ const INERT_OPTIONS: &[&str] = &["ENGINE", "ROW_FORMAT", "COMMENT"];
 
 impl Cursor<'_> {
     /// Fills in `definition`, and returns the table's collation.
-    pub fn table_options(&mut self, definition: &mut TableDefinition) -> Result<Collation> {
-        let mut collation = Collation::default();
+    pub fn table_options(&mut self, definition: &mut TableDefinition) -> Result<TextOptions> {
+        let mut collation = TextOptions::default();
         loop {
             if self.eat("PARTITION BY") {
                 self.once(&mut definition.partitioning, Self::partitioning)?;
             } else if let Some(named) = self.text_option()? {
-                collation = collation.max(named);
+                collation.add(named);
             } else if self.eat_any(INERT_OPTIONS) {
                 self.eat("=");
                 self.word()?;
@@ -34,25 +34,6 @@ impl Cursor<'_> {
                 };
             }
             self.eat(",");
-        }
-    }
-
-    /// A CHARACTER SET or a COLLATE, as the collation that it gives.
-    pub fn text_option(&mut self) -> Result<Option<Collation>> {
-        if self.eat_any(&["CHARACTER SET", "CHARSET", "DEFAULT CHARACTER SET", "DEFAULT CHARSET"]) {
-            self.eat("=");
-            let name = self.word()?;
-            match name.to_ascii_lowercase().as_str() {
-                "utf8mb4" | "utf8mb3" | "utf8" => Ok(Some(Collation::default())),
-                _ => Err(unsupported(format!("the character set {name}"))),
-            }
-        } else if self.eat_any(&["COLLATE", "DEFAULT COLLATE"]) {
-            self.eat("=");
-            let name = self.word()?;
-            let collation = Collation::parse(&name);
-            collation.map(Some).ok_or_else(|| unsupported(format!("the collation {name}")))
-        } else {
-            Ok(None)
         }
     }
 

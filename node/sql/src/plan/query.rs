@@ -15,6 +15,7 @@ pub struct Query {
     pub steps: Steps,
 }
 
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub enum Fetch {
     /// The same request to each tablet, but for its keys.
     Tablets {

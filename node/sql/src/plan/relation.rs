@@ -134,6 +134,7 @@ impl Relation {
             table_alias: self.alias.clone(),
             column: column.name.clone(),
             is_required: !column.nullable,
+            declared: column.into(),
             is_in_key: table.schema.primary_key.contains(&position),
         })
     }

@@ -194,7 +194,7 @@ fn is_comparison(function: Function) -> bool {
 /// What a hexadecimal literal means in a column of this type.
 pub fn hex_value(bytes: &[u8], column_type: ColumnType) -> Result<Value> {
     match column_type {
-        ColumnType::Int(..) => hex_number(bytes),
+        _ if column_type.is_number() => hex_number(bytes),
         _ => Ok(Value::Bytes(bytes.to_vec())),
     }
 }

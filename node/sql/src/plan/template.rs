@@ -37,6 +37,12 @@ impl Template {
         }
     }
 
+    /// The expression with its gaps, to be put inside another template.
+    #[allow(dead_code)]
+    pub fn embedded(&self) -> Expr {
+        self.0.clone()
+    }
+
     pub fn fill(&self, inputs: &[Value]) -> Expr {
         self.0.map_columns(&mut |position| match position.checked_sub(FIRST_INPUT) {
             Some(input) => Expr::Literal(inputs[input].clone()),

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use table::value::Value;
+use table::value::{ColumnType, FSP_MAX, Fsp, Value};
 use table::{Code, Result};
+use ttl::Zone;
 
 use super::fields::{Fields, malformed};
 use super::kind;
@@ -85,8 +86,15 @@ fn value(fields: &mut Fields, kind: u8, is_unsigned: bool) -> Result<Value> {
         kind::FLOAT => finite(f32::from_le_bytes(fields.array()?).into()),
         kind::DOUBLE => finite(f64::from_le_bytes(fields.array()?)),
         kind::DECIMAL | kind::NEW_DECIMAL => number(&String::from_utf8_lossy(fields.counted()?)),
-        kind::DATE | kind::DATETIME | kind::TIMESTAMP => date_time(fields.counted()?),
-        kind::TIME => Err(crate::error::unsupported("TIME values")),
+        kind::DATE => date_time(fields.counted()?).map(|text| typed(ColumnType::Date, text)),
+        kind::DATETIME | kind::TIMESTAMP => {
+            let text = date_time(fields.counted()?)?;
+            Ok(typed(ColumnType::DateTime(digits_of(&text)), text))
+        }
+        kind::TIME => {
+            let text = time(fields.counted()?)?;
+            Ok(typed(ColumnType::Time(digits_of(&text)), text))
+        }
         _ => Ok(string(kind, fields.counted()?.to_vec())),
     }
 }
@@ -107,18 +115,44 @@ fn string(kind: u8, bytes: Vec<u8>) -> Value {
     String::from_utf8(bytes).map_or_else(|error| Value::Bytes(error.into_bytes()), Value::from)
 }
 
-/// Gives the date as text, which is then checked and converted as a literal would be.
-fn date_time(packed: &[u8]) -> Result<Value> {
-    // Fields that are zero are left off the end.
-    let mut padded = [0; 11];
-    padded.get_mut(..packed.len()).ok_or_else(malformed)?.copy_from_slice(packed);
+/// What is not valid stays text, and is then refused as a literal would be.
+fn typed(column_type: ColumnType, text: String) -> Value {
+    column_type.store(text.as_str().into(), "", &Zone::utc()).unwrap_or_else(|_| text.into())
+}
+
+fn digits_of(time: &str) -> Fsp {
+    if time.contains('.') { FSP_MAX } else { 0 }
+}
+
+fn date_time(packed: &[u8]) -> Result<String> {
+    let padded = padded::<11>(packed)?;
     let mut fields = Fields(&padded);
     let year = fields.u16()?;
     let [month, day, hour, minute, second] = fields.array()?;
     let text = format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}");
-    match fields.u32()? {
-        0 => Ok(text.into()),
-        micros @ ..1_000_000 => Ok(format!("{text}.{micros:06}").into()),
+    with_fraction(text, fields.u32()?)
+}
+
+fn time(packed: &[u8]) -> Result<String> {
+    let padded = padded::<12>(packed)?;
+    let mut fields = Fields(&padded);
+    let (sign, days) = (if fields.u8()? == 0 { "" } else { "-" }, fields.u32()?);
+    let [hour, minute, second] = fields.array()?;
+    let hours = 24 * u64::from(days) + u64::from(hour);
+    with_fraction(format!("{sign}{hours:02}:{minute:02}:{second:02}"), fields.u32()?)
+}
+
+/// Fields that are zero are left off the end.
+fn padded<const BYTES: usize>(packed: &[u8]) -> Result<[u8; BYTES]> {
+    let mut padded = [0; BYTES];
+    padded.get_mut(..packed.len()).ok_or_else(malformed)?.copy_from_slice(packed);
+    Ok(padded)
+}
+
+fn with_fraction(text: String, micros: u32) -> Result<String> {
+    match micros {
+        0 => Ok(text),
+        1..1_000_000 => Ok(format!("{text}.{micros:06}")),
         _ => Err(malformed()),
     }
 }
@@ -158,7 +192,8 @@ mod tests {
     #[test]
     fn dates_come_in_each_length() {
         let full = [0xe8, 0x07, 2, 29, 1, 2, 3, 40, 0, 0, 0];
-        assert_eq!(date_time(&full).unwrap(), "2024-02-29 01:02:03.000040".into());
-        assert_eq!(date_time(&full[..4]).unwrap(), "2024-02-29 00:00:00".into());
+        assert_eq!(date_time(&full).unwrap(), "2024-02-29 01:02:03.000040");
+        assert_eq!(date_time(&full[..4]).unwrap(), "2024-02-29 00:00:00");
+        assert_eq!(time(&[1, 2, 0, 0, 0, 3, 4, 5]).unwrap(), "-51:04:05");
     }
 }

@@ -4,6 +4,9 @@
 //! |------------------------|-------------------------------------------------------------|
 //! | signed integer, time   | eight, big-endian, with the sign bit flipped                |
 //! | unsigned integer       | eight, big-endian                                           |
+//! | FLOAT, DOUBLE          | a double's eight; the sign bit flipped, or all if negative  |
+//! | DECIMAL                | its sign, magnitude and digits, whatever its scale          |
+//! | ENUM                   | the member's place, in two                                  |
 //! | text                   | its collation's sort key                                    |
 //! | binary                 | each byte, with 00 written as 00 FF; then 00 00             |
 //!
@@ -64,7 +67,11 @@ pub fn without_version(key: &[u8]) -> &[u8] {
 
 pub fn write_column(value: &Value, key: &mut Vec<u8>) {
     match value {
-        Value::Int(number) | Value::DateTime(number, _) | Value::Timestamp(number, _) => {
+        Value::Int(number)
+        | Value::Date(number)
+        | Value::Time(number, _)
+        | Value::DateTime(number, _)
+        | Value::Timestamp(number, _) => {
             key.extend((number ^ i64::MIN).to_be_bytes());
         }
         Value::UInt(number) => key.extend(number.to_be_bytes()),
@@ -76,8 +83,14 @@ pub fn write_column(value: &Value, key: &mut Vec<u8>) {
             }
             key.extend([0, 0]);
         }
-        Value::Null | Value::Decimal(_) | Value::Double(_) => {
-            unreachable!("no key column holds {value:?}")
+        Value::Decimal(number) => number.write_sort_key(key),
+        Value::Float(number) => write_column(&Value::Double((*number).into()), key),
+        Value::Double(number) => {
+            // Adding zero turns -0 into 0.
+            let bits = (number + 0.0).to_bits().cast_signed();
+            key.extend((bits ^ (bits >> 63 | i64::MIN)).to_be_bytes());
         }
+        Value::Enum(.., index) => key.extend(index.to_be_bytes()),
+        Value::Null | Value::Json(_) => unreachable!("no key column holds {value:?}"),
     }
 }

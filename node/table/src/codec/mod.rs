@@ -8,6 +8,7 @@
 //! - A row therefore holds every column as it was typed, those of the key included.
 //! - The partition is computed as OceanBase computes it, since its clients do too.
 
+mod field;
 pub(crate) mod key;
 mod keys;
 pub(crate) mod partition;

@@ -1,5 +1,7 @@
 //! Which partition a row is in, exactly as OceanBase 4.2.1 has it.
 
+use ttl::calendar::DAY;
+
 use crate::value::{Collation, Value};
 
 /// `PARTITION BY HASH`. An unsigned value is read as a signed one.
@@ -20,14 +22,26 @@ pub fn by_key<'a>(values: impl IntoIterator<Item = &'a Value>, count: usize) -> 
 fn hash<'a>(values: impl IntoIterator<Item = &'a Value>) -> u64 {
     values.into_iter().fold(0, |seed, value| match value {
         Value::Null => murmur(&[0; 4], seed),
-        Value::Int(number) | Value::DateTime(number, _) | Value::Timestamp(number, _) => {
-            murmur(&number.to_le_bytes(), seed)
-        }
+        Value::Int(number)
+        | Value::Time(number, _)
+        | Value::DateTime(number, _)
+        | Value::Timestamp(number, _) => murmur(&number.to_le_bytes(), seed),
         Value::UInt(number) => murmur(&number.to_le_bytes(), seed),
         Value::Bytes(bytes) => murmur(bytes, seed),
         Value::Text(text, Collation::Bin) => murmur(text.trim_end_matches(' ').as_bytes(), seed),
         Value::Text(text, Collation::GeneralCi) => hash_weights(text.trim_end_matches(' '), seed),
-        Value::Decimal(_) | Value::Double(_) => unreachable!("no column holds {value:?}"),
+        Value::Date(micros) => murmur(&(micros / DAY).to_le_bytes(), seed),
+        // Adding zero turns -0 into 0.
+        Value::Float(number) => murmur(&(f64::from(*number) + 0.0).to_le_bytes(), seed),
+        Value::Double(number) => murmur(&(number + 0.0).to_le_bytes(), seed),
+        // OceanBase's way with the rest is not known.
+        Value::Enum(.., index) => murmur(&u64::from(*index).to_le_bytes(), seed),
+        Value::Decimal(number) => {
+            let mut key = Vec::new();
+            number.write_sort_key(&mut key);
+            murmur(&key, seed)
+        }
+        Value::Json(text) => murmur(text.as_bytes(), seed),
     })
 }
 
@@ -86,6 +100,12 @@ mod tests {
     }
 
     #[test]
+    fn key_places_a_float_as_a_double() {
+        let place = |number| by_key([&Value::Float(number)], 5);
+        assert_eq!([0.0, -0.0, 1.5, 2.0].map(place), [1, 1, 3, 3]);
+    }
+
+    #[test]
     fn key_hashes_every_type() {
         let bin = |text: &str| Value::Text(text.into(), Collation::Bin);
         let bytes = |bytes: &[u8]| Value::Bytes(bytes.into());
@@ -112,6 +132,7 @@ mod tests {
             (vec![bytes(b"k1\0\0")], 0x3c00_9298_0903_9227, 87),
             (vec![time(ColumnType::DateTime(6))], 0x9a43_7988_8b90_c9ab, 16),
             (vec![time(ColumnType::Timestamp(6))], 0x60f6_7fe3_59a6_4cb0, 78),
+            (vec![time(ColumnType::Date)], 0xb661_7251_75f0_fbc5, 56),
             (vec![Value::Int(42), "k1".into()], 0xdd19_3c38_11cc_d45f, 4),
             (vec!["k1".into(), Value::Int(42)], 0x3b5c_3eeb_fa96_98f9, 91),
             (vec![Value::Int(42), "".into()], 0xd2df_4d44_ebb8_b210, 74),

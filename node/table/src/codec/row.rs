@@ -14,13 +14,10 @@ use cluster_config::{ColumnId, Timestamp};
 use raftstore::{Position, StorageError};
 use ttl::Policy;
 
+use super::field::Field;
 use crate::expr::Expr;
 use crate::schema::{COLUMNS_MAX, Schema};
-use crate::value::{ColumnType, Sign, Value};
-
-const NULL: u64 = 0;
-const INTEGER: u64 = 1;
-const STRING: u64 = 2;
+use crate::value::{Value, ZERO_DATE};
 
 /// Positions in a row.
 #[derive(Clone, Copy, Default)]
@@ -52,76 +49,6 @@ impl ColumnSet {
 impl Extend<usize> for ColumnSet {
     fn extend<I: IntoIterator<Item = usize>>(&mut self, positions: I) {
         positions.into_iter().for_each(|position| self.insert(position));
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Field<'a> {
-    Null,
-    Integer(i64),
-    String(&'a [u8]),
-}
-
-impl<'a> Field<'a> {
-    fn of(value: &'a Value) -> Self {
-        match value {
-            Value::Null => Self::Null,
-            Value::Int(number) | Value::DateTime(number, _) | Value::Timestamp(number, _) => {
-                Self::Integer(*number)
-            }
-            Value::UInt(number) => Self::Integer(number.cast_signed()),
-            Value::Text(text, _) => Self::String(text.as_bytes()),
-            Value::Bytes(bytes) => Self::String(bytes),
-            Value::Decimal(_) | Value::Double(_) => unreachable!("no column holds {value:?}"),
-        }
-    }
-
-    fn to_value(self, column_type: ColumnType) -> Option<Value> {
-        use ColumnType as T;
-        Some(match (self, column_type) {
-            (Self::Null, _) => Value::Null,
-            (Self::Integer(number), T::Int(_, Sign::Signed)) => Value::Int(number),
-            (Self::Integer(number), T::Int(_, Sign::Unsigned)) => {
-                Value::UInt(number.cast_unsigned())
-            }
-            (Self::Integer(micros), T::DateTime(fsp)) => Value::DateTime(micros, fsp),
-            (Self::Integer(micros), T::Timestamp(fsp)) => Value::Timestamp(micros, fsp),
-            (Self::String(bytes), T::Char(_, collation) | T::VarChar(_, collation)) => {
-                Value::Text(str::from_utf8(bytes).ok()?.to_owned(), collation)
-            }
-            (Self::String(bytes), T::VarBinary(_)) => Value::Bytes(bytes.to_vec()),
-            _ => return None,
-        })
-    }
-
-    fn write(self, column: ColumnId, out: &mut Vec<u8>) {
-        let tag = u64::from(column.0) << 2;
-        match self {
-            Self::Null => write_varint(tag | NULL, out),
-            Self::Integer(number) => {
-                write_varint(tag | INTEGER, out);
-                write_signed(number, out);
-            }
-            Self::String(bytes) => {
-                write_varint(tag | STRING, out);
-                write_varint(bytes.len() as u64, out);
-                out.extend_from_slice(bytes);
-            }
-        }
-    }
-
-    fn read(input: &mut &'a [u8]) -> Option<(ColumnId, Self)> {
-        let tag = read_varint(input)?;
-        let field = match tag & 3 {
-            NULL => Self::Null,
-            INTEGER => Self::Integer(read_signed(input)?),
-            STRING => {
-                let length = read_varint(input)?.try_into().ok()?;
-                Self::String(input.split_off(..length)?)
-            }
-            _ => return None,
-        };
-        Some((ColumnId((tag >> 2).try_into().ok()?), field))
     }
 }
 
@@ -175,7 +102,7 @@ impl<'a> Body<'a> {
         for field in self.fields() {
             let (column, field) = field?;
             if let Some(at) = schema.position_of(column).filter(|&at| wanted.contains(at)) {
-                row[at] = field.to_value(schema.columns[at].column_type).ok_or_else(undecodable)?;
+                row[at] = field.to_value(&schema.columns[at]).ok_or_else(undecodable)?;
             }
         }
         Ok(())
@@ -215,7 +142,7 @@ impl<'a> Body<'a> {
         Ok(())
     }
 
-    /// When the row expires, or `None` for never.
+    /// When the row expires, or `None` for never, as with the zero date.
     ///
     /// An unsigned epoch beyond 2^63 reads as a negative one, which never expires either.
     pub fn expires_at(self, policy: &Policy) -> Result<Option<Timestamp>, StorageError> {
@@ -230,7 +157,7 @@ impl<'a> Body<'a> {
         for field in self.fields() {
             match field? {
                 (column, _) if column != wanted => {}
-                (_, Field::Integer(number)) => return Ok(Some(number)),
+                (_, Field::Integer(number)) => return Ok((number != ZERO_DATE).then_some(number)),
                 (_, Field::Null) => break,
                 (_, Field::String(_)) => return Err(undecodable()),
             }
@@ -243,7 +170,7 @@ fn undecodable() -> StorageError {
     StorageError::Undecodable("row".to_owned())
 }
 
-fn write_varint(mut number: u64, out: &mut Vec<u8>) {
+pub(super) fn write_varint(mut number: u64, out: &mut Vec<u8>) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
         number >>= 7;
@@ -251,7 +178,7 @@ fn write_varint(mut number: u64, out: &mut Vec<u8>) {
     out.push(number as u8);
 }
 
-fn read_varint(input: &mut &[u8]) -> Option<u64> {
+pub(super) fn read_varint(input: &mut &[u8]) -> Option<u64> {
     let mut number = 0;
     for shift in (0..u64::BITS).step_by(7) {
         let byte = *input.split_off_first()?;
@@ -264,10 +191,10 @@ fn read_varint(input: &mut &[u8]) -> Option<u64> {
 }
 
 /// Zigzag: the sign goes in the lowest bit, so that small negative numbers stay short.
-fn write_signed(number: i64, out: &mut Vec<u8>) {
+pub(super) fn write_signed(number: i64, out: &mut Vec<u8>) {
     write_varint((number << 1 ^ number >> 63).cast_unsigned(), out);
 }
 
-fn read_signed(input: &mut &[u8]) -> Option<i64> {
+pub(super) fn read_signed(input: &mut &[u8]) -> Option<i64> {
     read_varint(input).map(|zigzag| (zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed())
 }

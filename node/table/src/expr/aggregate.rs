@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use super::{Context, Expr, Function, arithmetic, result_type};
+use super::{Context, Expr, Function, arithmetic};
 use crate::value::{ColumnType, Decimal, Value};
 use crate::{Code, Result};
 
@@ -113,14 +113,10 @@ impl Aggregate {
 
     pub fn result_type(&self, column: &dyn Fn(usize) -> ColumnType) -> ColumnType {
         let operand = self.operands.first().map_or(ColumnType::Null, |o| o.result_type(column));
-        let exactly = |function| {
-            let whole = ColumnType::Decimal { scale: 0 };
-            result_type::arithmetic(function, result_type::numeric(operand), whole)
-        };
         match self.function {
             AggregateFunction::Count => ColumnType::BIGINT,
-            AggregateFunction::Sum => exactly(Function::Add),
-            AggregateFunction::Avg => exactly(Function::Divide),
+            AggregateFunction::Sum => operand.sum_type(),
+            AggregateFunction::Avg => operand.average_type(),
             AggregateFunction::Min | AggregateFunction::Max => operand,
         }
     }

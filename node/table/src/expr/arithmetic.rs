@@ -1,47 +1,41 @@
 //! Arithmetic. Overflow is an error, and division by zero is NULL.
 
-use rust_decimal::RoundingStrategy;
 use ttl::Zone;
 
 use super::Function;
-use crate::value::{Decimal, Number, Sign, Value};
+use crate::value::{Decimal, Number, Rounding, Sign, Value};
 use crate::{Code, Error, Result};
 
-/// The digits that `/` adds to its dividend's: MySQL's `div_precision_increment`.
-pub(super) const DIVISION_DIGITS: u8 = 4;
-
 pub(super) fn binary(function: Function, a: &Value, b: &Value, zone: &Zone) -> Result<Value> {
-    if divides_by_zero(function, a, b, zone) {
-        return Ok(Value::Null);
+    match a.to_number(zone).zip(b.to_number(zone)) {
+        Some((a, b)) if !divides_by_zero(function, &b) => compute(function, a, b),
+        _ => Ok(Value::Null),
     }
-    let Some((a, b)) = a.to_number(zone).zip(b.to_number(zone)) else {
-        return Ok(Value::Null);
-    };
-    let (result, type_name) = match (a, b) {
-        (Number::Int(a, a_sign), Number::Int(b, b_sign)) if function != Function::Divide => {
-            let sign = result_sign(function, a_sign, b_sign);
-            let name = if sign == Sign::Signed { "BIGINT" } else { "BIGINT UNSIGNED" };
-            (integers(function, a, b).and_then(|result| sign.value(result)), name)
-        }
-        _ if function == Function::IntegerDivide => {
-            let quotient = a.to_decimal().checked_div(b.to_decimal());
-            (
-                quotient.and_then(|quotient| Sign::Signed.value(quotient.trunc().mantissa())),
-                "BIGINT",
-            )
-        }
-        (Number::Double(_), _) | (_, Number::Double(_)) => {
-            (doubles(function, a.to_f64(), b.to_f64()).map(Value::Double), "DOUBLE")
-        }
-        _ => (decimals(function, a.to_decimal(), b.to_decimal()).map(Value::Decimal), "DECIMAL"),
-    };
-    result.ok_or_else(|| overflow(type_name, function))
 }
 
-pub(super) fn divides_by_zero(function: Function, a: &Value, b: &Value, zone: &Zone) -> bool {
+pub(super) fn divides_by_zero(function: Function, divisor: &Number) -> bool {
     matches!(function, Function::Divide | Function::IntegerDivide | Function::Modulo)
-        && !a.is_null()
-        && b.to_number(zone).is_some_and(|divisor| divisor.to_f64() == 0.0)
+        && divisor.to_f64() == 0.0
+}
+
+pub(super) fn compute(function: Function, a: Number, b: Number) -> Result<Value> {
+    let sign = |of: &Number| if let Number::Int(_, sign) = of { *sign } else { Sign::Signed };
+    let sign = result_sign(function, sign(&a), sign(&b));
+    let integer_type = if sign == Sign::Signed { "BIGINT" } else { "BIGINT UNSIGNED" };
+    let (result, type_name) = match (a, b) {
+        (Number::Int(a, _), Number::Int(b, _)) if function != Function::Divide => {
+            (integers(function, a, b).and_then(|result| sign.value(result)), integer_type)
+        }
+        (a, b) if function == Function::IntegerDivide => {
+            let quotient = a.into_decimal().divided_by(&b.into_decimal());
+            (quotient.and_then(|it| sign.value(it.to_integer(Rounding::TowardZero))), integer_type)
+        }
+        (a @ Number::Double(_), b) | (a, b @ Number::Double(_)) => {
+            (doubles(function, a.to_f64(), b.to_f64()).map(Value::Double), "DOUBLE")
+        }
+        (a, b) => (decimals(function, &a.into_decimal(), &b.into_decimal()), "DECIMAL"),
+    };
+    result.ok_or_else(|| overflow(type_name, function))
 }
 
 /// A remainder follows its dividend. Any other result is unsigned if either operand is.
@@ -70,22 +64,20 @@ fn doubles(function: Function, a: f64, b: f64) -> Option<f64> {
     result.is_finite().then_some(result)
 }
 
-fn decimals(function: Function, a: Decimal, b: Decimal) -> Option<Decimal> {
-    let (result, scale) = match function {
-        Function::Add => (a.checked_add(b), a.scale().max(b.scale())),
-        Function::Subtract => (a.checked_sub(b), a.scale().max(b.scale())),
-        Function::Multiply => (a.checked_mul(b), a.scale() + b.scale()),
-        Function::Modulo => (a.checked_rem(b), a.scale().max(b.scale())),
-        _ => (a.checked_div(b), a.scale() + u32::from(DIVISION_DIGITS)),
+fn decimals(function: Function, a: &Decimal, b: &Decimal) -> Option<Value> {
+    let result = match function {
+        Function::Add => a.plus(b),
+        Function::Subtract => a.minus(b),
+        Function::Multiply => a.times(b),
+        Function::Modulo => a.remainder(b)?,
+        _ => a.divided_by(b)?,
     };
-    let scale = scale.min(Decimal::MAX_SCALE);
-    let mut result = result?.round_dp_with_strategy(scale, RoundingStrategy::MidpointAwayFromZero);
-    result.rescale(scale);
-    Some(without_negative_zero(result))
+    (result.whole_digits() <= Decimal::PRECISION_MAX.into()).then(|| result.into())
 }
 
-fn without_negative_zero(number: Decimal) -> Decimal {
-    if number.is_zero() { number.abs() } else { number }
+pub(super) fn overflow(type_name: &str, function: Function) -> Error {
+    let message = format!("{type_name} value is out of range in '{}'", function.name());
+    Code::ARITHMETIC_OVERFLOW.error(message)
 }
 
 pub(super) fn negate(value: &Value, zone: &Zone) -> Result<Value> {
@@ -94,23 +86,14 @@ pub(super) fn negate(value: &Value, zone: &Zone) -> Result<Value> {
         Some(Number::Int(number, _)) => {
             Sign::Signed.value(-number).ok_or_else(|| overflow("BIGINT", Function::Negate))?
         }
-        Some(Number::Decimal(number)) => Value::Decimal(without_negative_zero(-number)),
+        Some(Number::Decimal(number)) => number.negated().into(),
         Some(Number::Double(number)) => Value::Double(-number),
     })
 }
 
 pub(super) fn abs(value: &Value, zone: &Zone) -> Result<Value> {
-    Ok(match value.to_number(zone) {
-        None => Value::Null,
-        Some(Number::Int(number, sign)) => {
-            sign.value(number.abs()).ok_or_else(|| overflow("BIGINT", Function::Abs))?
-        }
-        Some(Number::Decimal(number)) => Value::Decimal(number.abs()),
-        Some(Number::Double(number)) => Value::Double(number.abs()),
-    })
-}
-
-fn overflow(type_name: &str, function: Function) -> Error {
-    let message = format!("{type_name} value is out of range in '{}'", function.name());
-    Code::ARITHMETIC_OVERFLOW.error(message)
+    match value.to_number(zone) {
+        Some(number) if number.to_f64() < 0.0 => negate(value, zone),
+        _ => binary(Function::Add, value, &Value::Int(0), zone),
+    }
 }

@@ -22,6 +22,11 @@ impl Expr {
     pub fn accepts(&self, row: &[Value], context: &Context) -> Result<bool> {
         Ok(Scope { row, context, is_stored: false }.truth(self)? == Some(true))
     }
+
+    /// The same for a write, where a warning is an error.
+    pub fn accepts_strictly(&self, row: &[Value], context: &Context) -> Result<bool> {
+        Ok(Scope { row, context, is_stored: true }.truth(self)? == Some(true))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -87,7 +92,11 @@ impl<'a> Scope<'a, '_> {
             [a] => apply(function, &[&*self.value(a)?], context),
             [a, b] => {
                 let (a, b) = (self.value(a)?, self.value(b)?);
-                if self.is_stored && arithmetic::divides_by_zero(function, &a, &b, &context.zone) {
+                if self.is_stored
+                    && !a.is_null()
+                    && b.to_number(&context.zone)
+                        .is_some_and(|b| arithmetic::divides_by_zero(function, &b))
+                {
                     return Err(Code::DIVISION_BY_ZERO.error("Division by 0"));
                 }
                 apply(function, &[&a, &b], context)

@@ -12,6 +12,7 @@
 
 mod aggregate;
 mod arithmetic;
+mod context;
 mod eval;
 mod function;
 mod in_list;
@@ -24,14 +25,13 @@ mod time;
 mod wire;
 
 pub use aggregate::{Aggregate, AggregateFunction, Partial};
-use cluster_config::Timestamp;
+pub use context::Context;
 pub use function::Function;
 pub use in_list::InList;
 pub(crate) use like::literal_prefix;
 pub use time::IntervalUnit;
-use ttl::Zone;
 
-use crate::value::{Fsp, Value, temporal};
+use crate::value::Value;
 use crate::{Code, Result};
 
 pub const DEPTH_MAX: usize = 128;
@@ -45,20 +45,6 @@ const QUICK_NODES_MAX: usize = 256;
 pub fn are_quick<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> bool {
     let mut computed = exprs.into_iter().filter(|expr| !expr.operands().is_empty());
     computed.try_fold(QUICK_NODES_MAX, |nodes, expr| expr.nodes_left(nodes)).is_some()
-}
-
-/// What a statement knows of its session.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Context {
-    pub zone: Zone,
-    pub now: Timestamp,
-}
-
-impl Context {
-    /// `NOW(fsp)`. It stays an instant, so that it means one thing in an hour that repeats.
-    pub fn current_timestamp(&self, fsp: Fsp) -> Value {
-        Value::Timestamp(temporal::truncate(self.now.0, fsp), fsp)
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,7 +2,7 @@
 
 use ttl::Zone;
 
-use super::arithmetic::{DIVISION_DIGITS, result_sign};
+use super::arithmetic::result_sign;
 use super::{Expr, Function, IntervalUnit, STRING_BYTES_MAX, time};
 use crate::value::{Collation, ColumnType, Decimal, FSP_MAX, Fsp, IntWidth, Sign};
 
@@ -27,6 +27,16 @@ impl Expr {
                 types[0].fsp().map_or(text, |fsp| ColumnType::DateTime(fsp.max(added)))
             }
         }
+    }
+}
+
+impl ColumnType {
+    pub fn sum_type(self) -> Self {
+        arithmetic(Function::Add, numeric(self), Self::decimal(41, 0))
+    }
+
+    pub fn average_type(self) -> Self {
+        arithmetic(Function::Divide, numeric(self), Self::decimal(1, 0))
     }
 }
 
@@ -69,11 +79,11 @@ fn call(function: Function, operands: &[Expr], types: &[ColumnType]) -> ColumnTy
 }
 
 fn with_scale(scale: u8) -> ColumnType {
-    if scale == 0 { ColumnType::BIGINT } else { ColumnType::Decimal { scale } }
+    if scale == 0 { ColumnType::BIGINT } else { ColumnType::decimal(14, scale) }
 }
 
 /// What a type becomes in arithmetic.
-pub(super) fn numeric(of: ColumnType) -> ColumnType {
+fn numeric(of: ColumnType) -> ColumnType {
     match of {
         ColumnType::Int(_, sign) => ColumnType::Int(IntWidth::Big, sign),
         ColumnType::Decimal { .. } => of,
@@ -86,7 +96,7 @@ pub(super) fn numeric(of: ColumnType) -> ColumnType {
 fn scale(of: ColumnType) -> Option<u8> {
     match of {
         ColumnType::Int(..) => Some(0),
-        ColumnType::Decimal { scale } => Some(scale),
+        ColumnType::Decimal { scale, .. } => Some(scale),
         _ => None,
     }
 }
@@ -96,7 +106,7 @@ fn fraction(of: ColumnType) -> Fsp {
     scale(of).unwrap_or(FSP_MAX).min(FSP_MAX)
 }
 
-pub(super) fn arithmetic(function: Function, a: ColumnType, b: ColumnType) -> ColumnType {
+fn arithmetic(function: Function, a: ColumnType, b: ColumnType) -> ColumnType {
     if let (ColumnType::Int(_, a), ColumnType::Int(_, b)) = (a, b)
         && function != Function::Divide
     {
@@ -105,11 +115,11 @@ pub(super) fn arithmetic(function: Function, a: ColumnType, b: ColumnType) -> Co
     let scale = match (function, scale(a).zip(scale(b))) {
         (Function::IntegerDivide, _) => return ColumnType::BIGINT,
         (_, None) => return ColumnType::Double,
-        (Function::Divide, Some((a, _))) => a + DIVISION_DIGITS,
+        (Function::Divide, Some((a, _))) => a + Decimal::DIVISION_DIGITS,
         (Function::Multiply, Some((a, b))) => a + b,
         (_, Some((a, b))) => a.max(b),
     };
-    ColumnType::Decimal { scale: scale.min(Decimal::MAX_SCALE as u8) }
+    ColumnType::decimal(35, scale)
 }
 
 /// A type that holds the values of both.
@@ -125,7 +135,7 @@ fn common(a: ColumnType, b: ColumnType) -> ColumnType {
             T::DateTime(a.max(b))
         }
         _ if is_number(a) && is_number(b) => match scale(a).zip(scale(b)) {
-            Some((a, b)) => T::Decimal { scale: a.max(b) },
+            Some((a, b)) => T::decimal(35, a.max(b)),
             None => T::Double,
         },
         _ => string(&[a, b], a.display_chars().max(b.display_chars())),

@@ -1,11 +1,13 @@
 use Function as F;
+use cluster_config::Timestamp;
+use ttl::Zone;
 
 use super::*;
 use crate::value::{ColumnType, Decimal};
 
 fn context() -> Context {
     // 2024-06-01 12:00:00.654321 UTC
-    Context { zone: Zone::parse("+08:00").unwrap(), now: Timestamp(1_717_243_200_654_321) }
+    Context::new(Zone::parse("+08:00").unwrap(), Timestamp(1_717_243_200_654_321))
 }
 
 fn int(number: i64) -> Expr {

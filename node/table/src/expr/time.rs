@@ -49,7 +49,8 @@ pub(super) fn add_interval(
 ) -> Option<Value> {
     let wall = start.to_wall_time(zone)?;
     let amount = amount.to_exact_number(zone)?;
-    let times = |length: i64| i64::try_from(amount.rounded()).ok()?.checked_mul(length);
+    let whole = amount.rounded();
+    let times = |length: i64| i64::try_from(whole).ok()?.checked_mul(length);
     let after = |micros: i64| wall.micros.checked_add(micros);
     let (end, fsp) = match unit {
         IntervalUnit::Microsecond => (after(times(1)?), FSP_MAX),
@@ -75,9 +76,9 @@ pub(super) fn add_interval(
 
 /// A number of seconds, in microseconds, and the fractional digits that it has.
 fn seconds(number: Number) -> Option<(i64, Fsp)> {
-    let seconds = number.to_decimal();
-    let micros = Number::Decimal(seconds.checked_mul(SECOND.into())?).rounded();
-    Some((micros.try_into().ok()?, seconds.scale().min(FSP_MAX.into()) as Fsp))
+    let seconds = number.into_decimal();
+    let micros = Number::Decimal(seconds.times(&SECOND.into())).rounded();
+    Some((micros.try_into().ok()?, seconds.scale().min(FSP_MAX)))
 }
 
 pub(super) fn precision(digits: &Value) -> Result<Fsp> {
@@ -92,7 +93,7 @@ pub(super) fn unix_timestamp(time: &Value, zone: &Zone) -> Option<Value> {
     let micros = instant.0.max(0);
     Some(match fsp {
         0 => Value::Int(micros / SECOND),
-        _ => Value::Decimal(Decimal::new(micros, FSP_MAX.into()).trunc_with_scale(fsp.into())),
+        _ => Value::Decimal(Decimal::new(micros.into(), FSP_MAX).rescaled(fsp)),
     })
 }
 

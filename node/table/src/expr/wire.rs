@@ -71,6 +71,7 @@ impl Context {
             now_us: self.now.0,
             zone: zone.unwrap_or_default().to_owned(),
             zone_rules: Bytes::copy_from_slice(self.zone.rules()),
+            seed: self.next_seed().map_or(Bytes::new(), |seed| seed.to_le_bytes().to_vec().into()),
             ..Default::default()
         }
     }
@@ -82,7 +83,11 @@ impl Context {
             name if name == recent.name() && context.zone_rules == recent.rules() => recent.clone(),
             name => Zone::with_rules(name, &context.zone_rules).map_err(|_| undecodable("zone"))?,
         };
-        Ok(Self { zone, now: Timestamp(context.now_us) })
+        let unseeded = Self::new(zone, Timestamp(context.now_us));
+        Ok(match context.seed[..].try_into() {
+            Ok(seed) => unseeded.with_seed(u128::from_le_bytes(seed)),
+            Err(_) => unseeded,
+        })
     }
 }
 

@@ -32,8 +32,8 @@ type Prefix<'a> = Vec<&'a Value>;
 impl Schema {
     pub fn access_path(&self, filter: Option<&Expr>, context: &Context) -> AccessPath {
         let allowed = |&position: &usize| {
-            let column_type = self.columns[position].column_type;
-            filter.map_or(Allowed::Any, |f| Analysis { position, column_type, context }.allowed(f))
+            let column = &self.columns[position];
+            filter.map_or(Allowed::Any, |f| Analysis { position, column, context }.allowed(f))
         };
         let in_key: Vec<_> = self.primary_key.iter().map(allowed).collect();
         let (prefixes, fixed, spans) = expand(&in_key, PREFIX_BYTES_MAX);

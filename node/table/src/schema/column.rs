@@ -5,20 +5,16 @@ use serde::{Deserialize, Serialize};
 use ttl::Zone;
 
 use crate::expr::Context;
-use crate::value::{ColumnType, FSP_MAX, Fsp, Value};
+use crate::value::{ColumnType, Fsp, Refinement, Value};
 use crate::{Code, Result};
 
 const NAME_CHARS_MAX: usize = 64;
-
-// OceanBase's limits.
-const CHAR_CHARS_MAX: u32 = 256;
-const VARCHAR_CHARS_MAX: u32 = 262_144;
-const VARBINARY_BYTES_MAX: u32 = 1_048_576;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ColumnDefinition {
     pub name: String,
     pub column_type: ColumnType,
+    pub refinement: Refinement,
     /// `None` if it says neither NULL nor NOT NULL.
     pub nullable: Option<bool>,
     pub default: Option<ColumnDefault>,
@@ -38,6 +34,8 @@ pub struct Column {
     pub id: ColumnId,
     pub name: String,
     pub column_type: ColumnType,
+    #[serde(default, skip_serializing_if = "Refinement::is_empty")]
+    pub refinement: Refinement,
     pub nullable: bool,
     /// A value here is already of the column's type.
     pub default: Option<ColumnDefault>,
@@ -46,13 +44,20 @@ pub struct Column {
 
 impl ColumnDefinition {
     pub fn new(name: impl Into<String>, column_type: ColumnType) -> Self {
-        Self { name: name.into(), column_type, nullable: None, default: None, on_update_now: None }
+        Self {
+            name: name.into(),
+            column_type,
+            refinement: Refinement::default(),
+            nullable: None,
+            default: None,
+            on_update_now: None,
+        }
     }
 
     pub(super) fn build(self, id: ColumnId, in_key: bool, session_zone: &Zone) -> Result<Column> {
-        let Self { name, column_type, nullable, default, on_update_now } = self;
+        let Self { name, column_type, refinement, nullable, default, on_update_now } = self;
         check_name(&name)?;
-        check_type(&name, column_type)?;
+        refinement.check(column_type, &name)?;
         if in_key && nullable == Some(true) {
             let message = format!("Column '{name}' is in the primary key, so it cannot be NULL");
             return Err(Code::NULL_IN_PRIMARY_KEY.error(message));
@@ -63,7 +68,8 @@ impl ColumnDefinition {
         }
         let nullable = !in_key && nullable.unwrap_or(true);
         let on_update_now = on_update_now.is_some();
-        let mut column = Column { id, name, column_type, nullable, default: None, on_update_now };
+        let mut column =
+            Column { id, name, column_type, refinement, nullable, default: None, on_update_now };
         column.default = match default {
             // Dumps write DEFAULT NULL on every column, before they say which are the key.
             Some(ColumnDefault::Value(Value::Null)) if in_key => None,
@@ -85,28 +91,6 @@ fn check_name(name: &str) -> Result<()> {
     Ok(())
 }
 
-fn check_type(name: &str, column_type: ColumnType) -> Result<()> {
-    let too_big = |code: Code, what, max: u32| {
-        Err(code.error(format!("Column {what} too big for column '{name}' (max = {max})")))
-    };
-    let too_long = |max| too_big(Code::COLUMN_TOO_LONG, "length", max);
-    match column_type {
-        ColumnType::Char(chars, _) if chars > CHAR_CHARS_MAX => too_long(CHAR_CHARS_MAX),
-        ColumnType::VarChar(chars, _) if chars > VARCHAR_CHARS_MAX => too_long(VARCHAR_CHARS_MAX),
-        ColumnType::VarBinary(bytes) if bytes > VARBINARY_BYTES_MAX => {
-            too_long(VARBINARY_BYTES_MAX)
-        }
-        ColumnType::DateTime(fsp) | ColumnType::Timestamp(fsp) if fsp > FSP_MAX => {
-            too_big(Code::PRECISION_TOO_BIG, "precision", FSP_MAX.into())
-        }
-        ColumnType::Decimal { .. } | ColumnType::Double | ColumnType::Null => {
-            let message = format!("The type {column_type} of column '{name}' is not supported");
-            Err(Code::NOT_SUPPORTED.error(message))
-        }
-        _ => Ok(()),
-    }
-}
-
 pub(super) fn same_name(one: &str, another: &str) -> bool {
     if one.is_ascii() && another.is_ascii() {
         return one.eq_ignore_ascii_case(another);
@@ -118,15 +102,6 @@ impl Column {
     /// In any letter case.
     pub fn is_named(&self, name: &str) -> bool {
         same_name(&self.name, name)
-    }
-
-    /// `value` as this column holds it.
-    pub fn store(&self, value: Value, zone: &Zone) -> Result<Value> {
-        if value.is_null() && !self.nullable {
-            let message = format!("Column '{}' cannot be null", self.name);
-            return Err(Code::NULL_NOT_ALLOWED.error(message));
-        }
-        self.column_type.store(value, &self.name, zone)
     }
 
     /// What the column takes when a write leaves it out, or sets it to `DEFAULT`.

@@ -14,9 +14,11 @@
 
 mod access_path;
 mod column;
+mod column_values;
 mod definition;
 mod hbase;
 mod new_row;
+mod place;
 mod spans;
 #[cfg(test)]
 mod tests;

@@ -7,19 +7,13 @@
 use std::cmp::Ordering;
 
 use raftstore::KeyRange;
-use ttl::Zone;
-use ttl::calendar::HOUR;
 
+use super::Column;
 use super::access_path::PREFIX_BYTES_MAX;
+use super::place::{Place, first};
 use crate::codec::key;
 use crate::expr::{Context, Expr, Function, literal_prefix};
-use crate::value::{ColumnType, Domain, Value, temporal};
-
-/// No zone is further than this from UTC.
-const OFFSET_MAX: i64 = 26 * HOUR;
-
-/// From here on a double equals more than one integer.
-const DOUBLE_INEXACT_FROM: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+use crate::value::{ColumnType, Value};
 
 pub(super) enum Allowed {
     Any,
@@ -41,25 +35,9 @@ impl Span {
     }
 }
 
-/// Where a constant falls among a column's values. Any that is below `low` is less than the
-/// constant, and any that is above `high` is greater.
-enum Place {
-    Between {
-        low: Value,
-        high: Value,
-    },
-    /// `low` and `high` at once.
-    At(Value),
-    /// Nothing but this can equal the constant, and the order is another matter.
-    EqualOnlyAt(Value),
-    /// Every comparison is unknown.
-    Nowhere,
-    Anywhere,
-}
-
 pub(super) struct Analysis<'a> {
     pub position: usize,
-    pub column_type: ColumnType,
+    pub column: &'a Column,
     pub context: &'a Context,
 }
 
@@ -115,7 +93,7 @@ impl Analysis<'_> {
             return Allowed::Any;
         }
         let Ok(constant) = constant.eval(&[], self.context) else { return Allowed::Any };
-        let (low, high) = match (place(self.column_type, &constant, zone), function) {
+        let (low, high) = match (self.column.place(&constant, zone), function) {
             (Place::At(value) | Place::EqualOnlyAt(value), Equal) => {
                 return Allowed::Only(vec![Span { range: only(&value), point: Some(value) }]);
             }
@@ -137,9 +115,13 @@ impl Analysis<'_> {
     }
 
     fn starting_with(&self, prefix: &str) -> Allowed {
-        let Some(collation) = self.column_type.collation() else { return Allowed::Any };
+        let column_type = self.column.column_type;
+        // A member's key is its place, not its text.
+        let collation =
+            column_type.collation().filter(|_| !matches!(column_type, ColumnType::Enum(..)));
+        let Some(collation) = collation else { return Allowed::Any };
         let mut bytes = Vec::new();
-        collation.write_sort_prefix(first(prefix, self.column_type.display_chars()), &mut bytes);
+        collation.write_sort_prefix(first(prefix, column_type.display_chars()), &mut bytes);
         Allowed::Only(vec![Span { range: KeyRange::prefixed(&bytes), point: None }])
     }
 }
@@ -159,59 +141,6 @@ fn only(value: &Value) -> KeyRange {
     let mut bytes = Vec::new();
     key::write_column(value, &mut bytes);
     KeyRange::prefixed(&bytes)
-}
-
-fn first(text: &str, chars: u32) -> &str {
-    text.char_indices().nth(chars as usize).map_or(text, |(end, _)| &text[..end])
-}
-
-/// A constant that the column could not hold is placed at a neighbour that it could: a fraction is
-/// rounded, a number out of range is clamped, and a long string is cut.
-fn place(column_type: ColumnType, constant: &Value, zone: &Zone) -> Place {
-    use ColumnType as T;
-    let place = || {
-        let domain = Domain::of_type(column_type)?.meet(Domain::of(constant)?);
-        Some(match (column_type, domain) {
-            (T::Int(..), Domain::Double)
-                if constant.to_number(zone)?.to_f64().abs() >= DOUBLE_INEXACT_FROM =>
-            {
-                Place::Anywhere
-            }
-            (T::Int(width, sign), Domain::Exact | Domain::Double) => {
-                let (min, max) = width.range(sign).into_inner();
-                Place::At(sign.value(constant.to_exact_number(zone)?.rounded().clamp(min, max))?)
-            }
-            (T::Char(chars, own) | T::VarChar(chars, own), Domain::Text(_) | Domain::Binary) => {
-                let value = Value::Text(first(&constant.to_text(zone)?, chars).to_owned(), own);
-                if domain == Domain::Text(own) {
-                    Place::At(value)
-                } else {
-                    Place::EqualOnlyAt(value)
-                }
-            }
-            (T::VarBinary(length), Domain::Binary) => {
-                let bytes = constant.to_bytes(zone)?;
-                Place::At(Value::Bytes(bytes[..bytes.len().min(length as usize)].to_vec()))
-            }
-            (T::DateTime(_), _) | (T::Timestamp(_), Domain::Instant) => {
-                Place::At(domain.admit(constant, zone)?.into_owned())
-            }
-            (T::Timestamp(_), _) => place_among_instants(constant.to_wall_time(zone)?.micros, zone),
-            _ => Place::Anywhere,
-        })
-    };
-    place().unwrap_or(Place::Nowhere)
-}
-
-/// A wall clock keeps the order of instants, unless it is ever set back, or has stopped at an end
-/// of the calendar.
-fn place_among_instants(wall_time: i64, zone: &Zone) -> Place {
-    let inside = temporal::in_calendar(wall_time - 1).and(temporal::in_calendar(wall_time + 1));
-    if zone.is_fixed() && inside.is_some() {
-        return Place::At(zone.instant(wall_time).into());
-    }
-    let at = |micros| Value::Timestamp(micros, 0);
-    Place::Between { low: at(wall_time - OFFSET_MAX), high: at(wall_time + OFFSET_MAX) }
 }
 
 /// Orders the ends of ranges, where `None` is the furthest.

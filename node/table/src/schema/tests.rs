@@ -55,7 +55,7 @@ fn bad_columns_and_keys_get_mysqls_errors() {
     assert_eq!(refusal(|t| t.columns[3].name = "n ".into()), 1166);
     assert_eq!(refusal(|t| t.columns[3].column_type = ColumnType::varchar(u32::MAX)), 1074);
     assert_eq!(refusal(|t| t.columns[3].column_type = ColumnType::DateTime(7)), 1426);
-    assert_eq!(refusal(|t| t.columns[3].column_type = ColumnType::Double), 1235);
+    assert_eq!(refusal(|t| t.columns[3].column_type = ColumnType::Null), 1235);
     assert_eq!(refusal(|t| t.columns[3].default = value("ten".into())), 1067);
     assert_eq!(refusal(|t| t.columns[3].default = Some(ColumnDefault::Now(0))), 1067);
     assert_eq!(refusal(|t| t.columns[2].default = Some(ColumnDefault::Now(6))), 1067);

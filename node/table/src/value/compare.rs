@@ -5,10 +5,14 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::sync::LazyLock;
 
 use ttl::Zone;
 
-use super::{Collation, ColumnType, FSP_MAX, Number, Value};
+use super::{Collation, ColumnType, Decimal, FSP_MAX, Number, Value, ZERO_DATE, json};
+
+/// For values of one domain, which compare alike in every zone.
+static UTC: LazyLock<Zone> = LazyLock::new(Zone::utc);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Domain {
@@ -16,6 +20,8 @@ pub(crate) enum Domain {
     Double,
     Text(Collation),
     Binary,
+    Json,
+    Duration,
     WallTime,
     Instant,
 }
@@ -26,35 +32,43 @@ impl Domain {
         Some(match value {
             Value::Null => return None,
             Value::Int(_) | Value::UInt(_) | Value::Decimal(_) => Self::Exact,
-            Value::Double(_) => Self::Double,
-            Value::Text(_, collation) => Self::Text(*collation),
+            Value::Float(_) | Value::Double(_) => Self::Double,
+            Value::Text(_, collation) | Value::Enum(_, collation, _) => Self::Text(*collation),
             Value::Bytes(_) => Self::Binary,
-            Value::DateTime(..) => Self::WallTime,
+            Value::Json(_) => Self::Json,
+            Value::Time(..) => Self::Duration,
+            Value::Date(_) | Value::DateTime(..) => Self::WallTime,
             Value::Timestamp(..) => Self::Instant,
         })
     }
 
     /// That of a type's values.
     pub(crate) fn of_type(column_type: ColumnType) -> Option<Self> {
+        use ColumnType as T;
         Some(match column_type {
-            ColumnType::Null => return None,
-            ColumnType::Int(..) | ColumnType::Decimal { .. } => Self::Exact,
-            ColumnType::Double => Self::Double,
-            ColumnType::Char(_, collation) | ColumnType::VarChar(_, collation) => {
-                Self::Text(collation)
-            }
-            ColumnType::VarBinary(_) => Self::Binary,
-            ColumnType::DateTime(_) => Self::WallTime,
-            ColumnType::Timestamp(_) => Self::Instant,
+            T::Null => return None,
+            T::Int(..) | T::Decimal { .. } | T::Year | T::Bit(_) => Self::Exact,
+            T::Float | T::Double => Self::Double,
+            T::Char(_, collation)
+            | T::VarChar(_, collation)
+            | T::Text(_, collation)
+            | T::Enum(_, collation) => Self::Text(collation),
+            T::Binary(_) | T::VarBinary(_) | T::Blob(_) => Self::Binary,
+            T::Json => Self::Json,
+            T::Time(_) => Self::Duration,
+            T::Date | T::DateTime(_) => Self::WallTime,
+            T::Timestamp(_) => Self::Instant,
         })
     }
 
     /// Where a value of this domain compares with one of `other`.
     pub(crate) fn meet(self, other: Self) -> Self {
-        use Domain::{Binary, Double, Exact, Instant, Text, WallTime};
+        use Domain::{Binary, Double, Duration, Exact, Instant, Json, Text, WallTime};
         match (self, other) {
             (Instant, Instant) => Instant,
             (Instant | WallTime, _) | (_, Instant | WallTime) => WallTime,
+            (Duration, _) | (_, Duration) => Duration,
+            (Json, _) | (_, Json) => Json,
             (Double, _) | (_, Double) => Double,
             (Exact, _) | (_, Exact) => Exact,
             (Binary, _) | (_, Binary) => Binary,
@@ -62,24 +76,35 @@ impl Domain {
         }
     }
 
-    /// `value` as a member of this domain. `None` for a date that cannot be read.
+    /// `value` as a member of this domain. `None` for NULL.
     pub(crate) fn admit<'a>(self, value: &'a Value, zone: &Zone) -> Option<Cow<'a, Value>> {
         if Self::of(value)? == self {
             return Some(Cow::Borrowed(value));
         }
         Some(Cow::Owned(match self {
-            Self::Exact => Value::Decimal(value.to_exact_number(zone)?.to_decimal()),
+            Self::Exact => Value::Decimal(value.to_exact_number(zone)?.into_decimal()),
             Self::Double => Value::Double(value.to_number(zone)?.to_f64()),
             Self::Text(collation) => Value::Text(value.to_text(zone)?.into(), collation),
             Self::Binary => Value::Bytes(value.to_bytes(zone)?.into()),
-            Self::WallTime => Value::DateTime(value.to_wall_time(zone)?.micros, FSP_MAX),
+            Self::Json => Value::Json(json::print(&json::of(value, zone))),
+            Self::Duration => Value::Time(duration(value, zone), FSP_MAX),
+            Self::WallTime => Value::DateTime(wall_time(value, zone), FSP_MAX),
             Self::Instant => value.to_instant(zone)?.0.into(),
         }))
     }
 }
 
+/// As in OceanBase, what is no date compares as the zero date.
+fn wall_time(value: &Value, zone: &Zone) -> i64 {
+    value.to_wall_time(zone).map_or(ZERO_DATE, |wall| wall.micros)
+}
+
+fn duration(value: &Value, zone: &Zone) -> i64 {
+    value.to_duration(zone).map_or(0, |(micros, _)| micros)
+}
+
 impl Value {
-    /// SQL's comparison. `None` is unknown: a NULL, or a time against something that is no date.
+    /// SQL's comparison. `None` if either is NULL.
     pub fn compare(&self, other: &Self, zone: &Zone) -> Option<Ordering> {
         if let (Self::Int(left), Self::Int(right)) = (self, other) {
             return Some(left.cmp(right));
@@ -87,7 +112,7 @@ impl Value {
         Some(match Domain::of(self)?.meet(Domain::of(other)?) {
             Domain::Exact => match (self.to_exact_number(zone)?, other.to_exact_number(zone)?) {
                 (Number::Int(left, _), Number::Int(right, _)) => left.cmp(&right),
-                (left, right) => left.to_decimal().cmp(&right.to_decimal()),
+                (left, right) => left.into_decimal().compare(&right.into_decimal()),
             },
             Domain::Double => {
                 self.to_number(zone)?.to_f64().partial_cmp(&other.to_number(zone)?.to_f64())?
@@ -96,9 +121,9 @@ impl Value {
                 collation.compare(&self.to_text(zone)?, &other.to_text(zone)?)
             }
             Domain::Binary => self.to_bytes(zone)?.cmp(&other.to_bytes(zone)?),
-            Domain::WallTime => {
-                self.to_wall_time(zone)?.micros.cmp(&other.to_wall_time(zone)?.micros)
-            }
+            Domain::Json => json::compare(self, other, zone),
+            Domain::Duration => duration(self, zone).cmp(&duration(other, zone)),
+            Domain::WallTime => wall_time(self, zone).cmp(&wall_time(other, zone)),
             Domain::Instant => self.to_instant(zone)?.0.cmp(&other.to_instant(zone)?.0),
         })
     }
@@ -109,14 +134,15 @@ impl Value {
         match (self, other) {
             (Self::Int(left), Self::Int(right)) => left.cmp(right),
             (Self::UInt(left), Self::UInt(right)) => left.cmp(right),
-            (Self::Double(left), Self::Double(right)) => (left + 0.0).total_cmp(&(right + 0.0)),
+            (Self::Enum(.., left), Self::Enum(.., right)) => left.cmp(right),
             (Self::Text(left, one), Self::Text(right, another)) if one == another => {
                 one.compare(left, right)
             }
-            (Self::Bytes(left), Self::Bytes(right)) => left.cmp(right),
-            (Self::DateTime(left, _), Self::DateTime(right, _))
-            | (Self::Timestamp(left, _), Self::Timestamp(right, _)) => left.cmp(right),
-            _ => self.tag().cmp(&other.tag()).then_with(|| self.exact().cmp(&other.exact())),
+            _ => {
+                let rank = |value: &Self| (value.tag(), matches!(value, Self::Enum(..)));
+                let within = || self.compare(other, &UTC).unwrap_or(Ordering::Equal);
+                rank(self).cmp(&rank(other)).then_with(within)
+            }
         }
     }
 
@@ -125,18 +151,24 @@ impl Value {
     pub fn write_identity(&self, identity: &mut Vec<u8>) {
         identity.push(self.tag());
         match self {
-            Self::Null | Self::Int(_) | Self::UInt(_) | Self::Decimal(_) => {
-                identity.extend(self.exact().unwrap_or_default().normalize().serialize());
-            }
+            Self::Null => {}
+            Self::Int(number) => write_exact(&(*number).into(), identity),
+            Self::UInt(number) => write_exact(&(*number).into(), identity),
+            Self::Decimal(number) => write_exact(number, identity),
+            Self::Float(number) => identity.extend((f64::from(*number) + 0.0).to_le_bytes()),
             Self::Double(number) => identity.extend((number + 0.0).to_le_bytes()),
-            Self::Text(text, collation) => collation.write_sort_key(text, identity),
+            Self::Text(text, collation) | Self::Enum(text, collation, _) => {
+                collation.write_sort_key(text, identity);
+            }
             Self::Bytes(bytes) => {
                 identity.extend(bytes.len().to_le_bytes());
                 identity.extend_from_slice(bytes);
             }
-            Self::DateTime(micros, _) | Self::Timestamp(micros, _) => {
-                identity.extend(micros.to_le_bytes());
-            }
+            Self::Json(_) => json::write_identity(&json::of(self, &UTC), identity),
+            Self::Date(micros)
+            | Self::Time(micros, _)
+            | Self::DateTime(micros, _)
+            | Self::Timestamp(micros, _) => identity.extend(micros.to_le_bytes()),
         }
     }
 
@@ -149,16 +181,19 @@ impl Value {
             Domain::Binary => 5,
             Domain::WallTime => 6,
             Domain::Instant => 7,
+            Domain::Duration => 8,
+            Domain::Json => 9,
         })
     }
+}
 
-    fn exact(&self) -> Option<super::Decimal> {
-        match *self {
-            Self::Int(number) => Some(number.into()),
-            Self::UInt(number) => Some(number.into()),
-            Self::Decimal(number) => Some(number),
-            _ => None,
-        }
+/// Most are small integers, which need not be spelled out in digits.
+fn write_exact(number: &Decimal, identity: &mut Vec<u8>) {
+    const SMALL: u8 = 0xff;
+    let whole = number.rescaled(0);
+    match whole.small_mantissa().filter(|_| whole.compare(number).is_eq()) {
+        Some(small) => identity.extend([SMALL].into_iter().chain(small.to_le_bytes())),
+        None => number.write_sort_key(identity),
     }
 }
 
@@ -171,7 +206,7 @@ mod tests {
     #[test]
     fn types_choose_how_values_compare() {
         let zone = Zone::parse("+08:00").unwrap();
-        let cases: [(Value, Value, _); 12] = [
+        let cases: [(Value, Value, _); 17] = [
             (Value::Int(-1), Value::UInt(u64::MAX), Some(Less)),
             ("10".into(), "9".into(), Some(Less)),
             ("10".into(), Value::Int(9), Some(Greater)),
@@ -182,7 +217,12 @@ mod tests {
             ("a".into(), Value::Bytes(b"a ".into()), Some(Less)),
             (Value::Timestamp(0, 0), "1970-1-1 8:00".into(), Some(Equal)),
             (Value::DateTime(0, 0), Value::Int(19_700_101), Some(Equal)),
-            (Value::DateTime(0, 0), "soon".into(), None),
+            (Value::DateTime(0, 0), "soon".into(), Some(Greater)),
+            (Value::Date(0), "1970-01-01 00:00:01".into(), Some(Less)),
+            (Value::Time(3_600_000_000, 0), "1:00".into(), Some(Equal)),
+            (Value::Float(0.1), Value::Double(0.1), Some(Greater)),
+            (Value::Json("\"a\"".into()), "a".into(), Some(Equal)),
+            (Value::Enum("b".into(), Collation::GeneralCi, 1), "A".into(), Some(Greater)),
             (Value::Null, Value::Null, None),
         ];
         for (left, right, expected) in cases {

@@ -9,12 +9,17 @@
 //!
 //! Apply runs these rules on every replica, so they consult nothing but their arguments.
 //!
-//! Left out: zero dates, character sets other than utf8mb4, and decimals of more than 28 digits.
+//! Left out: dates that are only partly zero, character sets other than utf8mb4, SET and geometry.
 
+mod cast;
 mod collation;
 mod column_type;
 mod compare;
+mod decimal;
+mod describe;
+pub(crate) mod json;
 mod number;
+mod refinement;
 mod store;
 pub(crate) mod temporal;
 mod weights;
@@ -25,12 +30,15 @@ use std::fmt::Write as _;
 
 use cluster_config::Timestamp;
 pub use collation::Collation;
-pub use column_type::{ColumnType, IntWidth, Sign};
+pub use column_type::{ColumnType, IntWidth, LobSize, Sign};
 pub(crate) use compare::Domain;
-pub(crate) use number::Number;
-pub use rust_decimal::Decimal;
+pub use decimal::Decimal;
+pub(crate) use decimal::Rounding;
+pub use describe::TypeFacts;
+pub(crate) use number::{Number, format_double, split_number};
+pub use refinement::Refinement;
 use serde::{Deserialize, Serialize};
-pub use temporal::FSP_MAX;
+pub use temporal::{FSP_MAX, ZERO_DATE};
 use ttl::Zone;
 
 /// How many digits of a second's fraction a time shows, from 0 to [`FSP_MAX`].
@@ -42,13 +50,21 @@ pub enum Value {
     #[default]
     Null,
     Int(i64),
+    /// Also a YEAR or a BIT.
     UInt(u64),
-    /// Serde is for the defaults of columns, and no column holds a decimal.
-    #[serde(skip)]
     Decimal(Decimal),
+    Float(f32),
     Double(f64),
     Text(String, Collation),
     Bytes(Vec<u8>),
+    /// A member, and its place in its list, from 1. It compares as text, but sorts by the place.
+    Enum(String, Collation, u16),
+    /// Valid JSON, as it was written.
+    Json(String),
+    /// The wall-clock reading at a day's start.
+    Date(i64),
+    /// A time of day or a length of time, in microseconds.
+    Time(i64, Fsp),
     /// A wall-clock reading, in microseconds since the clock showed 1970-01-01.
     DateTime(i64, Fsp),
     /// An instant, in microseconds since the Unix epoch.
@@ -60,11 +76,14 @@ impl Value {
         matches!(self, Self::Null)
     }
 
+    pub(crate) fn is_number(&self) -> bool {
+        matches!(Domain::of(self), Some(Domain::Exact | Domain::Double))
+    }
+
     /// The value as a condition. `None` is SQL's unknown.
     pub fn truth(&self) -> Option<bool> {
         match self {
             Self::Int(number) => Some(*number != 0),
-            Self::DateTime(..) | Self::Timestamp(..) => Some(true),
             _ => self.to_number(&Zone::utc()).map(|number| number.to_f64() != 0.0),
         }
     }
@@ -87,11 +106,13 @@ impl Value {
             Self::Int(number) => number.to_string().into(),
             Self::UInt(number) => number.to_string().into(),
             Self::Decimal(number) => number.to_string().into(),
-            Self::Double(number) => number::format_double(*number).into(),
-            Self::Text(text, _) => text.into(),
+            Self::Float(number) => number::format_float(*number).into(),
+            Self::Double(number) => format_double(*number).into(),
+            Self::Text(text, _) | Self::Enum(text, ..) | Self::Json(text) => text.into(),
             Self::Bytes(bytes) => String::from_utf8_lossy(bytes),
-            Self::DateTime(_, fsp) | Self::Timestamp(_, fsp) => {
-                temporal::format(self.to_civil(zone)?, *fsp).into()
+            Self::Time(micros, fsp) => temporal::format_duration(*micros, *fsp).into(),
+            Self::Date(_) | Self::DateTime(..) | Self::Timestamp(..) => {
+                temporal::format(self.to_wall_time(zone)?).into()
             }
         })
     }
@@ -115,7 +136,7 @@ impl Value {
     pub fn footprint_bytes(&self) -> usize {
         size_of::<Self>()
             + match self {
-                Self::Text(text, _) => text.len(),
+                Self::Text(text, _) | Self::Enum(text, ..) | Self::Json(text) => text.len(),
                 Self::Bytes(bytes) => bytes.len(),
                 _ => 0,
             }
@@ -125,7 +146,8 @@ impl Value {
     pub(crate) fn collation(&self) -> Option<Collation> {
         match self {
             Self::Bytes(_) => None,
-            Self::Text(_, collation) => Some(*collation),
+            Self::Text(_, collation) | Self::Enum(_, collation, _) => Some(*collation),
+            Self::Json(_) => Some(Collation::Bin),
             _ => Some(Collation::default()),
         }
     }
@@ -140,6 +162,12 @@ impl From<i64> for Value {
 impl From<u64> for Value {
     fn from(number: u64) -> Self {
         Self::UInt(number)
+    }
+}
+
+impl From<Decimal> for Value {
+    fn from(number: Decimal) -> Self {
+        Self::Decimal(number)
     }
 }
 

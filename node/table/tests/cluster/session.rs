@@ -85,7 +85,7 @@ impl Session {
     }
 
     fn context(&self) -> Context {
-        Context { zone: Zone::utc(), now: self.cluster.now().unwrap_or_default() }
+        Context::new(Zone::utc(), self.cluster.now().unwrap_or_default())
     }
 
     /// The values do not compress.

@@ -8,16 +8,13 @@ use crate::expr::{Context, Expr, Function, IntervalUnit};
 use crate::value::{ColumnType, Decimal, Value};
 
 fn extreme(random: &mut Rng) -> Value {
-    let mantissa = Decimal::MAX.mantissa() >> pick(random, &[0, 1, 32, 64, 95]);
+    let mantissa = i128::MAX >> pick(random, &[0, 32, 63, 64, 96, 126]);
     match random.u8(..4) {
-        0 => Value::Double(pick(
-            random,
-            &[f64::MAX, f64::MIN, 5e-324, -0.0, 7.9e28, 1e-28, f64::NAN],
-        )),
+        0 => Value::Double(pick(random, &[f64::MAX, f64::MIN, 5e-324, -0.0, 7.9e28, 1e-28])),
         1 => pick(random, &["1e999", "-1e-999", ".", "0000-01-01", "99999999999999"]).into(),
         _ => {
             let signed = mantissa * pick(random, &[1, -1]);
-            Value::Decimal(Decimal::from_i128_with_scale(signed, pick(random, &[0, 1, 14, 28])))
+            Value::Decimal(Decimal::new(signed, pick(random, &[0, 1, 14, 28])))
         }
     }
 }
@@ -46,11 +43,10 @@ fn any_expression_survives_its_encoding_and_fits_its_result_type() {
     let mut values = 0;
     for seed in 0..6000 {
         let random = &mut Rng::with_seed(seed);
-        let context = Context { zone: random::zone(random), now: START };
+        let context = Context::new(random::zone(random), START);
         let sent = expr(random, 2);
         let received = Expr::from_proto(sent.to_proto()).unwrap();
-        // By their printed form, in which NaN equals itself.
-        assert_eq!(format!("{received:?}"), format!("{sent:?}"));
+        assert_eq!(received, sent);
 
         let Ok(value) = received.eval(&[], &context) else { continue };
         let result_type = received.result_type(&|_| ColumnType::Null);

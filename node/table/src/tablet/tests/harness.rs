@@ -80,7 +80,7 @@ impl Table {
     pub fn new(definition: TableDefinition) -> Self {
         let schema = Arc::new(Schema::new(definition, &Zone::utc(), &Zone::utc()).unwrap());
         let tablets = (0..schema.partitions()).map(|_| Tablet::empty()).collect();
-        let context = Context { zone: Zone::utc(), now: START };
+        let context = Context::new(Zone::utc(), START);
         let mut table = Self { schema, tablets, context, visibility: Visibility::ShowExpired };
         table.send_schema();
         table

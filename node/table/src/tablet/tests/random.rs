@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use ttl::Zone;
-use ttl::calendar::{END_OF_TIME, MINUTE, SECOND};
+use ttl::calendar::{DAY, END_OF_TIME, MINUTE, SECOND};
 
 use super::harness::definition;
 use crate::schema::{PartitionDefinition, PartitionMethod, TableDefinition};
@@ -32,6 +32,14 @@ pub fn table(random: &mut Rng) -> TableDefinition {
         ColumnType::VarBinary(3),
         ColumnType::DateTime(0),
         ColumnType::Timestamp(6),
+        ColumnType::decimal(3, 0),
+        ColumnType::decimal(25, 1),
+        ColumnType::Float,
+        ColumnType::Double,
+        ColumnType::Bit(8),
+        ColumnType::Binary(2),
+        ColumnType::Date,
+        ColumnType::Time(0),
     ];
     let names = &["a", "b", "c"][..random.usize(1..=3)];
     let columns: Vec<_> = names.iter().map(|&name| (name, pick(random, &types))).collect();
@@ -54,9 +62,9 @@ pub fn table(random: &mut Rng) -> TableDefinition {
 /// Of the kind that suits `column_type`, but perhaps too large, too long or too precise for it.
 pub fn value_like(random: &mut Rng, column_type: ColumnType) -> Value {
     match column_type {
-        ColumnType::Int(..) => number(random),
-        ColumnType::DateTime(_) | ColumnType::Timestamp(_) => time(random),
-        _ => string(random),
+        _ if column_type.is_number() => number(random),
+        _ if column_type.is_string() => string(random),
+        _ => time(random),
     }
 }
 
@@ -74,14 +82,14 @@ fn number(random: &mut Rng) -> Value {
     let edges =
         [0, 0, 0, 127, -128, 256, 1 << 53, i64::MAX.into(), i64::MIN.into(), u64::MAX.into()];
     let whole: i128 = pick(random, &edges) + random.i128(-2..=2);
-    let with_half = Decimal::from_i128_with_scale(whole * 10 + 5, 1);
+    let with_half = Decimal::new(whole * 10 + 5, 1);
     let integer = Sign::Signed.value(whole).or(Sign::Unsigned.value(whole));
     match random.u8(..9) {
         0 => Value::Decimal(with_half),
         1 => Value::Double(whole as f64 + pick(random, &[0.0, 0.5])),
         2 => whole.to_string().into(),
         3 => with_half.to_string().into(),
-        _ => integer.unwrap_or(Value::Decimal(whole.into())),
+        _ => integer.unwrap_or(Decimal::new(whole, 0).into()),
     }
 }
 
@@ -103,9 +111,12 @@ fn time(random: &mut Rng) -> Value {
         1 => random.i64(-1..=1) * SECOND,
         _ => CLOCKS_GO_BACK + random.i64(-12..=2) * 30 * MINUTE + pick(random, &[0, 0, 0, 1]),
     };
-    match random.u8(..3) {
-        0 => Value::Timestamp(micros, 6),
-        1 => Value::DateTime(micros, 6),
+    match random.u8(..20) {
+        0 => "0000-00-00".into(),
+        1 => Value::Time(micros.rem_euclid(DAY), 6),
+        2 | 3 => Value::Date(micros - micros.rem_euclid(DAY)),
+        4..10 => Value::Timestamp(micros, 6),
+        10..15 => Value::DateTime(micros, 6),
         _ => Value::DateTime(micros, 6).excerpt(&Zone::utc()).into(),
     }
 }

@@ -54,7 +54,7 @@ fn a_long_scan_is_cut_into_pages_even_if_it_returns_little() {
     for partial in pages.into_iter().flat_map(|page| page.partials) {
         sum.merge(&mut total, partial, &table.context).unwrap();
     }
-    assert_eq!(sum.finish(total, &table.context), Ok(Value::Decimal((35_000 * 35_000).into())));
+    assert_eq!(sum.finish(total, &table.context), Ok(Value::Decimal((35_000 * 35_000_i64).into())));
 
     let (stored, schema) = (&table.tablets[0].stored, &table.schema);
     let mut census = count_expired(stored, schema, START, &[]).unwrap();
