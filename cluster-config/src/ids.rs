@@ -69,4 +69,8 @@ impl ReplicaId {
     pub fn node(self) -> NodeId {
         NodeId(self.0 as u32)
     }
+
+    pub fn generation(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
 }

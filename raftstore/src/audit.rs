@@ -4,14 +4,15 @@
 //! as of that entry, in the background, and keeps the result for the auditor to collect.
 
 use std::collections::BTreeMap;
+use std::iter;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use cluster_config::{NodeId, TabletId};
+use cluster_config::{NodeId, ReplicaId, TabletId};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use tokio::time::{sleep, timeout_at};
+use tokio::time::{sleep, timeout, timeout_at};
 
 use crate::error::fatal;
 use crate::net::Kind;
@@ -19,16 +20,17 @@ use crate::node::Node;
 use crate::proto::peer::{AuditQuestion, AuditReply, AuditState};
 use crate::replica::Mark;
 use crate::{
-    Command, Deadline, Direction, KeyRange, Priority, Source, StorageError, View, WriteError, write,
+    Command, Deadline, Direction, KeyRange, Source, StorageError, View, WriteError, write,
 };
 
 const RESULTS_KEPT: usize = 16;
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Audit {
     pub index: u64,
-    /// `None` for a node that gave no checksum in time.
+    /// Of each voter, and of each learner that was asked. `None` if it gave none in time.
     pub checksums: Vec<(NodeId, Option<u32>)>,
 }
 
@@ -40,9 +42,10 @@ impl Checksums {
     pub fn begin(self: &Arc<Self>, node: &Node, view: View) {
         let (checksums, index) = (self.clone(), view.at().index);
         self.set(index, None);
-        node.forest.compactions.spawn(move || {
-            let sum = checksum(&view).unwrap_or_else(|error| fatal("auditing a replica", error));
-            checksums.set(index, Some(sum));
+        node.forest.compactions.spawn(move || match checksum(&view) {
+            Ok(sum) => checksums.set(index, Some(sum)),
+            Err(StorageError::Damaged(_)) => _ = checksums.0.lock().remove(&index),
+            Err(error) => fatal("auditing a replica", error),
         });
     }
 
@@ -81,6 +84,7 @@ fn checksum(view: &View) -> Result<u32, StorageError> {
     Ok(checksum.so_far())
 }
 
+/// Asks the members that are among `hosts`, and any other voter that is reachable.
 pub async fn audit(
     node: &Node,
     tablet: TabletId,
@@ -88,46 +92,87 @@ pub async fn audit(
     deadline: Deadline,
 ) -> Result<Audit, WriteError> {
     loop {
-        let empty = Command { bytes: Bytes::new(), slow: false, priority: Priority::Control };
-        let marked = write::write(node, tablet, hosts, empty, Mark::Audit, deadline);
-        let index = marked.await?.at.index;
+        let empty = Command::control(Bytes::new());
+        let (leader, applied) =
+            write::write(node, tablet, hosts, empty, Mark::Audit, deadline).await?;
+        let index = applied.at.index;
         let question = AuditQuestion { tablet: tablet.0, index, ..Default::default() };
-        let asked = hosts.iter().map(|&host| timeout_at(deadline, collect(node, host, &question)));
-        let replies: Vec<_> = join_all(asked).await.into_iter().map(Result::ok).collect();
-        let is_missed = replies.iter().flatten().any(|reply| reply.state == AuditState::MISSED);
-        if !is_missed || Deadline::now() >= deadline {
-            let checksum =
-                |reply: AuditReply| (reply.state == AuditState::DONE).then_some(reply.checksum);
-            let checksums = replies.into_iter().map(|reply| reply.and_then(checksum));
-            return Ok(Audit { index, checksums: hosts.iter().copied().zip(checksums).collect() });
+        let mut inquiry = Inquiry { node, question, leader, checksums: BTreeMap::new() };
+        if timeout_at(deadline, inquiry.collect(hosts)).await.unwrap_or(true) {
+            let is_begun = !inquiry.checksums.is_empty();
+            let audit = Audit { index, checksums: inquiry.checksums.into_iter().collect() };
+            return is_begun.then_some(audit).ok_or(WriteError::Unknown);
         }
     }
 }
 
-async fn collect(node: &Node, host: NodeId, question: &AuditQuestion) -> AuditReply {
-    loop {
-        let reply = match node.link(host).and_then(|link| link.request(Kind::Audit, question)) {
-            Ok(mut request) => request.reply().await.unwrap_or_default(),
-            Err(_) if host == node.id() => answer(node, question),
-            Err(_) => AuditReply::default(),
-        };
-        if reply.state != AuditState::PENDING {
-            return reply;
+struct Inquiry<'a> {
+    node: &'a Node,
+    question: AuditQuestion,
+    leader: NodeId,
+    checksums: BTreeMap<NodeId, Option<u32>>,
+}
+
+impl Inquiry<'_> {
+    /// False if the audit must be repeated: a member has missed it, or the members have changed.
+    async fn collect(&mut self, hosts: &[NodeId]) -> bool {
+        let AuditReply { configuration, voters, learners, .. } = self.ask(self.leader).await;
+        let learners = learners.into_iter().map(NodeId).filter(|it| hosts.contains(it));
+        let members = voters.into_iter().map(NodeId).chain(learners);
+        self.checksums = members.map(|member| (member, None)).collect();
+        let mut pending = Vec::from_iter(self.checksums.keys().copied());
+        pending.retain(|it| hosts.contains(it) || self.node.is_reachable(*it));
+        while !pending.is_empty() {
+            let asked = iter::once(&self.leader).chain(&pending);
+            let replies = join_all(asked.map(async |&host| (host, self.ask(host).await))).await;
+            for (host, reply) in replies {
+                if reply.state == AuditState::MISSED || reply.configuration > configuration {
+                    return false;
+                }
+                if let (AuditState::DONE, Some(sum)) = (reply.state, self.checksums.get_mut(&host))
+                {
+                    *sum = Some(reply.checksum);
+                    pending.retain(|&it| it != host);
+                }
+            }
+            if !pending.is_empty() {
+                sleep(POLL_INTERVAL).await;
+            }
         }
-        sleep(POLL_INTERVAL).await;
+        !self.checksums.is_empty()
+    }
+
+    /// A node that is slow to answer counts as one whose checksum is pending.
+    async fn ask(&self, host: NodeId) -> AuditReply {
+        match self.node.link(host).and_then(|link| link.request(Kind::Audit, &self.question)) {
+            Ok(mut request) => {
+                let reply = timeout(ANSWER_PATIENCE, request.reply()).await;
+                reply.ok().and_then(Result::ok).unwrap_or_default()
+            }
+            Err(_) if host == self.node.id() => answer(self.node, &self.question),
+            Err(_) => AuditReply::default(),
+        }
     }
 }
 
 pub fn answer(node: &Node, question: &AuditQuestion) -> AuditReply {
-    let replica = node.replica(TabletId(question.tablet));
-    let Some(replica) = replica.filter(|replica| replica.view().at().index >= question.index)
-    else {
+    let Some(replica) = node.replica(TabletId(question.tablet)) else {
         return AuditReply::default();
     };
+    let has_applied = replica.view().is_some_and(|view| view.at().index >= question.index);
     let (state, checksum) = match replica.checksums.0.lock().get(&question.index) {
         Some(&Some(checksum)) => (AuditState::DONE, checksum),
-        Some(None) => (AuditState::PENDING, 0),
-        None => (AuditState::MISSED, 0),
+        None if has_applied => (AuditState::MISSED, 0),
+        _ => (AuditState::PENDING, 0),
     };
-    AuditReply { state, checksum, ..Default::default() }
+    let configuration = replica.status().configuration;
+    let nodes = |ids: &[ReplicaId]| ids.iter().map(|id| id.node().0).collect();
+    AuditReply {
+        state,
+        checksum,
+        configuration: configuration.index,
+        voters: nodes(&configuration.members.voters),
+        learners: nodes(&configuration.members.learners),
+        ..Default::default()
+    }
 }

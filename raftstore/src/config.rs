@@ -25,6 +25,10 @@ pub struct Config {
     /// Past this size, the replicas with the oldest entries flush and cut their logs.
     pub log_limit_bytes: u64,
     pub max_clock_offset: Duration,
+    /// How fast the node sends snapshots, all together, and how fast it takes them. 0 is no limit.
+    pub snapshot_bytes_per_second: u64,
+    /// With less free disk than this, the node's groups take no new data.
+    pub disk_reserve_bytes: u64,
 }
 
 /// The store's contact with the world, which a test can replace.

@@ -1,13 +1,24 @@
 //! Failures, sorted by what the caller must do next.
 
+use cluster_config::NodeId;
+
 /// Happened on this machine only. Skipping the work would fork the replica, so at apply it stops
-/// the node.
+/// the node, unless it is [`Self::Damaged`].
 #[derive(Debug, thiserror::Error)]
 pub enum StorageError {
     #[error("tablet storage failed: {0}")]
     Tree(#[from] lsm_tree::Error),
+    /// Ask another replica. This one serves nothing more until it is rebuilt.
+    #[error("this node's replica is damaged: {0}")]
+    Damaged(String),
     #[error("the Raft log failed: {0}")]
-    Log(#[from] raft_engine::Error),
+    Log(raft_engine::Error),
+    #[error(
+        "its Raft log is damaged ({0}), so it may have forgotten writes that it acknowledged. \
+         Remove this node from the cluster and add a new one with an empty folder, or, if no \
+         other node has the data, restore the whole folder from a backup"
+    )]
+    LogDamaged(String),
     #[error(transparent)]
     Io(#[from] std::io::Error),
     #[error("it has tablets but no Raft log: put its `log` folder back")]
@@ -15,6 +26,18 @@ pub enum StorageError {
     /// Bytes that this version cannot make sense of.
     #[error("undecodable {0}")]
     Undecodable(String),
+}
+
+impl From<raft_engine::Error> for StorageError {
+    fn from(error: raft_engine::Error) -> Self {
+        use raft_engine::Error::{Codec, Corruption, EntryCompacted, EntryNotFound};
+        match error {
+            Corruption(_) | Codec(_) | EntryCompacted | EntryNotFound => {
+                Self::LogDamaged(error.to_string())
+            }
+            _ => Self::Log(error),
+        }
+    }
 }
 
 impl From<protobuf::ProtobufError> for StorageError {
@@ -50,6 +73,12 @@ pub enum Refusal {
     NoSuchTablet,
     #[error("the write is larger than one log entry may be")]
     TooLarge,
+    #[error("node {0} is nearly out of disk: delete data, or add disk or nodes")]
+    DiskFull(NodeId),
+    #[error(
+        "the leader's replica is damaged, and no sound one could take over: see the node's log"
+    )]
+    Damaged,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -58,7 +87,7 @@ pub enum ReadError {
     #[error("this node holds no replica of the tablet")]
     NotHere,
     /// Ask another replica, or ask again.
-    #[error("this node's replica is still catching up")]
+    #[error("this node's replica is still catching up, or is being rebuilt")]
     Lagging,
     #[error("no majority of the tablet's nodes answered in time")]
     NoQuorum,

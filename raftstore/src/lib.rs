@@ -25,25 +25,46 @@
 //! the log is never cut beyond it. A replica that needs entries that were cut is sent the whole
 //! tree (`snapshot`).
 //!
+//! # Members
+//!
+//! Every node tells its own replica where the group should be ([`Store::steer`]), and whichever
+//! replica leads takes it there a step at a time (`replica::steering`). A new member starts blank,
+//! is sent a snapshot as a learner, and votes once it has caught up. Only then does an old one
+//! leave. Each change is an entry that names all the members and their epoch, and the log keeps the
+//! latest. The layer above destroys what is left over, once [`Store::progress`] says that it may.
+//!
+//! # Sleep
+//!
+//! An idle group has no ticks and sends nothing (`replica::rest`). The node pings its peers for all
+//! of them, and wakes those that a change concerns (`vigil`).
+//!
+//! # Damage
+//!
+//! A replica whose files fail a checksum gives up its tree, but keeps its log and its vote, and is
+//! rebuilt from a snapshot (`storage::damage`). A damaged log keeps the node from starting
+//! (`log::ledger`).
+//!
 //! # Threads
 //!
 //! Actors and peer links share a few arbiters, and nothing slow runs on those: syncs, flushes,
-//! compactions and large applies each have other threads. A failure of the local disk panics,
-//! because carrying on could fork the replica. The process is expected to abort on any panic.
+//! compactions and large applies each have other threads. Any other failure of the local disk
+//! panics, because carrying on could fork the replica. The process is expected to abort on a panic.
 //!
 //! # Left out
 //!
-//! A group keeps the members that it was founded with, an idle group still sends heartbeats, and
-//! peers are trusted once they name the right cluster.
+//! Files are checked when they are read, and nothing reads them only for that but an audit. A
+//! snapshot that is cut off starts over. Peers are trusted once they name the right cluster.
 
 mod audit;
 mod clock;
 mod config;
 mod data;
+mod drain;
 mod error;
 pub mod failpoints;
 mod log;
 mod machine;
+mod members;
 mod net;
 mod node;
 mod read;
@@ -51,6 +72,7 @@ mod replica;
 mod snapshot;
 mod storage;
 mod store;
+mod vigil;
 mod write;
 
 mod proto {
@@ -67,6 +89,7 @@ pub use machine::{
     Applied, COMMAND_BYTES_MAX, Command, MachineFactory, Position, Priority, Published,
     StateMachine,
 };
+pub use members::{Members, Progress, Stage, Wanted};
 pub use net::{Connection, Network, PeerStatus, Roster, Tcp, knock};
 pub use read::Staleness;
 pub use replica::{Leader, ReplicaSpec};

@@ -17,6 +17,15 @@ pub struct Command {
     /// It is small but may take long to apply, so it must not run on an arbiter.
     pub slow: bool,
     pub priority: Priority,
+    /// It may store more than it frees, so it is refused while a voter's disk is nearly full.
+    pub adds_data: bool,
+}
+
+impl Command {
+    /// A small change that steers the system. Neither a full memstore nor a full disk refuses it.
+    pub fn control(bytes: Bytes) -> Self {
+        Self { bytes, slow: false, priority: Priority::Control, adds_data: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +61,7 @@ pub trait StateMachine: Send + 'static {
     /// Applies one command, and returns the reply for its proposer.
     ///
     /// The outcome must depend on the arguments alone. A failure that follows from them, such as
-    /// a duplicate key, belongs in the reply; an `Err` stops the node.
+    /// a duplicate key, belongs in the reply; an `Err` that is not the tree's own stops the node.
     fn apply(
         &mut self,
         at: Position,

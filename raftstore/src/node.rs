@@ -12,18 +12,20 @@ use futures_util::future::BoxFuture;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use slog::Logger;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 
 use crate::clock::Clock;
 use crate::error::fatal;
-use crate::log::{Identity, Log, LogWriter};
+use crate::log::{Identity, Ledger, Log, LogWriter};
 use crate::net::Peers;
 use crate::proto::peer::Pong;
 use crate::read::ReadQueue;
-use crate::replica::Replica;
-use crate::storage::{Account, Forest, Review, Worker};
+use crate::replica::{Replica, Ticker};
+use crate::snapshot::Throttle;
+use crate::storage::{Account, Forest, Reserve, Review, Worker};
+use crate::vigil::Vigil;
 use crate::write::Routes;
-use crate::{Config, Leader, Network, PeerStatus, Priority, Roster, Seams, StorageError, snapshot};
+use crate::{Config, Leader, Network, PeerStatus, Priority, Roster, Seams, StorageError};
 
 pub type CallHandler = Box<dyn Fn(Bytes) -> BoxFuture<'static, Bytes> + Send + Sync>;
 
@@ -37,11 +39,17 @@ pub struct Node {
     pub disk_is_low: AtomicBool,
     pub logger: Logger,
     pub arbiters: Vec<ArbiterHandle>,
+    /// One for each arbiter.
+    pub tickers: Vec<Arc<Ticker>>,
     pub clock: Clock,
+    pub vigil: Vigil,
+    /// Changes whenever a group that is led here has reached its wanted members.
+    pub settled: watch::Sender<()>,
 
     pub log: Log,
     pub writer: LogWriter,
     pub forest: Forest,
+    pub reserve: Reserve,
     pub worker: OnceLock<Addr<Worker>>,
 
     pub network: Arc<dyn Network>,
@@ -49,8 +57,8 @@ pub struct Node {
     /// Answers the calls of members, as `doorman` does those of others.
     pub handler: RwLock<Option<CallHandler>>,
     pub doorman: RwLock<Option<CallHandler>>,
-    pub snapshots_in: Semaphore,
-    pub snapshots_out: Semaphore,
+    pub snapshots_in: Throttle,
+    pub snapshots_out: Throttle,
 
     pub reads: ReadQueue,
     pub routes: Routes,
@@ -68,7 +76,9 @@ impl Node {
         logger: Logger,
     ) -> Result<Self, StorageError> {
         fs::create_dir_all(&config.dir)?;
-        let log = Log::open(&*seams.disk, &config.dir.join("log"), config.log_limit_bytes)?;
+        let log_dir = config.dir.join("log");
+        let log = Log::open(&*seams.disk, &log_dir, config.log_limit_bytes)?;
+        let ledger = Ledger::open(&log, &log_dir)?;
         let tablets_dir = config.dir.join("tablets");
         if !Identity::is_in(&log)
             && fs::read_dir(&tablets_dir).is_ok_and(|mut it| it.next().is_some())
@@ -95,22 +105,26 @@ impl Node {
             draining: AtomicBool::new(false),
             disk_is_low: AtomicBool::new(false),
             logger,
+            tickers: arbiters.iter().map(|_| Arc::default()).collect(),
             arbiters,
+            vigil: Vigil::default(),
+            settled: watch::Sender::default(),
             clock: Clock::new(
                 seams.clock,
                 roster.timekeepers(config.node),
                 config.max_clock_offset,
             ),
-            writer: LogWriter::start(log.clone())?,
+            writer: LogWriter::start(log.clone(), ledger)?,
             log,
             forest,
+            reserve: Reserve::new(seams.disk),
             worker: OnceLock::new(),
             network: seams.network,
             peers: Peers::new(roster),
             handler: RwLock::default(),
             doorman: RwLock::default(),
-            snapshots_in: Semaphore::new(snapshot::TRANSFERS_MAX),
-            snapshots_out: Semaphore::new(snapshot::TRANSFERS_MAX),
+            snapshots_in: Throttle::new(config.snapshot_bytes_per_second),
+            snapshots_out: Throttle::new(config.snapshot_bytes_per_second),
             reads: ReadQueue::default(),
             routes: Routes::default(),
             open_replicas: RwLock::default(),
@@ -157,6 +171,10 @@ impl Node {
         tablet.0 as usize % self.arbiters.len()
     }
 
+    pub fn ticker(&self, tablet: TabletId) -> &Ticker {
+        &self.tickers[self.arbiter_of(tablet)]
+    }
+
     pub fn replica(&self, tablet: TabletId) -> Option<Arc<Replica>> {
         self.open_replicas.read().get(&tablet).cloned()
     }
@@ -166,7 +184,7 @@ impl Node {
     }
 
     pub fn leader(&self, tablet: TabletId) -> Option<Leader> {
-        self.open_replicas.read().get(&tablet)?.status().leader
+        self.open_replicas.read().get(&tablet)?.leader()
     }
 
     pub fn account(&self, tenant: TenantId) -> Arc<Account> {

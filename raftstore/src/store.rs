@@ -7,23 +7,23 @@ use std::time::Duration;
 
 use actix::{Actor, Arbiter, ArbiterHandle};
 use bytes::Bytes;
-use cluster_config::{NodeId, TabletId, TenantId, Timestamp};
+use cluster_config::{NodeId, ReplicaId, TabletId, TenantId, Timestamp};
 use futures_util::future::BoxFuture;
 use slog::Logger;
-use tokio::sync::{Mutex, oneshot};
+use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout_at;
 
-use crate::log::LogWrite;
 use crate::net::{Kind, accept_peers, meet};
 use crate::node::Node;
 use crate::proto::peer::Opaque;
-use crate::replica::Mark;
-use crate::storage::{Chore, Worker};
+use crate::replica::{Input, Lifecycle, Mark};
+use crate::storage::{Chore, Worker, watch_disk};
+use crate::vigil::keep_vigil;
 use crate::{
     Applied, Audit, Budget, CallError, Command, Config, Deadline, Footprint, Leader, Memstore,
-    PeerStatus, Priority, ReadError, ReplicaSpec, Roster, Seams, Staleness, StorageError, View,
-    WriteError, audit, read, replica, write,
+    PeerStatus, Priority, Progress, ReadError, ReplicaSpec, Roster, Seams, Staleness, StorageError,
+    View, Wanted, WriteError, audit, drain, read, write,
 };
 
 const CLOCK_REVIEW_INTERVAL: Duration = Duration::from_millis(200);
@@ -32,8 +32,7 @@ const CLOCK_REVIEW_INTERVAL: Duration = Duration::from_millis(200);
 #[derive(Clone)]
 pub struct Store {
     node: Arc<Node>,
-    /// Held while a replica is opened or destroyed.
-    lifecycle: Arc<Mutex<()>>,
+    lifecycle: Arc<Lifecycle>,
     threads: Arc<parking_lot::Mutex<Vec<Arbiter>>>,
 }
 
@@ -52,6 +51,8 @@ impl Store {
         let node = Node::open(config, seams, arbiters, logger)
             .inspect_err(|_| threads.iter().for_each(|thread| _ = thread.stop()))?;
         let node = Arc::new(node);
+        node.reserve.measure(&node);
+        node.vigil.look(&node);
 
         let (first, worker) = (&node.arbiters[0], Worker::new(node.clone()));
         node.worker.get_or_init(|| Worker::start_in_arbiter(first, |_| worker));
@@ -59,11 +60,21 @@ impl Store {
         first.spawn(read::run_rounds(node.clone()));
         first.spawn(read::keep_fresh(node.clone()));
         first.spawn(review_clock(node.clone()));
+        first.spawn(keep_vigil(node.clone()));
+        first.spawn(watch_disk(node.clone()));
         node.follow_roster();
-        for (number, arbiter) in node.arbiters.iter().enumerate() {
-            arbiter.spawn(replica::tick_replicas(node.clone(), number));
+        for (ticker, arbiter) in node.tickers.iter().zip(&node.arbiters) {
+            arbiter.spawn(ticker.clone().run());
         }
-        Ok(Self { node, lifecycle: Arc::default(), threads: Arc::new(threads.into()) })
+        let lifecycle = Arc::new(Lifecycle::new(node.clone()));
+        Ok(Self { node, lifecycle, threads: Arc::new(threads.into()) })
+    }
+
+    /// Readies the node to stop without a client noticing: it passes on its leaderships, wins no
+    /// more, and lets the writes that began here finish. It does not wait for a group that has
+    /// nobody to take over. There is no way back but a restart.
+    pub async fn hand_over(&self, deadline: Deadline) {
+        timeout_at(deadline, drain::drain(&self.node)).await.ok();
     }
 
     /// Stops everything that runs on the arbiters, so it must be awaited elsewhere. Nothing is
@@ -175,39 +186,54 @@ impl Store {
 
 /// Replicas.
 impl Store {
-    /// Opens the replica from its files, or founds it. Does nothing if it is open, or if it was
-    /// ever destroyed here.
+    /// Opens the replica from its files, or makes it. Of the generation that is here and the one
+    /// in `spec` the newer wins, and an older one here is destroyed. Does nothing if the winner is
+    /// open, or was ever destroyed here.
     pub async fn open(&self, spec: ReplicaSpec) -> Result<(), StorageError> {
-        let (node, alone) = (self.node.clone(), self.lifecycle.clone().lock_owned().await);
-        let opened = spawn_blocking(move || {
-            let _alone = alone;
-            if node.replica(spec.tablet).is_none() && !node.log.was_destroyed(spec.tablet) {
-                let replica = Arc::new(replica::open(&node, spec)?);
-                node.open_replicas.write().insert(replica.tablet, replica);
-            }
-            Ok(())
-        });
-        opened.await.map_err(std::io::Error::other)?
+        self.lifecycle.open(spec).await
     }
 
-    /// Deletes the replica for good, whether it is open or only on disk.
-    pub async fn destroy(&self, tablet: TabletId) -> Result<(), StorageError> {
-        let (node, _alone) = (&self.node, self.lifecycle.lock().await);
-        let replica = node.open_replicas.write().remove(&tablet);
-        if let Some(replica) = &replica {
-            replica.stop().await;
+    /// Deletes the replica, whether it is open or only on disk, unless its generation is newer. No
+    /// generation up to that one can be opened here again.
+    pub async fn destroy(
+        &self,
+        tablet: TabletId,
+        up_to_generation: u32,
+    ) -> Result<(), StorageError> {
+        self.lifecycle.destroy(tablet, up_to_generation).await
+    }
+
+    /// Of the replica that is open here, or is only on disk.
+    pub fn replica_id(&self, tablet: TabletId) -> Option<ReplicaId> {
+        self.lifecycle.replica_id(tablet)
+    }
+
+    /// Tells the replica that is open here where its group should be, in case it leads. It keeps
+    /// that in memory only, and ignores an older epoch than the last.
+    pub fn steer(&self, tablet: TabletId, wanted: Wanted) {
+        if let Some(replica) = self.node.replica(tablet) {
+            replica.send(Input::Steer(wanted));
         }
-        let stored = node.log.state(tablet)?;
-        let (synced, is_synced) = oneshot::channel();
-        node.writer.write(tablet, LogWrite::Destroy, move || _ = synced.send(()));
-        is_synced.await.map_err(std::io::Error::other)?;
-        match (replica, stored) {
-            (Some(replica), _) => replica.tree().folder.discard(),
-            (None, Some(state)) => node.forest.folder(tablet, state.tree).discard(),
-            (None, None) => {}
-        }
-        node.routes.forget(tablet);
-        Ok(())
+    }
+
+    /// `None` unless the replica here leads.
+    pub fn progress(&self, tablet: TabletId) -> Option<Progress> {
+        self.node.replica(tablet)?.progress()
+    }
+
+    /// Changes whenever the [`Progress`] of a group that is led here becomes settled.
+    pub fn settled(&self) -> watch::Receiver<()> {
+        self.node.settled.subscribe()
+    }
+
+    /// Whether the replica here has given up its tree, and waits to be rebuilt.
+    pub fn is_damaged(&self, tablet: TabletId) -> bool {
+        self.node.replica(tablet).is_some_and(|replica| replica.status().is_damaged)
+    }
+
+    /// How many replicas here are not asleep.
+    pub fn awake_replicas(&self) -> usize {
+        self.node.tickers.iter().map(|ticker| ticker.awake()).sum()
     }
 
     /// Those that are open, and those that are only on disk.
@@ -222,8 +248,8 @@ impl Store {
         self.node.leader(tablet)
     }
 
-    /// Applies the command once, on whichever of `hosts` leads. It returns when a majority has
-    /// synced the entry and the leader has applied it.
+    /// Applies the command once, on the leader, which `hosts` need only lead to. It returns when a
+    /// majority has synced the entry and the leader has applied it.
     pub async fn write(
         &self,
         tablet: TabletId,
@@ -232,7 +258,7 @@ impl Store {
         deadline: Deadline,
     ) -> Result<Applied, WriteError> {
         self.node.count_request(command.priority);
-        write::write(&self.node, tablet, hosts, command, Mark::None, deadline).await
+        Ok(write::write(&self.node, tablet, hosts, command, Mark::None, deadline).await?.1)
     }
 
     /// A view of the replica here that includes every write acknowledged before this call.
@@ -264,7 +290,8 @@ impl Store {
         self.node.replica(tablet)?.freshness.lock().staleness(view.at().index, Deadline::now())
     }
 
-    /// Has each of `hosts` checksum its replica at one and the same log index.
+    /// Has the group's members checksum their replicas at one and the same log index. It waits for
+    /// those among `hosts`, and for any other voter that is reachable.
     pub async fn audit(
         &self,
         tablet: TabletId,
@@ -274,9 +301,9 @@ impl Store {
         audit::audit(&self.node, tablet, hosts, deadline).await
     }
 
-    /// Whatever the replica here has applied.
+    /// Whatever the replica here has applied. `None` also while it is blank or damaged.
     pub fn local_view(&self, tablet: TabletId) -> Option<View> {
-        self.node.replica(tablet).map(|replica| replica.view())
+        self.node.replica(tablet)?.view()
     }
 
     /// Counts the clients' reads and writes that began here or were led here. Background work
@@ -297,7 +324,13 @@ impl Store {
     }
 
     pub fn footprint(&self, tablet: TabletId) -> Option<Footprint> {
-        self.node.replica(tablet).map(|replica| replica.tree().footprint())
+        let tree = self.node.replica(tablet)?.tree();
+        Some(tree.map(|tree| tree.footprint()).unwrap_or_default())
+    }
+
+    /// What is left on the disk that holds the node's folder, as of a moment ago.
+    pub fn free_bytes(&self) -> u64 {
+        self.node.reserve.free_bytes()
     }
 
     /// Writes the replica's memtable to disk.

@@ -1,7 +1,9 @@
 //! The seam to raft-engine. A test opens the engine on its own `FileSystem` to lose unsynced
 //! writes or fill the disk.
 
+use std::io;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use raft::eraftpb::Entry;
@@ -10,6 +12,13 @@ use raft_engine::{Config, Engine, LogBatch, MessageExt, Result};
 
 pub trait Disk: Send + Sync {
     fn open_log(&self, config: Config) -> Result<Arc<dyn LogEngine>>;
+
+    /// What this process may still write to the file system that holds `dir`.
+    fn free_bytes(&self, dir: &Path) -> io::Result<u64> {
+        let space = nix::sys::statvfs::statvfs(dir)?;
+        let bytes = u128::from(space.blocks_available()) * u128::from(space.fragment_size());
+        Ok(bytes.try_into().unwrap_or(u64::MAX))
+    }
 }
 
 pub struct SystemDisk;

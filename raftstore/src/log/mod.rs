@@ -1,11 +1,12 @@
 //! The node's one write-ahead log, shared by all its Raft groups.
 //!
 //! [`engine`] is the seam to raft-engine, [`writer`] the thread that syncs, and [`replica_log`]
-//! one group's share as raft-rs sees it. The node's [`identity`] is kept here too.
-//! This file knows which records lie under which key.
+//! one group's share as raft-rs sees it. The node's [`identity`] is kept here too, and the
+//! [`ledger`] tells a damaged log from a torn one. This file knows which records lie under which key.
 
 mod engine;
 mod identity;
+mod ledger;
 mod replica_log;
 mod writer;
 
@@ -22,6 +23,7 @@ use crate::proto::stored::LogState;
 use engine::Entries;
 pub use engine::{Disk, LogEngine, SystemDisk};
 pub use identity::Identity;
+pub use ledger::Ledger;
 pub use replica_log::{FOUNDING_INDEX, FOUNDING_TERM, ReplicaLog};
 pub use writer::LogWriter;
 
@@ -39,14 +41,17 @@ pub enum LogWrite {
     Restart { state: LogState, entries: Vec<Entry> },
     /// Drops the entries up to and including `through`.
     Cut { state: LogState, through: u64 },
-    /// Drops the group for good. Were it founded again, it would have forgotten its vote.
-    Destroy,
+    /// Drops the group's replica, and bars every generation up to `through` for good. Were one
+    /// opened again, it would have forgotten its vote.
+    Destroy { through: u32 },
+    /// Only bars them, since the replica here is a newer one.
+    Bar { through: u32 },
 }
 
 impl LogWrite {
     fn add_to(&self, tablet: TabletId, batch: &mut LogBatch) -> Result<(), raft_engine::Error> {
         let group = tablet.0;
-        if let Self::Restart { .. } | Self::Destroy = self {
+        if let Self::Restart { .. } | Self::Destroy { .. } = self {
             batch.add_command(group, Command::Clean);
         }
         match self {
@@ -58,7 +63,9 @@ impl LogWrite {
                 batch.add_command(group, Command::Compact { index: through + 1 });
                 batch.put_message(group, STATE_KEY.to_vec(), state)
             }
-            Self::Destroy => batch.put(NODE_GROUP, tombstone_key(tablet), Vec::new()),
+            Self::Destroy { through } | Self::Bar { through } => {
+                batch.put(NODE_GROUP, tombstone_key(tablet), through.to_be_bytes().into())
+            }
         }
     }
 }
@@ -108,8 +115,10 @@ impl Log {
         Ok(stored.map(|bytes| M::parse_from_bytes(&bytes)).transpose()?)
     }
 
-    pub fn was_destroyed(&self, tablet: TabletId) -> bool {
-        self.engine.get(NODE_GROUP, &tombstone_key(tablet)).is_some()
+    /// The newest generation that may never be opened again.
+    pub fn destroyed_through(&self, tablet: TabletId) -> Option<u32> {
+        let stored = self.engine.get(NODE_GROUP, &tombstone_key(tablet))?;
+        Some(stored.try_into().map_or(u32::MAX, u32::from_be_bytes))
     }
 
     pub fn bytes(&self) -> u64 {

@@ -8,12 +8,13 @@
 use std::collections::VecDeque;
 
 use cluster_config::TabletId;
-use raft::eraftpb::{ConfState, Entry, HardState, Snapshot, SnapshotMetadata};
+use raft::eraftpb::{Entry, HardState, Snapshot, SnapshotMetadata};
 use raft::{GetEntriesContext, RaftState, StorageError as Missing};
 
 use super::{Log, LogWrite};
 use crate::StorageError;
 use crate::error::fatal;
+use crate::members::{Configuration, Members};
 use crate::proto::stored::{LogState, TermStart};
 
 /// Founders start as if one entry had been cut. A member that joins later with an empty log is
@@ -27,41 +28,37 @@ const CACHE_BYTES: usize = 8 << 20;
 pub struct ReplicaLog {
     tablet: TabletId,
     log: Log,
-    members: ConfState,
     state: LogState,
     cache: VecDeque<Entry>,
     cache_bytes: usize,
-    uncut_bytes: usize,
     written_commit: u64,
 }
 
 impl ReplicaLog {
-    pub fn founding_state() -> LogState {
+    /// The state of a replica that has stored nothing yet. Without `founders` it is blank.
+    pub fn first_state(generation: u32, founders: Option<Members>) -> LogState {
+        let (index, term) = founders.as_ref().map_or((0, 0), |_| (FOUNDING_INDEX, FOUNDING_TERM));
+        let members = founders.unwrap_or_default();
         LogState {
-            term: FOUNDING_TERM,
-            commit: FOUNDING_INDEX,
-            last_index: FOUNDING_INDEX,
-            terms: vec![term_start(FOUNDING_INDEX, FOUNDING_TERM)].into(),
+            term,
+            commit: index,
+            last_index: index,
+            terms: vec![term_start(index, term)].into(),
+            tree: generation.into(),
+            generation,
+            configurations: vec![Configuration { index, epoch: 0, members }.to_stored()].into(),
             ..Default::default()
         }
     }
 
-    pub fn open(
-        tablet: TabletId,
-        log: Log,
-        mut state: LogState,
-        members: ConfState,
-        applied: u64,
-    ) -> Result<Self, StorageError> {
-        let cut = state.terms.first().map_or(u64::MAX, |cut| cut.index);
-        let (last_index, last_stored) = (state.last_index, log.engine.last_index(tablet.0));
-        let has_entries = last_index > cut;
-        if !(cut..=last_index).contains(&applied) || (has_entries && last_stored < Some(last_index))
-        {
-            return Err(StorageError::Undecodable(format!(
-                "tablet {tablet}: its files end at entry {applied}, but its log should cover \
-                 {cut} to {last_index}, so some were lost or replaced"
-            )));
+    pub fn open(tablet: TabletId, log: Log, state: LogState) -> Result<Self, StorageError> {
+        let (Some(cut), Some(_)) = (state.terms.first(), state.configurations.first()) else {
+            return Err(StorageError::Undecodable(format!("state of tablet {tablet}")));
+        };
+        let (cut, last_index) = (cut.index, state.last_index);
+        let last_stored = log.engine.last_index(tablet.0);
+        if last_index > cut && last_stored < Some(last_index) {
+            return Err(StorageError::LogDamaged(format!("tablet {tablet} lacks entries")));
         }
         // raft-engine forgets a cut once its file is purged, and entries that it had copied aside
         // then come back. So only the state says where the log starts and ends, and leftovers
@@ -70,24 +67,64 @@ impl ReplicaLog {
             log.write_now(tablet, &LogWrite::Cut { state: state.clone(), through: cut })?;
         }
         let written_commit = state.commit;
-        // A commit alone is written late, so the tree may know of a later one.
-        state.commit = state.commit.max(applied);
-        let uncut_bytes = if has_entries { usize::MAX } else { 0 };
-        Ok(Self {
-            tablet,
-            log,
-            members,
-            state,
-            cache: VecDeque::new(),
-            cache_bytes: 0,
-            uncut_bytes,
-            written_commit,
-        })
+        Ok(Self { tablet, log, state, cache: VecDeque::new(), cache_bytes: 0, written_commit })
     }
 
-    /// What was appended since the last cut. Entries from before a restart count as endless.
-    pub fn uncut_bytes(&self) -> usize {
-        self.uncut_bytes
+    /// Whether the log can carry on from a tree whose last entry is `applied`.
+    pub fn continues(&self, applied: u64) -> bool {
+        (self.cut_index()..=self.state.last_index).contains(&applied)
+    }
+
+    /// A commit alone is written late, so after a restart the tree may know of a later one.
+    pub fn raise_commit(&mut self, applied: u64) {
+        self.state.commit = self.state.commit.max(applied);
+    }
+
+    /// It has never had a tree or an entry, and waits for a snapshot.
+    pub fn is_blank(&self) -> bool {
+        self.state.last_index == 0
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.state.damaged
+    }
+
+    /// Takes effect on disk with the next write.
+    pub fn set_damaged(&mut self, is_damaged: bool) {
+        self.state.damaged = is_damaged;
+    }
+
+    /// The number of the folder that holds the replica's tree.
+    pub fn tree(&self) -> u64 {
+        self.state.tree
+    }
+
+    /// Takes effect on disk with the next write.
+    pub fn set_tree(&mut self, tree: u64) {
+        (self.state.tree, self.state.damaged) = (tree, false);
+    }
+
+    /// The latest that is known to be committed.
+    pub fn configuration(&self) -> Configuration {
+        Configuration::from_stored(&self.state.configurations[0])
+    }
+
+    /// Moves on to the next configuration, if that is among the entries up to `committed`.
+    pub fn next_configuration(&mut self, committed: u64) -> Option<Configuration> {
+        self.state.configurations.get(1).filter(|next| next.index <= committed)?;
+        self.state.configurations.remove(0);
+        Some(self.configuration())
+    }
+
+    /// Whether a restart now would fall back to an older configuration.
+    pub fn has_unwritten_configuration(&self) -> bool {
+        let unwritten = self.written_commit + 1..=self.state.commit;
+        self.state.configurations.iter().any(|it| unwritten.contains(&it.index))
+    }
+
+    /// What was appended since the last cut.
+    pub fn uncut_bytes(&self) -> u64 {
+        self.state.uncut_bytes
     }
 
     /// The last entry that is gone.
@@ -104,11 +141,17 @@ impl ReplicaLog {
         LogWrite::Append { state: self.state_to_write(), entries }
     }
 
-    /// Replaces the log by a snapshot, which was received into `tree`, and the entries after it.
-    pub fn restart(&mut self, at: &SnapshotMetadata, tree: u64, entries: Vec<Entry>) -> LogWrite {
+    /// Replaces the log by a snapshot, and the entries after it.
+    pub fn restart(
+        &mut self,
+        at: &SnapshotMetadata,
+        configuration: &Configuration,
+        entries: Vec<Entry>,
+    ) -> LogWrite {
         self.state.terms = vec![term_start(at.index, at.term)].into();
-        self.state.tree = tree;
+        self.state.configurations = vec![configuration.to_stored()].into();
         self.state.last_index = at.index;
+        self.state.uncut_bytes = 0;
         self.cache.clear();
         self.cache_bytes = 0;
         self.remember(&entries);
@@ -133,13 +176,17 @@ impl ReplicaLog {
             self.cache_bytes -= replaced.data.len();
         }
         self.state.terms.retain(|start| start.index < first.index);
+        self.state.configurations.retain(|it| it.index < first.index);
         for entry in entries {
+            if let Some(configuration) = Configuration::in_entry(entry) {
+                self.state.configurations.push(configuration.to_stored());
+            }
             if self.state.terms.last().is_none_or(|start| start.term != entry.term) {
                 self.state.terms.push(term_start(entry.index, entry.term));
             }
             self.state.last_index = entry.index;
             self.cache_bytes += entry.data.len();
-            self.uncut_bytes = self.uncut_bytes.saturating_add(size_of_entry(entry));
+            self.state.uncut_bytes += size_of_entry(entry) as u64;
             self.cache.push_back(entry.clone());
         }
     }
@@ -150,7 +197,7 @@ impl ReplicaLog {
         self.state.terms.retain(|start| start.index > through);
         self.state.terms.insert(0, term_start(through, term));
         self.trim_cache(through, through);
-        self.uncut_bytes = 0;
+        self.state.uncut_bytes = 0;
         Some(LogWrite::Cut { state: self.state_to_write(), through })
     }
 
@@ -163,6 +210,11 @@ impl ReplicaLog {
             };
             self.cache_bytes -= freed.data.len();
         }
+    }
+
+    /// Gives back the room that the cache once needed.
+    pub fn shrink_cache(&mut self) {
+        self.cache.shrink_to_fit();
     }
 
     pub fn term_at(&self, index: u64) -> Option<u64> {
@@ -193,11 +245,13 @@ impl ReplicaLog {
         entries
     }
 
+    /// Describes the tree as of `index`, which must not be older than the configuration.
     pub fn snapshot_at(&self, index: u64) -> Option<Snapshot> {
-        let mut snapshot = Snapshot::default();
+        let configuration = self.configuration();
+        let mut snapshot = Snapshot { data: configuration.to_bytes(), ..Default::default() };
         let metadata = snapshot.mut_metadata();
         (metadata.index, metadata.term) = (index, self.term_at(index)?);
-        metadata.set_conf_state(self.members.clone());
+        metadata.set_conf_state(configuration.members.conf_state());
         Some(snapshot)
     }
 }
@@ -214,7 +268,7 @@ impl raft::Storage for ReplicaLog {
     fn initial_state(&self) -> raft::Result<RaftState> {
         let LogState { term, vote, commit, .. } = self.state;
         let hard = HardState { term, vote, commit, ..Default::default() };
-        Ok(RaftState::new(hard, self.members.clone()))
+        Ok(RaftState::new(hard, self.configuration().members.conf_state()))
     }
 
     fn entries(
@@ -245,7 +299,7 @@ impl raft::Storage for ReplicaLog {
         Ok(self.state.last_index)
     }
 
-    /// The least that would do. The replica moves it forward to what it really streams.
+    /// Only starts a transfer, which then describes what it really streams.
     fn snapshot(&self, _: u64, _: u64) -> raft::Result<Snapshot> {
         self.snapshot_at(self.cut_index()).ok_or(Missing::SnapshotTemporarilyUnavailable.into())
     }
@@ -258,9 +312,10 @@ mod tests {
 
     const TABLET: TabletId = TabletId(7);
 
-    fn reopen(log: &Log, applied: u64) -> Result<ReplicaLog, StorageError> {
-        let state = log.state(TABLET).unwrap().unwrap_or_else(ReplicaLog::founding_state);
-        ReplicaLog::open(TABLET, log.clone(), state, ConfState::default(), applied)
+    fn reopen(log: &Log) -> ReplicaLog {
+        let founded = || ReplicaLog::first_state(0, Some(Members::default()));
+        let state = log.state(TABLET).unwrap().unwrap_or_else(founded);
+        ReplicaLog::open(TABLET, log.clone(), state).unwrap()
     }
 
     fn sync(log: &Log, write: &LogWrite) {
@@ -275,7 +330,7 @@ mod tests {
     fn it_reads_as_a_plain_list_through_overwrites_cuts_snapshots_and_restarts() {
         let dir = tempfile::tempdir().unwrap();
         let log = Log::open(&SystemDisk, dir.path(), 1 << 20).unwrap();
-        let mut replica = reopen(&log, FOUNDING_INDEX).unwrap();
+        let mut replica = reopen(&log);
         // Its first element stands for the cut.
         let mut model = vec![entry(FOUNDING_INDEX, FOUNDING_TERM)];
         let mut random = fastrand::Rng::with_seed(3);
@@ -290,10 +345,10 @@ mod tests {
                 }
                 1 => {
                     let to = SnapshotMetadata { index: index + 9, term, ..Default::default() };
-                    sync(&log, &replica.restart(&to, step, Vec::new()));
+                    sync(&log, &replica.restart(&to, &Configuration::default(), Vec::new()));
                     model = vec![entry(to.index, term)];
                 }
-                2 => replica = reopen(&log, index).unwrap(),
+                2 => replica = reopen(&log),
                 3 | 4 => replica.trim_cache(index, index),
                 kind => {
                     model.truncate(if kind == 5 { at + 1 } else { model.len() });
@@ -317,7 +372,7 @@ mod tests {
         for copied_through in [3, 9] {
             let dir = tempfile::tempdir().unwrap();
             let log = Log::open(&SystemDisk, dir.path(), 1 << 20).unwrap();
-            let mut replica = reopen(&log, FOUNDING_INDEX).unwrap();
+            let mut replica = reopen(&log);
             sync(
                 &log,
                 &replica.append((2..=copied_through).map(|index| entry(index, 2)).collect()),
@@ -326,10 +381,10 @@ mod tests {
             let Some(LogWrite::Cut { state, .. }) = replica.cut(5) else { panic!("no cut") };
             sync(&log, &LogWrite::Append { state, entries: Vec::new() });
 
-            let mut replica = reopen(&log, 5).unwrap();
+            let mut replica = reopen(&log);
             assert_eq!((replica.term_at(5), replica.term_at(6)), (Some(3), None));
             sync(&log, &replica.append(vec![entry(6, 3)]));
-            assert_eq!(reopen(&log, 5).unwrap().read(6, 7, usize::MAX), [entry(6, 3)]);
+            assert_eq!(reopen(&log).read(6, 7, usize::MAX), [entry(6, 3)]);
         }
     }
 
@@ -337,10 +392,26 @@ mod tests {
     fn a_tree_that_is_older_than_the_cut_is_refused() {
         let dir = tempfile::tempdir().unwrap();
         let log = Log::open(&SystemDisk, dir.path(), 1 << 20).unwrap();
-        let mut replica = reopen(&log, FOUNDING_INDEX).unwrap();
+        let mut replica = reopen(&log);
         sync(&log, &replica.append(vec![entry(2, 2), entry(3, 2)]));
         sync(&log, &replica.cut(3).unwrap());
-        let error = reopen(&log, FOUNDING_INDEX).err().unwrap();
-        assert!(error.to_string().contains("lost or replaced"), "{error}");
+        assert_eq!([2, 3, 4].map(|applied| reopen(&log).continues(applied)), [false, true, false]);
+    }
+
+    #[test]
+    fn a_configuration_counts_once_it_is_committed_and_goes_with_a_replaced_entry() {
+        let dir = tempfile::tempdir().unwrap();
+        let log = Log::open(&SystemDisk, dir.path(), 1 << 20).unwrap();
+        let change = |index, term, epoch| {
+            let members = Members { voters: vec![cluster_config::ReplicaId(1)], learners: vec![] };
+            Entry { index, term, ..members.into_entry(epoch, &Members::default()) }
+        };
+        let mut replica = reopen(&log);
+        sync(&log, &replica.append(vec![change(2, 2, 7), change(3, 2, 8)]));
+        sync(&log, &replica.append(vec![entry(3, 3), change(4, 3, 9)]));
+
+        let mut replica = reopen(&log);
+        let mut next = |commit| replica.next_configuration(commit).map(|it| (it.index, it.epoch));
+        assert_eq!([1, 3, 3, 4].map(&mut next), [None, Some((2, 7)), None, Some((4, 9))]);
     }
 }

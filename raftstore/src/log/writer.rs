@@ -10,7 +10,7 @@ use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
 use raft_engine::LogBatch;
 
-use super::{Log, LogWrite};
+use super::{Ledger, Log, LogWrite};
 use crate::StorageError;
 use crate::error::fatal;
 use crate::failpoints::{self, AFTER_SYNC, BEFORE_SYNC, BUG_SKIP_SYNC};
@@ -31,10 +31,11 @@ pub struct LogWriter {
 }
 
 impl LogWriter {
-    pub fn start(log: Log) -> Result<Self, StorageError> {
+    pub fn start(log: Log, mut ledger: Ledger) -> Result<Self, StorageError> {
         let (jobs, queue) = crossbeam_channel::unbounded();
         let thread = thread::Builder::new().name("log-writer".into()).spawn(move || {
-            run(&log, &queue).unwrap_or_else(|error| fatal("writing the Raft log", error));
+            run(&log, &mut ledger, &queue)
+                .unwrap_or_else(|error| fatal("writing the Raft log", error));
         })?;
         Ok(Self { jobs, thread: Mutex::new(Some(thread)) })
     }
@@ -54,22 +55,28 @@ impl LogWriter {
     }
 }
 
-fn run(log: &Log, queue: &Receiver<Job>) -> Result<(), StorageError> {
+fn run(log: &Log, ledger: &mut Ledger, queue: &Receiver<Job>) -> Result<(), StorageError> {
     let mut batch = LogBatch::default();
     let mut waiting: Vec<OnSynced> = Vec::new();
     while let Ok(first) = queue.recv() {
         for job in std::iter::once(first).chain(queue.try_iter()) {
             let Job::Write(tablet, write, synced) = job else { return Ok(()) };
             write.add_to(tablet, &mut batch)?;
+            ledger.count(tablet, &write);
             waiting.push(synced);
             if batch.approximate_size() >= BATCH_BYTES {
                 break;
             }
         }
         failpoints::hit(BEFORE_SYNC);
-        log.engine.write(&mut batch, !failpoints::hit(BUG_SKIP_SYNC))?;
+        ledger.add_to(&mut batch)?;
+        let syncs = !failpoints::hit(BUG_SKIP_SYNC);
+        log.engine.write(&mut batch, syncs)?;
         failpoints::hit(AFTER_SYNC);
         waiting.drain(..).for_each(|synced| synced());
+        if syncs {
+            ledger.note_synced()?;
+        }
     }
     Ok(())
 }

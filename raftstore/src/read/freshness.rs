@@ -4,8 +4,10 @@
 //! it then holds every write acknowledged before that moment. Heartbeats prove nothing, since a
 //! deposed leader sends them too. A restarted replica starts with no proof at all.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,8 +24,13 @@ struct Proof {
     index: u64,
 }
 
+/// When a node was last asked, and said that its answers still held.
+pub type Vouched = Mutex<Instant>;
+
 #[derive(Default)]
 pub struct Freshness {
+    /// A read index that holds for as long as all these vouch for the answers behind it.
+    standing: Option<(u64, Vec<Arc<Vouched>>)>,
     reached: Option<Proof>,
     /// Kept until it is reached, so that a replica which always lags still gets ever fresher.
     awaited: Option<Proof>,
@@ -41,12 +48,31 @@ impl Freshness {
         self.awaited = self.awaited.filter(|awaited| awaited.index > applied).or(self.latest);
     }
 
+    pub fn stand(&mut self, index: u64, witnesses: Vec<Arc<Vouched>>) {
+        self.standing = Some((index, witnesses));
+    }
+
+    /// Must be called before a witness whose answer has changed vouches again.
+    pub fn end_standing(&mut self, applied: u64) {
+        self.renew(applied);
+        self.standing = None;
+    }
+
+    fn renew(&mut self, applied: u64) {
+        if let Some((index, witnesses)) = &self.standing
+            && let Some(asked) = witnesses.iter().map(|vouched| *vouched.lock()).min()
+        {
+            self.confirm(asked, *index, applied);
+        }
+    }
+
     fn best(&self, applied: u64) -> Option<Proof> {
         let proofs = [self.latest, self.awaited, self.reached].into_iter().flatten();
         proofs.filter(|proof| proof.index <= applied).max_by_key(|proof| proof.asked)
     }
 
-    pub fn staleness(&self, applied: u64, now: Instant) -> Option<Staleness> {
+    pub fn staleness(&mut self, applied: u64, now: Instant) -> Option<Staleness> {
+        self.renew(applied);
         let age = now.saturating_duration_since(self.best(applied)?.asked);
         Some(Staleness { age, entries: self.latest?.index.saturating_sub(applied) })
     }
@@ -75,5 +101,21 @@ mod tests {
 
         freshness.confirm(at(3), 35, 41);
         assert_eq!(freshness.staleness(41, at(9)), stale(5, 0));
+    }
+
+    #[test]
+    fn a_standing_proof_is_as_old_as_its_slowest_witness_until_it_ends() {
+        let (start, mut freshness) = (Instant::now(), Freshness::default());
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let age = |freshness: &mut Freshness| freshness.staleness(10, at(9)).unwrap().age.as_secs();
+        let witnesses = [at(0), at(0)].map(|at| Arc::new(Vouched::new(at)));
+        freshness.confirm(at(1), 10, 10);
+        freshness.stand(10, witnesses.to_vec());
+        *witnesses[0].lock() = at(5);
+        assert_eq!(age(&mut freshness), 8);
+        *witnesses[1].lock() = at(4);
+        freshness.end_standing(10);
+        *witnesses[1].lock() = at(8);
+        assert_eq!(age(&mut freshness), 5);
     }
 }

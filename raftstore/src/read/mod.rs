@@ -6,9 +6,12 @@
 //! already under way, since those answers may be older than the read. No clock is involved.
 
 mod freshness;
+mod journal;
+mod refresh;
 mod round;
 mod tally;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,11 +22,13 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::failpoints::{self, BUG_SKIP_QUORUM};
 use crate::node::Node;
-use crate::replica::Replica;
+use crate::replica::{Input, Replica};
 use crate::{Deadline, ReadError, View};
 pub use freshness::{Freshness, Staleness};
+use journal::Journal;
+pub use refresh::keep_fresh;
 pub use round::answer;
-use round::{Waiting, round};
+use round::{Finding, round};
 
 /// A round that takes longer goes on by itself, so that one stuck tablet holds up no other.
 const ROUND_PATIENCE: Duration = Duration::from_millis(5);
@@ -31,17 +36,25 @@ const ROUND_TIMEOUT: Duration = Duration::from_secs(1);
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
 /// A follower that needs longer than this to reach an index should pass the read on.
 const CATCH_UP_PATIENCE: Duration = Duration::from_secs(1);
-const REFRESH_INTERVAL: Duration = Duration::from_millis(500);
+/// The same for one whose group has changed its members, which it should hear of within a moment.
+const OUTDATED_PATIENCE: Duration = Duration::from_millis(100);
 
-/// The reads for the next round. There is one for each request that a front door has admitted.
+/// Each is told its read index, or `None` if the replica is outdated. It is dropped if the round
+/// finds neither.
+type Readers = Vec<oneshot::Sender<Option<u64>>>;
+
 #[derive(Default)]
 pub struct ReadQueue {
-    waiting: Mutex<Waiting>,
+    /// The reads for the next round. There is one for each request that a front door has admitted.
+    waiting: Mutex<BTreeMap<TabletId, (Arc<Replica>, Readers)>>,
     has_reads: Notify,
+    /// The replicas that [`keep_fresh`] has yet to hear of.
+    opened: Mutex<BTreeSet<TabletId>>,
+    pub journal: Journal,
 }
 
 impl ReadQueue {
-    fn join(&self, replica: Arc<Replica>) -> oneshot::Receiver<u64> {
+    fn join(&self, replica: Arc<Replica>) -> oneshot::Receiver<Option<u64>> {
         let (reader, index) = oneshot::channel();
         let mut waiting = self.waiting.lock();
         if waiting.is_empty() {
@@ -51,6 +64,10 @@ impl ReadQueue {
         readers.push(reader);
         index
     }
+
+    pub fn keep_fresh(&self, tablet: TabletId) {
+        self.opened.lock().insert(tablet);
+    }
 }
 
 pub async fn read_index(
@@ -58,17 +75,35 @@ pub async fn read_index(
     tablet: TabletId,
     deadline: Deadline,
 ) -> Result<u64, ReadError> {
+    let mut outdated_since = None;
     loop {
         let replica = node.replica(tablet).ok_or(ReadError::NotHere)?;
-        if failpoints::hit(BUG_SKIP_QUORUM) {
-            return Ok(replica.view().at().index);
+        if replica.applied() == 0 {
+            return Err(ReadError::Lagging);
         }
-        match timeout_at(deadline, node.reads.join(replica)).await {
-            Ok(Ok(index)) => return Ok(index),
-            Ok(Err(_)) if Instant::now() < deadline => sleep(RETRY_PAUSE).await,
+        if failpoints::hit(BUG_SKIP_QUORUM) {
+            return Ok(replica.applied());
+        }
+        match timeout_at(deadline, node.reads.join(replica.clone())).await {
+            Ok(Ok(Some(index))) => return Ok(index),
+            Ok(Ok(None)) => {
+                let since = *outdated_since.get_or_insert_with(Instant::now);
+                if since.elapsed() >= OUTDATED_PATIENCE || Instant::now() >= deadline {
+                    return Err(ReadError::Lagging);
+                }
+            }
+            Ok(Err(_)) if has_left(&replica) => return Err(ReadError::Lagging),
+            // It may be asleep under a leader that is no more.
+            Ok(Err(_)) if Instant::now() < deadline => replica.send(Input::Rouse),
             _ => return Err(ReadError::NoQuorum),
         }
+        sleep(RETRY_PAUSE).await;
     }
+}
+
+/// It is sent no more entries, unless it is taken back.
+fn has_left(replica: &Replica) -> bool {
+    !replica.status().configuration.members.contains(replica.id)
 }
 
 pub async fn view_from(
@@ -78,32 +113,37 @@ pub async fn view_from(
     deadline: Deadline,
 ) -> Result<View, ReadError> {
     let replica = node.replica(tablet).ok_or(ReadError::NotHere)?;
-    if let Some(view) = Some(replica.view()).filter(|view| view.at().index >= index) {
+    let view = replica.view().ok_or(ReadError::Lagging)?;
+    if view.at().index >= index {
         return Ok(view);
     }
-    let leads = replica.status().leader.is_some_and(|leader| leader.node == node.id());
+    drop(view);
+    if has_left(&replica) {
+        return Err(ReadError::Lagging);
+    }
+    let leads = replica.leader().is_some_and(|leader| leader.node == node.id());
     let deadline = if leads { deadline } else { deadline.min(Instant::now() + CATCH_UP_PATIENCE) };
-    let view = timeout_at(deadline, replica.view_from(index)).await;
-    view.map_err(|_| ReadError::Lagging)?.ok_or(ReadError::NotHere)
+    timeout_at(deadline, replica.view_from(index)).await.map_err(|_| ReadError::Lagging)?
 }
 
 /// Runs one round after another, for as long as the node runs.
 pub async fn run_rounds(node: Arc<Node>) {
     loop {
         node.reads.has_reads.notified().await;
-        let waiting = std::mem::take(&mut *node.reads.waiting.lock());
-        let mut round = Box::pin(round(node.clone(), waiting));
+        let (waiting, node) = (std::mem::take(&mut *node.reads.waiting.lock()), node.clone());
+        let mut round = Box::pin(async move {
+            round(&node, waiting.into_values(), false, tell).await;
+        });
         if timeout(ROUND_PATIENCE, &mut round).await.is_err() {
             tokio::spawn(timeout(ROUND_TIMEOUT, round));
         }
     }
 }
 
-/// Renews every replica's freshness, so that a node that is cut off can serve bounded reads for
-/// nearly their whole bound, even of a tablet that nobody was reading.
-pub async fn keep_fresh(node: Arc<Node>) {
-    loop {
-        sleep(REFRESH_INTERVAL).await;
-        node.replicas().into_iter().for_each(|replica| drop(node.reads.join(replica)));
-    }
+fn tell(_: &Replica, readers: Readers, finding: Finding<'_>) {
+    let index = match finding {
+        Finding::Index(index, _) => Some(index),
+        Finding::Outdated => None,
+    };
+    readers.into_iter().for_each(|reader| _ = reader.send(index));
 }

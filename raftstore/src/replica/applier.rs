@@ -94,7 +94,10 @@ impl Applier {
             let stored = self.tree.latest();
             let mut batch = Batch::new(&stored);
             reply = self.machine.apply(self.at, &write.command, &mut batch)?;
-            self.tree.write(batch.into_writes());
+            let writes = batch.into_writes();
+            // A seedling that is still being read would have to be copied.
+            drop(stored);
+            self.tree.write(writes);
         }
         let applied = Applied { at: self.at, reply: reply.into() };
         self.retries.record(write.id, applied.clone());

@@ -8,7 +8,7 @@ use raft::eraftpb::{Entry, EntryType};
 use crate::proto::stored::EntryHeader;
 use crate::{Command, StorageError};
 
-const VERSION: u32 = 1;
+pub const ENTRY_VERSION: u32 = 1;
 
 /// Names a write, however often it is sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,7 +37,7 @@ pub struct Proposal {
 impl Proposal {
     pub fn into_entry(self, stamp: Timestamp) -> Entry {
         let header = EntryHeader {
-            version: VERSION,
+            version: ENTRY_VERSION,
             stamp: stamp.0,
             node: self.id.node.0,
             boot: self.id.boot,
@@ -54,7 +54,7 @@ impl Proposal {
 
 pub struct Committed {
     pub index: u64,
-    /// `None` for the entry with which a leader opens its term.
+    /// `None` for the entry with which a leader opens its term, and for a change of members.
     pub write: Option<LoggedWrite>,
 }
 
@@ -70,11 +70,12 @@ pub struct LoggedWrite {
 impl Committed {
     pub fn decode(entry: Entry) -> Result<Self, StorageError> {
         let (index, header) = (entry.index, EntryHeader::parse_from_bytes(&entry.context)?);
-        if entry.entry_type != EntryType::EntryNormal || header.version > VERSION {
+        if entry.entry_type == EntryType::EntryConfChange || header.version > ENTRY_VERSION {
             let what = format!("log entry {index}: a newer Ebb wrote it, so upgrade this node");
             return Err(StorageError::Undecodable(what));
         }
-        let write = (!entry.context.is_empty()).then_some(LoggedWrite {
+        let is_write = entry.entry_type == EntryType::EntryNormal && !entry.context.is_empty();
+        let write = is_write.then_some(LoggedWrite {
             id: WriteId { node: NodeId(header.node), boot: header.boot, sequence: header.sequence },
             settled_below: header.settled_below,
             stamp: Timestamp(header.stamp),
@@ -89,12 +90,11 @@ impl Committed {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Priority;
 
     #[test]
     fn the_stored_header_keeps_its_bytes() {
         let id = WriteId { node: NodeId(2), boot: 3, sequence: 5 };
-        let command = Command { bytes: "x".into(), slow: true, priority: Priority::Control };
+        let command = Command { slow: true, ..Command::control("x".into()) };
         let entry =
             Proposal { id, settled_below: 4, command, mark: Mark::None }.into_entry(Timestamp(9));
         assert_eq!(entry.context[..], [8, 1, 16, 9, 24, 2, 32, 3, 40, 5, 48, 4, 56, 1]);

@@ -3,31 +3,62 @@
 use std::sync::Arc;
 
 use actix::Addr;
-use cluster_config::{NodeId, TabletId, TenantId};
+use cluster_config::{ReplicaId, TabletId, TenantId};
 use parking_lot::Mutex;
+use raft::eraftpb::Message;
 use tokio::sync::{oneshot, watch};
 
 use super::actor::{Errand, ReplicaActor};
-use super::{Input, Laggards, Status};
+use super::{Applier, Checkpoint, Input, Laggards, Leader, Status};
 use crate::audit::Checksums;
 use crate::failpoints::{self, AFTER_LOG_CUT, BEFORE_LOG_CUT};
 use crate::read::Freshness;
-use crate::storage::{Account, Tree};
-use crate::{MachineFactory, View};
+use crate::storage::{Account, Folder, Tree};
+use crate::{MachineFactory, Progress, ReadError, View};
 
 pub struct Replica {
     pub tablet: TabletId,
+    pub id: ReplicaId,
     pub tenant: TenantId,
     pub account: Arc<Account>,
-    pub voters: Vec<NodeId>,
     pub machine: MachineFactory,
     pub freshness: Mutex<Freshness>,
     pub checksums: Arc<Checksums>,
     pub flush_turn: tokio::sync::Mutex<()>,
     pub compaction_turn: tokio::sync::Mutex<()>,
     pub(super) mailbox: Addr<ReplicaActor>,
-    pub(super) status: Arc<Mutex<Status>>,
-    pub(super) view: watch::Receiver<View>,
+    pub(super) board: Arc<Mutex<Board>>,
+    pub(super) view: watch::Receiver<Option<View>>,
+}
+
+/// Where the actor posts how things stand.
+pub struct Board {
+    pub status: Status,
+    pub progress: Option<Progress>,
+    /// The next change of the testimony must be noted in the node's journal.
+    pub is_watched: bool,
+}
+
+impl Board {
+    pub fn new(status: Status) -> Self {
+        Self { status, progress: None, is_watched: false }
+    }
+}
+
+/// A replica's answer to a strong read's probe.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Testimony {
+    pub term: u64,
+    pub leader_commit: Option<u64>,
+    /// The index of its configuration.
+    pub configuration: u64,
+}
+
+impl Status {
+    pub fn testimony(&self) -> Testimony {
+        let Self { term, leader_commit, .. } = *self;
+        Testimony { term, leader_commit, configuration: self.configuration.index }
+    }
 }
 
 /// Once the replica has stopped, each request here returns at once and does nothing.
@@ -37,53 +68,92 @@ impl Replica {
         self.mailbox.do_send(input);
     }
 
-    async fn ask<T>(&self, input: impl FnOnce(oneshot::Sender<T>) -> Input) -> Option<T> {
+    fn ask<T>(&self, input: impl FnOnce(oneshot::Sender<T>) -> Input) -> oneshot::Receiver<T> {
         let (done, answer) = oneshot::channel();
         self.send(input(done));
-        answer.await.ok()
+        answer
     }
 
     pub fn status(&self) -> Status {
-        *self.status.lock()
+        self.board.lock().status.clone()
     }
 
-    pub fn view(&self) -> View {
-        self.view.borrow().clone()
+    pub fn leader(&self) -> Option<Leader> {
+        self.board.lock().status.leader
+    }
+
+    pub fn progress(&self) -> Option<Progress> {
+        self.board.lock().progress.clone()
+    }
+
+    pub fn testify(&self, watch: bool) -> Testimony {
+        let mut board = self.board.lock();
+        board.is_watched |= watch;
+        board.status.testimony()
+    }
+
+    /// `None` while the replica is blank or damaged.
+    pub fn view(&self) -> Option<View> {
+        self.view.borrow().clone().filter(|view| view.tree().damage().is_none())
+    }
+
+    /// The last entry in the view, or 0 without one.
+    pub fn applied(&self) -> u64 {
+        self.view.borrow().as_ref().map_or(0, |view| view.at().index)
     }
 
     /// The first view that includes the entry `index`.
-    pub async fn view_from(&self, index: u64) -> Option<View> {
+    pub async fn view_from(&self, index: u64) -> Result<View, ReadError> {
         let mut views = self.view.clone();
-        views.wait_for(|view| view.at().index >= index).await.ok().map(|view| view.clone())
+        let is_decided =
+            |view: &Option<View>| view.as_ref().is_none_or(|it| it.at().index >= index);
+        views.wait_for(is_decided).await.map_err(|_| ReadError::NotHere)?;
+        self.view().filter(|view| view.at().index >= index).ok_or(ReadError::Lagging)
     }
 
-    pub fn tree(&self) -> Arc<Tree> {
-        self.view.borrow().tree().clone()
+    pub fn tree(&self) -> Option<Arc<Tree>> {
+        Some(self.view()?.tree().clone())
     }
 
     /// Freezes the memtable. Returns its tree and last entry, unless all is flushed already.
     pub async fn seal(&self) -> Option<(Arc<Tree>, u64)> {
-        self.ask(|done| Input::Errand(Errand::Seal(done))).await
+        self.ask(|done| Input::Errand(Errand::Seal(done))).await.ok()
     }
 
-    pub async fn flushed(&self, index: u64) {
-        self.send(Input::Flushed(index));
+    pub async fn flushed(&self, tree: u64, index: u64) {
+        self.send(Input::Flushed { tree, index });
         self.republish().await;
     }
 
     /// Replaces the view by an equal one, which no longer pins what was flushed or compacted.
     pub async fn republish(&self) {
-        self.ask(|done| Input::Errand(Errand::Republish(done))).await;
+        self.ask(|done| Input::Errand(Errand::Republish(done))).await.ok();
     }
 
     pub async fn cut_log(&self, laggards: Laggards) {
         failpoints::hit(BEFORE_LOG_CUT);
-        self.ask(|done| Input::CutLog(laggards, done)).await;
+        self.ask(|done| Input::CutLog(laggards, done)).await.ok();
         failpoints::hit(AFTER_LOG_CUT);
     }
 
-    /// After this returns, the replica queues no further log write.
-    pub async fn stop(&self) {
-        self.ask(Input::Stop).await;
+    /// A snapshot for the member `to`, if this replica leads and has a tree.
+    pub async fn checkpoint(&self, to: ReplicaId) -> Option<(Message, Checkpoint)> {
+        self.ask(|done| Input::Errand(Errand::Checkpoint(to, done))).await.ok()
+    }
+
+    /// False if the replica has no use for the snapshot, whose tree is then deleted.
+    pub async fn install(&self, message: Message, applier: Applier) -> bool {
+        let received = |done| Input::SnapshotReceived(Box::new(message), Box::new(applier), done);
+        self.ask(received).await.is_ok()
+    }
+
+    /// Whether the group would have a better leader, or any, if this node stayed a moment longer.
+    pub async fn is_handing_over(&self) -> bool {
+        self.ask(Input::IsHandingOver).await.unwrap_or(false)
+    }
+
+    /// Blocks until the replica will queue no further log write. Returns its trees' folders.
+    pub(super) fn stop(&self) -> Vec<Arc<Folder>> {
+        self.ask(Input::Stop).blocking_recv().unwrap_or_default()
     }
 }

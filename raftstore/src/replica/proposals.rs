@@ -3,6 +3,7 @@
 //! This is where overload is refused. Whatever passes here is bounded all the way down: the log
 //! writer's queue, the entry cache and the links hold only what these writes put there.
 
+use cluster_config::NodeId;
 use rustc_hash::FxHashMap;
 
 use super::{Proposal, WriteId};
@@ -17,6 +18,8 @@ pub enum Outcome {
     Applied(Applied),
     /// This attempt reached no log.
     Refused(Refusal),
+    /// Nor did this one, but that node should be the leader.
+    Redirected(NodeId),
     /// This attempt may be in a log, and may yet be committed.
     Lost,
 }
@@ -37,16 +40,18 @@ struct Unanswered {
 }
 
 impl Proposals {
-    /// Takes the write unless there is a `refusal` or no room. A write that is already here only
+    /// Takes the write unless there is an `objection` or no room. A write that is already here only
     /// gets its new responder: its entry is in this leader's log, and one is enough.
-    pub fn admit(&mut self, proposal: Proposal, respond: Responder, refusal: Option<Refusal>) {
+    pub fn admit(&mut self, proposal: Proposal, respond: Responder, objection: Option<Outcome>) {
         if let Some(earlier) = self.unanswered.get_mut(&proposal.id) {
             return std::mem::replace(&mut earlier.respond, respond)(Outcome::Lost);
         }
         let is_full = self.unanswered.len() >= UNANSWERED_MAX
             || self.unanswered_bytes >= UNANSWERED_BYTES_MAX;
-        if let Some(refusal) = refusal.or(is_full.then_some(Refusal::Overloaded)) {
-            return respond(Outcome::Refused(refusal));
+        if let Some(outcome) =
+            objection.or(is_full.then_some(Outcome::Refused(Refusal::Overloaded)))
+        {
+            return respond(outcome);
         }
         let bytes = proposal.command.bytes.len();
         self.unanswered_bytes += bytes;
@@ -78,19 +83,16 @@ impl Proposals {
 mod tests {
     use std::sync::mpsc::{Receiver, channel};
 
-    use cluster_config::NodeId;
-
     use super::*;
+    use crate::Command;
     use crate::replica::Mark;
-    use crate::{Command, Priority};
 
     fn id(sequence: u64) -> WriteId {
         WriteId { node: NodeId(1), boot: 1, sequence }
     }
 
     fn admit(proposals: &mut Proposals, sequence: u64, bytes: usize) -> Receiver<Outcome> {
-        let command =
-            Command { bytes: vec![0; bytes].into(), slow: false, priority: Priority::Foreground };
+        let command = Command::control(vec![0; bytes].into());
         let (sender, outcome) = channel();
         let proposal = Proposal { id: id(sequence), settled_below: 0, command, mark: Mark::None };
         proposals.admit(proposal, Box::new(move |outcome| sender.send(outcome).unwrap()), None);

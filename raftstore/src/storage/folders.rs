@@ -10,19 +10,23 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use cluster_config::TabletId;
-use lsm_tree::{Cache, DescriptorTable, SequenceNumberCounter};
+use lsm_tree::{AnyTree, Cache, DescriptorTable, SequenceNumberCounter};
+use parking_lot::Mutex;
 
 use super::background::Lane;
-use super::{Account, Tree};
+use super::{Account, Tree, damage};
 use crate::StorageError;
 
 const OPEN_FILES_MAX: usize = 512;
 
 /// What all the trees of a node share.
+#[derive(Clone)]
 pub struct Forest {
-    dir: PathBuf,
+    dir: Arc<Path>,
     cache: Arc<Cache>,
     descriptors: Arc<DescriptorTable>,
+    /// The tablets whose trees the worker should look at. It visits no others by itself.
+    pub(super) watchlist: Arc<Mutex<HashSet<TabletId>>>,
     /// Apart from compactions, so that a long one never keeps memory from being freed.
     pub(super) flushes: Lane,
     pub compactions: Lane,
@@ -37,9 +41,10 @@ impl Forest {
     ) -> Result<Self, StorageError> {
         fs::create_dir_all(&dir)?;
         let forest = Self {
-            dir,
+            dir: dir.into(),
             cache: Arc::new(Cache::with_capacity_bytes(cache_bytes)),
             descriptors: Arc::new(DescriptorTable::new(OPEN_FILES_MAX)),
+            watchlist: Arc::default(),
             flushes: Lane::start("flush", 2)?,
             compactions: Lane::start("compaction", 2)?,
         };
@@ -58,22 +63,26 @@ impl Forest {
         self.dir.join(format!("{tablet}-{number}"))
     }
 
-    pub fn folder(&self, tablet: TabletId, number: u64) -> Folder {
-        let (path, cleaner) = (self.path(tablet, number), self.flushes.clone());
-        Folder { path, number, kept: AtomicBool::new(true), cleaner }
+    pub fn folder(&self, tablet: TabletId, number: u64) -> Arc<Folder> {
+        let (path, forest) = (self.path(tablet, number), self.clone());
+        Arc::new(Folder { path, tablet, number, kept: AtomicBool::new(true), forest })
     }
 
-    /// Opens the tree in `folder`, or creates an empty one.
-    pub fn open_tree(&self, folder: Folder, account: Arc<Account>) -> Result<Tree, StorageError> {
-        let is_new = !folder.path.exists();
+    /// Opens the tree in `folder`. If there is none, the tree is empty and has no files yet.
+    pub fn open_tree(
+        &self,
+        folder: Arc<Folder>,
+        account: Arc<Account>,
+    ) -> Result<Tree, StorageError> {
         let seqno = SequenceNumberCounter::default();
-        let lsm = lsm_tree::Config::new(&folder.path, seqno.clone(), Default::default())
-            .use_cache(self.cache.clone())
-            .use_descriptor_table(Some(self.descriptors.clone()))
-            .open()?;
-        if is_new {
-            File::open(&self.dir)?.sync_all()?;
-        }
+        let open = || {
+            if !damage::holds_tree(&folder.path)? {
+                return Ok(None);
+            }
+            damage::check_before_open(&folder.path)?;
+            folder.open_lsm(&seqno).map(Some)
+        };
+        let lsm = open().map_err(|error| damage::classify(&folder.path, error))?;
         Ok(Tree::new(lsm, seqno, account, folder))
     }
 }
@@ -81,9 +90,10 @@ impl Forest {
 /// Deletes its files when dropped, unless it is kept. By then the last reader has gone.
 pub struct Folder {
     path: PathBuf,
+    tablet: TabletId,
     pub number: u64,
     kept: AtomicBool,
-    cleaner: Lane,
+    forest: Forest,
 }
 
 impl Folder {
@@ -98,6 +108,27 @@ impl Folder {
     pub fn discard(&self) {
         self.kept.store(false, Relaxed);
     }
+
+    pub(super) fn ask_for_attention(&self) {
+        self.forest.watchlist.lock().insert(self.tablet);
+    }
+
+    fn open_lsm(&self, seqno: &SequenceNumberCounter) -> lsm_tree::Result<AnyTree> {
+        lsm_tree::Config::new(&self.path, seqno.clone(), Default::default())
+            .use_cache(self.forest.cache.clone())
+            .use_descriptor_table(Some(self.forest.descriptors.clone()))
+            .open()
+    }
+
+    /// Makes an empty lsm-tree, in place of whatever a crash has left of an earlier try.
+    pub(super) fn create_lsm(&self, seqno: &SequenceNumberCounter) -> lsm_tree::Result<AnyTree> {
+        if self.path.try_exists()? {
+            fs::remove_dir_all(&self.path)?;
+        }
+        let lsm = self.open_lsm(seqno)?;
+        File::open(&self.forest.dir)?.sync_all()?;
+        Ok(lsm)
+    }
 }
 
 impl Drop for Folder {
@@ -105,7 +136,7 @@ impl Drop for Folder {
         if !self.kept.load(Relaxed) {
             let path = std::mem::take(&mut self.path);
             // What cannot be deleted now is an orphan at the next start.
-            self.cleaner.spawn(move || drop(fs::remove_dir_all(path)));
+            self.forest.flushes.spawn(move || drop(fs::remove_dir_all(path)));
         }
     }
 }

@@ -54,9 +54,13 @@ impl Memstore {
         Some(PACE_MAX.mul_f64(excess.min(quarter) as f64 / quarter as f64))
     }
 
+    pub(super) fn needs_flush(&self) -> bool {
+        self.active_bytes > self.flush_above()
+    }
+
     /// Picks the memtables to freeze, largest first, until half the trigger is left.
     pub(super) fn choose<T>(&self, mut memtables: Vec<(T, u64)>) -> Vec<T> {
-        if self.active_bytes <= self.flush_above() {
+        if !self.needs_flush() {
             return Vec::new();
         }
         memtables.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
@@ -91,8 +95,7 @@ impl Account {
 
     /// True once between two reviews, if there is something to flush.
     pub fn request_review(&self) -> bool {
-        let memstore = self.memstore();
-        memstore.active_bytes > memstore.flush_above() && !self.review_requested.swap(true, Relaxed)
+        self.memstore().needs_flush() && !self.review_requested.swap(true, Relaxed)
     }
 
     pub(super) fn begin_review(&self) -> Memstore {

@@ -2,17 +2,23 @@
 //!
 //! lsm-tree has no log and no threads of its own. A [`Tree`] adds the read points that keep old
 //! versions alive, [`memstore`] counts memtables by tenant, and the [`Worker`] decides what to
-//! flush and compact, and has [`background`] threads do it.
+//! flush and compact, and has [`background`] threads do it. It also keeps the disk's
+//! [`reserve`]. Whoever finds [`damage`] marks the tree, and its replica is then rebuilt.
 
 mod background;
+mod damage;
 mod folders;
+mod keys;
 mod memstore;
+mod merging;
+mod reserve;
 mod tree;
 mod view;
 mod worker;
 
-pub use folders::Forest;
+pub use folders::{Folder, Forest};
 pub use memstore::{Account, Budget, Memstore};
+pub use reserve::{Reserve, watch_disk};
 pub use tree::{Footprint, Tree};
 pub use view::View;
 pub use worker::{Chore, Review, Worker};

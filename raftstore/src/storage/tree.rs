@@ -6,28 +6,30 @@
 //!
 //! Only the replica's applier writes, seals and takes read points, and only between commands. So
 //! neither a reader nor a flush ever sees half of one.
+//!
+//! An lsm-tree costs four files and seven syncs to create, so a tree begins as a [`Seedling`]: a
+//! small map in memory, which the Raft log restores after a restart. It is planted when it grows,
+//! or when it must be flushed.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use lsm_tree::compaction::Leveled;
-use lsm_tree::{AbstractTree, AnyTree, Guard, SeqNo, SequenceNumberCounter};
+use lsm_tree::{AbstractTree, AnyTree, SeqNo, SequenceNumberCounter};
 use parking_lot::Mutex;
 
-use super::Account;
 use super::folders::Folder;
+use super::keys::{Keys, ReadPoint};
+use super::merging::TOMBSTONES_TOLERATED;
+use super::{Account, damage};
 use crate::failpoints::{self, AFTER_FLUSH, BEFORE_FLUSH};
-use crate::{Direction, KeyRange, Pairs, Slice, Source, StorageError};
+use crate::{Slice, StorageError};
 
-const TABLE_BYTES: u64 = 32 << 20;
-/// With this many unmerged flushes, the next waits for a compaction.
-const UNMERGED_FLUSHES_MAX: usize = 16;
-/// Scans step over tombstones one by one. Fewer than this cost too little to merge away.
-const TOMBSTONES_TOLERATED: u64 = 10_000;
-/// A scan that takes this long to reach its first key is probably stepping over tombstones.
-const CRAWL_MIN: Duration = Duration::from_micros(500);
-const MERGE_COST_PER_ITEM: Duration = Duration::from_micros(1);
+/// It is copied for each run of entries, so it must stay small.
+const SEEDLING_BYTES_MAX: u64 = 4 << 10;
+const SEEDLING_BYTES_PER_KEY: usize = 64;
+
+pub(super) type Seedling = Arc<BTreeMap<Vec<u8>, Slice>>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Footprint {
@@ -35,94 +37,161 @@ pub struct Footprint {
     pub memstore_bytes: u64,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Memtables {
+#[derive(Default)]
+pub(super) struct Memtables {
+    /// Holds all the keys, until the first write after the tree is planted.
+    pub seedling: Option<Seedling>,
     active_bytes: u64,
-    active_tombstones: u64,
+    pub active_tombstones: u64,
     sealed_bytes: u64,
 }
 
 pub struct Tree {
-    lsm: AnyTree,
-    seqno: SequenceNumberCounter,
-    readers: Mutex<BTreeMap<SeqNo, usize>>,
-    memtables: Mutex<Memtables>,
+    pub(super) lsm: OnceLock<AnyTree>,
+    planting: Mutex<()>,
+    pub(super) seqno: SequenceNumberCounter,
+    pub(super) readers: Mutex<BTreeMap<SeqNo, usize>>,
+    pub(super) memtables: Mutex<Memtables>,
     /// The time that scans have lost to crawling since the last full merge.
-    crawled: Mutex<Duration>,
+    pub(super) crawled: Mutex<Duration>,
+    damage: OnceLock<String>,
     account: Arc<Account>,
     /// Last, so that the files are closed before they are deleted.
-    pub folder: Folder,
+    pub folder: Arc<Folder>,
 }
 
 impl Tree {
     pub(super) fn new(
-        lsm: AnyTree,
+        lsm: Option<AnyTree>,
         seqno: SequenceNumberCounter,
         account: Arc<Account>,
-        folder: Folder,
+        folder: Arc<Folder>,
     ) -> Self {
-        seqno.set(lsm.get_highest_persisted_seqno().unwrap_or(0) + 1);
+        seqno.set(lsm.as_ref().and_then(AnyTree::get_highest_persisted_seqno).unwrap_or(0) + 1);
+        let seedling = lsm.is_none().then(Seedling::default);
         Self {
-            lsm,
+            lsm: lsm.map_or_else(OnceLock::new, OnceLock::from),
+            planting: Mutex::default(),
             seqno,
             readers: Mutex::default(),
-            memtables: Mutex::default(),
+            memtables: Mutex::new(Memtables { seedling, ..Default::default() }),
             crawled: Mutex::default(),
+            damage: OnceLock::new(),
             account,
             folder,
         }
     }
 
+    /// Whether the tree should be planted before it takes about `bytes` more.
+    pub fn outgrows_seedling(&self, bytes: usize) -> bool {
+        !self.is_planted() && self.active_bytes() + bytes as u64 > SEEDLING_BYTES_MAX
+    }
+
+    pub fn is_planted(&self) -> bool {
+        self.lsm.get().is_some()
+    }
+
+    /// Creates the files, unless they exist. Blocks on the disk.
+    pub fn plant(&self) -> Result<(), StorageError> {
+        let _alone = self.planting.lock();
+        if !self.is_planted() {
+            let lsm = self.folder.create_lsm(&self.seqno)?;
+            self.lsm.get_or_init(|| lsm);
+        }
+        Ok(())
+    }
+
     /// Stores the writes of one command. `None` deletes.
     pub fn write(&self, writes: impl IntoIterator<Item = (Vec<u8>, Option<Slice>)>) {
+        let Some(lsm) = self.lsm.get() else { return self.write_seedling(writes) };
+        let seedling = self.memtables.lock().seedling.take();
+        if let Some(seedling) = seedling {
+            self.resize_active(|_| 0);
+            self.write_lsm(lsm, seedling.iter().map(|(key, it)| (key.clone(), Some(it.clone()))));
+        }
+        self.write_lsm(lsm, writes);
+    }
+
+    fn write_seedling(&self, writes: impl IntoIterator<Item = (Vec<u8>, Option<Slice>)>) {
+        let mut memtables = self.memtables.lock();
+        let mut bytes = memtables.active_bytes;
+        let keys = Arc::make_mut(memtables.seedling.get_or_insert_default());
+        for (key, value) in writes {
+            let overhead = key.len() + SEEDLING_BYTES_PER_KEY;
+            let size = |value: Option<&Slice>| value.map_or(0, |it| (overhead + it.len()) as u64);
+            bytes += size(value.as_ref());
+            let replaced = match value {
+                Some(value) => keys.insert(key, value),
+                None => keys.remove(&key),
+            };
+            bytes -= size(replaced.as_ref());
+        }
+        drop(memtables);
+        self.resize_active(|_| bytes);
+    }
+
+    fn write_lsm(&self, lsm: &AnyTree, writes: impl IntoIterator<Item = (Vec<u8>, Option<Slice>)>) {
         let seqno = self.seqno.next();
         let (mut bytes, mut tombstones) = (0, 0);
         for (key, value) in writes {
             tombstones += u64::from(value.is_none());
             let (added, _) = match value {
-                Some(value) => self.lsm.insert(key, value, seqno),
-                None => self.lsm.remove(key, seqno),
+                Some(value) => lsm.insert(key, value, seqno),
+                None => lsm.remove(key, seqno),
             };
             bytes += added;
         }
+        self.resize_active(|before| before + bytes);
+        if tombstones > 0 {
+            let mut memtables = self.memtables.lock();
+            memtables.active_tombstones += tombstones;
+            if memtables.active_tombstones > TOMBSTONES_TOLERATED {
+                self.folder.ask_for_attention();
+            }
+        }
+    }
+
+    fn resize_active(&self, resize: impl FnOnce(u64) -> u64) {
         let mut memtables = self.memtables.lock();
-        memtables.active_bytes += bytes;
-        memtables.active_tombstones += tombstones;
+        let (before, after) = (memtables.active_bytes, resize(memtables.active_bytes));
+        memtables.active_bytes = after;
         self.account.update(|memstore| {
-            memstore.active_bytes += bytes;
-            memstore.used_bytes += bytes;
+            memstore.active_bytes = memstore.active_bytes + after - before;
+            memstore.used_bytes = memstore.used_bytes + after - before;
         });
     }
 
     /// Fills an empty tree straight to disk, from pairs whose keys strictly ascend.
     pub fn ingest(&self, pairs: impl Iterator<Item = (Slice, Slice)>) -> Result<(), StorageError> {
-        let mut ingestion = self.lsm.ingestion()?;
-        for (key, value) in pairs {
-            ingestion.write(key, value)?;
-        }
-        Ok(ingestion.finish()?)
+        self.plant()?;
+        self.memtables.lock().seedling = None;
+        self.with_lsm(|lsm| {
+            let mut ingestion = lsm.ingestion()?;
+            for (key, value) in pairs {
+                ingestion.write(key, value)?;
+            }
+            ingestion.finish()
+        })
     }
 
     pub fn read_point(self: &Arc<Self>) -> ReadPoint {
-        let mut readers = self.readers.lock();
-        let seqno = self.seqno.get();
-        *readers.entry(seqno).or_default() += 1;
-        ReadPoint { tree: self.clone(), seqno }
+        ReadPoint::new(self)
     }
 
     /// Everything written so far, for the applier's own reads.
-    pub fn latest(&self) -> impl Source {
-        At { tree: self, seqno: SeqNo::MAX }
+    pub fn latest(&self) -> Keys<'_> {
+        Keys::latest(self)
     }
 
-    fn watermark(&self) -> SeqNo {
+    pub(super) fn watermark(&self) -> SeqNo {
         self.readers.lock().keys().next().copied().unwrap_or(0)
     }
 
-    /// Freezes the memtable, so that the next flush stores it.
+    /// Freezes the memtable of a planted tree, so that the next flush stores it.
     pub fn seal(&self) {
-        self.lsm.rotate_memtable();
         let mut memtables = self.memtables.lock();
+        let lsm = self.lsm.get().filter(|_| memtables.seedling.is_none());
+        lsm.expect("a tree is planted and written before it is sealed").rotate_memtable();
         let bytes = memtables.active_bytes;
         *memtables =
             Memtables { sealed_bytes: memtables.sealed_bytes + bytes, ..Default::default() };
@@ -136,66 +205,40 @@ impl Tree {
         if failpoints::hit(BEFORE_FLUSH) {
             return Err(std::io::Error::other("a failpoint broke the disk").into());
         }
-        let bytes = self.lsm.flush(&self.lsm.get_flush_lock(), self.watermark())?.unwrap_or(0);
+        let flushed = self.with_lsm(|lsm| lsm.flush(&lsm.get_flush_lock(), self.watermark()))?;
         failpoints::hit(AFTER_FLUSH);
+        let bytes = flushed.unwrap_or(0);
         self.memtables.lock().sealed_bytes -= bytes;
         self.account.update(|memstore| memstore.used_bytes -= bytes);
         Ok(())
     }
 
-    /// Merges until the levels are in shape.
-    pub(super) fn compact(&self) -> Result<(), StorageError> {
-        if self.is_worth_merging(self.lsm.tombstone_count()) {
-            return self.compact_fully();
+    /// Checks every byte of the files.
+    pub fn verify(&self) -> Result<(), StorageError> {
+        self.with_lsm(damage::check_tables)
+    }
+
+    /// Does nothing to a tree that is not planted.
+    pub(super) fn with_lsm<T: Default>(
+        &self,
+        work: impl FnOnce(&AnyTree) -> lsm_tree::Result<T>,
+    ) -> Result<T, StorageError> {
+        self.lsm.get().map_or_else(|| Ok(T::default()), work).map_err(|error| self.failed(error))
+    }
+
+    /// Every failure of the files passes here, so that damage is noted whoever finds it.
+    pub(super) fn failed(&self, error: lsm_tree::Error) -> StorageError {
+        let error = damage::classify(self.folder.path(), error);
+        if let StorageError::Damaged(what) = &error {
+            self.damage.get_or_init(|| what.clone());
+            self.folder.ask_for_attention();
         }
-        let strategy = Arc::new(Leveled::default().with_table_target_size(TABLE_BYTES));
-        loop {
-            let before = self.lsm.current_version().id();
-            self.lsm.compact(strategy.clone(), self.watermark())?;
-            if self.lsm.current_version().id() == before {
-                return Ok(());
-            }
-        }
+        error
     }
 
-    /// Merges everything into one level, which drops tombstones and what they cover.
-    pub(super) fn compact_fully(&self) -> Result<(), StorageError> {
-        self.lsm.major_compact(TABLE_BYTES, self.watermark())?;
-        *self.crawled.lock() = Duration::ZERO;
-        Ok(())
-    }
-
-    /// Frees the replaced memtables and files that no reader needs. lsm-tree would do so only in
-    /// a later flush or compaction, which an idle tablet never has.
-    pub(super) fn collect(&self) -> Result<(), StorageError> {
-        let watermark = self.watermark();
-        Ok(self.lsm.get_version_history_lock().maintenance(self.folder.path(), watermark)?)
-    }
-
-    pub(super) fn has_garbage(&self) -> bool {
-        self.lsm.version_free_list_len() > 0
-    }
-
-    pub(super) fn must_compact_before_flush(&self) -> bool {
-        self.lsm.l0_run_count() >= UNMERGED_FLUSHES_MAX
-    }
-
-    /// Whether the tree should be flushed and compacted for its tombstones alone.
-    pub(super) fn is_littered(&self) -> bool {
-        let in_memory = self.memtables.lock().active_tombstones;
-        let has_crawled = !self.crawled.lock().is_zero();
-        self.is_worth_merging(in_memory + if has_crawled { self.lsm.tombstone_count() } else { 0 })
-    }
-
-    /// Each tombstone hides a value, so at a quarter of all items half the tree is dead, and a full
-    /// merge costs a constant per delete. Fewer still hurt if they lie in one run, as at the head
-    /// of a queue: those are merged away once scans have lost as much time as the merge will take.
-    fn is_worth_merging(&self, tombstones: u64) -> bool {
-        tombstones > TOMBSTONES_TOLERATED && {
-            let items = self.lsm.approximate_len() as u64;
-            tombstones * 4 > items
-                || *self.crawled.lock() > MERGE_COST_PER_ITEM.mul_f64(items as f64)
-        }
+    /// The first damage that was found.
+    pub fn damage(&self) -> Option<&str> {
+        self.damage.get().map(String::as_str)
     }
 
     pub fn active_bytes(&self) -> u64 {
@@ -204,7 +247,8 @@ impl Tree {
 
     pub fn footprint(&self) -> Footprint {
         let Memtables { active_bytes, sealed_bytes, .. } = *self.memtables.lock();
-        Footprint { disk_bytes: self.lsm.disk_space(), memstore_bytes: active_bytes + sealed_bytes }
+        let disk_bytes = self.lsm.get().map_or(0, AnyTree::disk_space);
+        Footprint { disk_bytes, memstore_bytes: active_bytes + sealed_bytes }
     }
 }
 
@@ -215,61 +259,5 @@ impl Drop for Tree {
             memstore.active_bytes -= active_bytes;
             memstore.used_bytes -= active_bytes + sealed_bytes;
         });
-    }
-}
-
-/// The tree as it was at one moment.
-pub struct ReadPoint {
-    pub tree: Arc<Tree>,
-    seqno: SeqNo,
-}
-
-impl ReadPoint {
-    pub(super) fn keys(&self) -> At<'_> {
-        At { tree: &self.tree, seqno: self.seqno }
-    }
-}
-
-impl Drop for ReadPoint {
-    fn drop(&mut self) {
-        let mut readers = self.tree.readers.lock();
-        match readers.get_mut(&self.seqno) {
-            Some(count) if *count > 1 => *count -= 1,
-            _ => drop(readers.remove(&self.seqno)),
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct At<'a> {
-    tree: &'a Tree,
-    seqno: SeqNo,
-}
-
-impl At<'_> {
-    pub fn pairs(self, range: &KeyRange, direction: Direction) -> Pairs<'static> {
-        let range = range.storable();
-        let Some(bounds) = range.bounds() else { return Box::new(std::iter::empty()) };
-        let items = self.tree.lsm.range::<&[u8], _>(bounds, self.seqno, None);
-        let mut pairs = direction.walk(items.map(|item| Ok(item.into_inner()?))).peekable();
-        let began = Instant::now();
-        pairs.peek();
-        if began.elapsed() >= CRAWL_MIN {
-            *self.tree.crawled.lock() += began.elapsed();
-        }
-        Box::new(pairs)
-    }
-}
-
-impl Source for At<'_> {
-    fn get(&self, key: &[u8]) -> Result<Option<Slice>, StorageError> {
-        if key.len() > crate::KEY_BYTES_MAX {
-            return Ok(None);
-        }
-        Ok(self.tree.lsm.get(key, self.seqno)?)
-    }
-
-    fn range(&self, range: &KeyRange, direction: Direction) -> Pairs<'_> {
-        self.pairs(range, direction)
     }
 }

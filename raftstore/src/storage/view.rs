@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Tree;
-use super::tree::ReadPoint;
+use super::keys::ReadPoint;
 use crate::{Direction, KeyRange, Pairs, Position, Published, Slice, Source, StorageError};
 
 /// A replica's keys and state as of one log entry. Hold it briefly: while it lives, the memtables
@@ -31,6 +31,11 @@ impl View {
         self.0.state.downcast_ref()
     }
 
+    /// Every key in order, for a reader that takes long.
+    pub(crate) fn into_pairs(self) -> Pairs<'static> {
+        self.0.point.export()
+    }
+
     pub(crate) fn tree(&self) -> &Arc<Tree> {
         &self.0.point.tree
     }
@@ -38,10 +43,10 @@ impl View {
 
 impl Source for View {
     fn get(&self, key: &[u8]) -> Result<Option<Slice>, StorageError> {
-        self.0.point.keys().get(key)
+        self.0.point.get(key)
     }
 
     fn range(&self, range: &KeyRange, direction: Direction) -> Pairs<'_> {
-        self.0.point.keys().pairs(range, direction)
+        self.0.point.range(range, direction)
     }
 }

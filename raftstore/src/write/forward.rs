@@ -18,6 +18,7 @@ pub async fn forward(node: &Node, to: NodeId, tablet: TabletId, proposal: Propos
         sequence: proposal.id.sequence,
         settled_below: proposal.settled_below,
         slow: proposal.command.slow,
+        adds_data: proposal.command.adds_data,
         audit: proposal.mark == Mark::Audit,
         priority: match proposal.command.priority {
             Priority::Foreground => peer::Priority::FOREGROUND,
@@ -43,7 +44,12 @@ pub fn on_forwarded(node: &Node, from: NodeId, link: &Arc<Link>, id: u64, reques
     let proposal = Proposal {
         id: WriteId { node: from, boot: request.boot, sequence: request.sequence },
         settled_below: request.settled_below,
-        command: Command { bytes: request.command, slow: request.slow, priority },
+        command: Command {
+            bytes: request.command,
+            slow: request.slow,
+            priority,
+            adds_data: request.adds_data,
+        },
         mark: if request.audit { Mark::Audit } else { Mark::None },
     };
     let link = link.clone();
@@ -65,6 +71,15 @@ fn encode_outcome(outcome: Outcome) -> WriteReply {
         Outcome::Refused(Refusal::NoClock) => peer::Outcome::NO_CLOCK,
         Outcome::Refused(Refusal::NoSuchTablet) => peer::Outcome::NO_SUCH_TABLET,
         Outcome::Refused(Refusal::TooLarge) => peer::Outcome::TOO_LARGE,
+        Outcome::Refused(Refusal::Damaged) => peer::Outcome::DAMAGED,
+        Outcome::Refused(Refusal::DiskFull(node)) => {
+            reply.node = node.0;
+            peer::Outcome::DISK_FULL
+        }
+        Outcome::Redirected(node) => {
+            reply.node = node.0;
+            peer::Outcome::REDIRECTED
+        }
     };
     reply
 }
@@ -81,5 +96,8 @@ fn decode_outcome(reply: WriteReply) -> Outcome {
         peer::Outcome::NO_CLOCK => Outcome::Refused(Refusal::NoClock),
         peer::Outcome::NO_SUCH_TABLET => Outcome::Refused(Refusal::NoSuchTablet),
         peer::Outcome::TOO_LARGE => Outcome::Refused(Refusal::TooLarge),
+        peer::Outcome::DAMAGED => Outcome::Refused(Refusal::Damaged),
+        peer::Outcome::DISK_FULL => Outcome::Refused(Refusal::DiskFull(NodeId(reply.node))),
+        peer::Outcome::REDIRECTED => Outcome::Redirected(NodeId(reply.node)),
     }
 }

@@ -5,8 +5,8 @@
 
 mod forward;
 mod routes;
+mod search;
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use cluster_config::{NodeId, TabletId};
@@ -15,9 +15,10 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::node::Node;
 use crate::replica::{Input, Mark, Outcome, Proposal, Responder, WriteId};
-use crate::{Applied, COMMAND_BYTES_MAX, Command, Deadline, Priority, Refusal, WriteError};
+use crate::{Applied, COMMAND_BYTES_MAX, Command, Deadline, Leader, Priority, Refusal, WriteError};
 pub use forward::on_forwarded;
 pub use routes::Routes;
+use search::{Next, Search};
 
 const PAUSE_MIN: Duration = Duration::from_millis(1);
 const PAUSE_MAX: Duration = Duration::from_millis(32);
@@ -26,6 +27,7 @@ const LOOKOUT_INTERVAL: Duration = Duration::from_millis(100);
 /// An attempt is sent again after this long, in case a broken connection swallowed its reply.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// Also returns the node that led.
 pub async fn write(
     node: &Node,
     tablet: TabletId,
@@ -33,7 +35,7 @@ pub async fn write(
     command: Command,
     mark: Mark,
     deadline: Deadline,
-) -> Result<Applied, WriteError> {
+) -> Result<(NodeId, Applied), WriteError> {
     if command.bytes.len() > COMMAND_BYTES_MAX {
         return Err(Refusal::TooLarge.into());
     }
@@ -42,31 +44,35 @@ pub async fn write(
     let id = WriteId { node: node.id(), boot: node.identity.boot, sequence: ticket.sequence };
     let proposal = Proposal { id, settled_below: ticket.settled_below, command, mark };
 
-    let (mut verdict, mut pause) = (WriteError::Refused(Refusal::NoLeader), PAUSE_MIN);
-    let mut lacking = BTreeSet::new();
+    let mut known = node.leader(tablet);
+    let first = known.map(|leader| leader.node).or_else(|| node.routes.guess(tablet));
+    let mut target = first.or(hosts.first().copied()).ok_or(Refusal::NoSuchTablet)?;
+    let (mut search, mut pause) = (None, PAUSE_MIN);
     loop {
-        let known = node.leader(tablet).map(|leader| leader.node);
-        let target = known.or_else(|| ticket.guess(hosts)).ok_or(Refusal::NoSuchTablet)?;
-        match attempt(node, tablet, target, proposal.clone(), deadline).await {
-            Outcome::Applied(applied) => return Ok(applied),
-            Outcome::Refused(refusal) if verdict != WriteError::Unknown => verdict = refusal.into(),
-            Outcome::Refused(_) | Outcome::Lost => verdict = WriteError::Unknown,
-        }
-        if verdict == Refusal::NoSuchTablet.into() {
-            lacking.insert(target);
-            // Whether the tablet is gone or is yet to be opened, only the caller can tell.
-            if lacking.len() > hosts.len() / 2 {
-                return Err(verdict);
+        let outcome = attempt(node, tablet, target, known, proposal.clone(), deadline).await;
+        if let Outcome::Applied(applied) = outcome {
+            if first != Some(target) {
+                node.routes.found(tablet, target);
             }
+            return Ok((target, applied));
         }
-        if verdict != Refusal::Overloaded.into() {
-            ticket.guessed_wrong(hosts, target);
-        }
-        sleep_until(deadline.min(Instant::now() + pause)).await;
-        pause = PAUSE_MAX.min(pause * 2);
+        let search = search.get_or_insert_with(|| Search::new(hosts));
+        let everyone = || node.links().iter().map(|link| link.peer).chain([node.id()]).collect();
+        target = match search.after(target, &outcome, |host| node.is_reachable(host), everyone) {
+            Next::Now(target) => target,
+            Next::Soon(target) => {
+                sleep_until(deadline.min(Instant::now() + pause)).await;
+                pause = PAUSE_MAX.min(pause * 2);
+                target
+            }
+            Next::GiveUp => return Err(search.verdict),
+        };
         if Instant::now() >= deadline {
-            return Err(verdict);
+            return Err(search.verdict);
         }
+        // The replica here may have left the group, so only its news is worth more than a hint.
+        let before = std::mem::replace(&mut known, node.leader(tablet));
+        target = known.filter(|_| known != before).map_or(target, |leader| leader.node);
     }
 }
 
@@ -78,10 +84,12 @@ async fn pace(node: &Node, tablet: TabletId, command: &Command, deadline: Deadli
     }
 }
 
+/// `known` is the leader that the replica here knew of when `target` was chosen.
 async fn attempt(
     node: &Node,
     tablet: TabletId,
     target: NodeId,
+    known: Option<Leader>,
     proposal: Proposal,
     deadline: Deadline,
 ) -> Outcome {
@@ -93,15 +101,19 @@ async fn attempt(
         propose_here(node, tablet, proposal, Box::new(move |outcome| drop(respond.send(outcome))));
         outcome.await.unwrap_or(Outcome::Lost)
     });
+    let mut was_reachable = false;
     let give_up = deadline.min(Instant::now() + ATTEMPT_TIMEOUT);
     loop {
         let lookout = give_up.min(Instant::now() + LOOKOUT_INTERVAL);
         if let Ok(outcome) = timeout_at(lookout, &mut outcome).await {
             return outcome;
         }
-        if lookout == give_up || node.leader(tablet).is_some_and(|leader| leader.node != target) {
+        let (leader, is_reachable) = (node.leader(tablet), node.is_reachable(target));
+        let is_replaced = leader != known && leader.is_some_and(|leader| leader.node != target);
+        if lookout == give_up || is_replaced || (was_reachable && !is_reachable) {
             return Outcome::Lost;
         }
+        was_reachable = is_reachable;
     }
 }
 

@@ -14,7 +14,6 @@ pub struct Routes(Mutex<State>);
 struct State {
     last_sequence: u64,
     open: BTreeSet<(TabletId, u64)>,
-    /// Absent while the first host is the best guess.
     guesses: FxHashMap<TabletId, NodeId>,
 }
 
@@ -37,24 +36,25 @@ impl Routes {
         Ticket { routes: self, tablet, sequence, settled_below }
     }
 
+    pub fn guess(&self, tablet: TabletId) -> Option<NodeId> {
+        self.0.lock().guesses.get(&tablet).copied()
+    }
+
+    pub fn found(&self, tablet: TabletId, leader: NodeId) {
+        self.0.lock().guesses.insert(tablet, leader);
+    }
+
+    /// The sequence of the latest write.
+    pub fn last_sequence(&self) -> u64 {
+        self.0.lock().last_sequence
+    }
+
+    pub fn has_open_through(&self, sequence: u64) -> bool {
+        self.0.lock().open.iter().any(|&(_, open)| open <= sequence)
+    }
+
     pub fn forget(&self, tablet: TabletId) {
         self.0.lock().guesses.remove(&tablet);
-    }
-}
-
-impl Ticket<'_> {
-    pub fn guess(&self, hosts: &[NodeId]) -> Option<NodeId> {
-        let guess = self.routes.0.lock().guesses.get(&self.tablet).copied();
-        guess.filter(|guess| hosts.contains(guess)).or(hosts.first().copied())
-    }
-
-    pub fn guessed_wrong(&self, hosts: &[NodeId], wrong: NodeId) {
-        let after = hosts.iter().skip_while(|&&host| host != wrong).nth(1);
-        let guesses = &mut self.routes.0.lock().guesses;
-        match after {
-            Some(&next) => guesses.insert(self.tablet, next),
-            None => guesses.remove(&self.tablet),
-        };
     }
 }
 
@@ -77,15 +77,5 @@ mod tests {
         let later = routes.ticket(TabletId(2));
         assert_eq!(later.settled_below, later.sequence);
         assert_eq!(routes.ticket(TabletId(1)).settled_below, stuck.sequence);
-    }
-
-    #[test]
-    fn wrong_guesses_go_round_the_hosts() {
-        let (routes, hosts) = (Routes::default(), [4, 2, 5].map(NodeId));
-        let ticket = routes.ticket(TabletId(1));
-        for expected in [4, 2, 5, 4].map(NodeId) {
-            assert_eq!(ticket.guess(&hosts), Some(expected));
-            ticket.guessed_wrong(&hosts, expected);
-        }
     }
 }

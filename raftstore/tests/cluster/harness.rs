@@ -1,6 +1,6 @@
-//! Three stores in one process, on loopback, replicating a small key-value machine.
+//! Stores in one process, on loopback, replicating a small key-value machine.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,15 +8,20 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use cluster_config::{NodeId, ReplicaId, TabletId, TenantId};
+use futures_util::future::join_all;
 use raftstore::*;
 use tokio::sync::watch;
 
-use crate::seams::{CuttableNetwork, GatedDisk, SkewedClock};
+use crate::seams::{Cuts, CuttableNetwork, GatedDisk, SkewedClock};
 
 pub const NODES: [NodeId; 3] = [NodeId(1), NodeId(2), NodeId(3)];
 pub const TABLET: TabletId = TabletId(10);
 pub const TENANT: TenantId = TenantId(5);
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
+/// For requests that must fail, however long they are given.
+pub const BRIEFLY: Duration = Duration::from_millis(400);
+pub const RESERVE_BYTES: u64 = 1 << 20;
+pub const VALUE_BYTES: usize = 20_000;
 
 /// `+key` counts up and replies with the count, `=key value` stores, and `-key` deletes.
 /// `*N` stores the first N of a run of keys, and `/N` deletes them.
@@ -74,12 +79,26 @@ pub async fn try_write(
     bytes: impl Into<Bytes>,
     deadline: Deadline,
 ) -> Result<Applied, WriteError> {
-    let command = Command { bytes: bytes.into(), slow: false, priority: Priority::Foreground };
+    let bytes: Bytes = bytes.into();
+    let adds_data = matches!(bytes.first(), Some(b'=' | b'*' | b'+'));
+    let command = Command { bytes, slow: false, priority: Priority::Foreground, adds_data };
     store.write(tablet, &NODES, command, deadline).await
 }
 
 pub async fn write(store: &Store, bytes: impl Into<Bytes>) -> Applied {
     try_write(store, TABLET, bytes, within(PATIENCE)).await.unwrap()
+}
+
+/// Stores values that do not compress, under the keys `k0`, `k1` and so on.
+pub async fn load(store: &Store, values: u64) {
+    let writer = async |first: u64| {
+        for number in (first..values).step_by(4) {
+            let mut value = vec![0; VALUE_BYTES];
+            fastrand::Rng::with_seed(number).fill(&mut value);
+            write(store, [format!("=k{number} ").into_bytes(), value].concat()).await;
+        }
+    };
+    join_all((0..4).map(writer)).await;
 }
 
 pub async fn read(store: &Store) -> View {
@@ -89,6 +108,7 @@ pub async fn read(store: &Store) -> View {
             Err(ReadError::Lagging) => assert!(Deadline::now() < deadline, "never caught up"),
             result => return result.unwrap(),
         }
+        tokio::time::sleep(Duration::from_millis(10)).await;
     }
 }
 
@@ -107,12 +127,16 @@ pub fn bytes_under(path: &Path) -> u64 {
     }
 }
 
-pub fn spec(tablet: TabletId) -> ReplicaSpec {
+/// Of a replica of generation 0, in a group that was founded on [`NODES`].
+pub fn spec(tablet: TabletId, node: NodeId) -> ReplicaSpec {
     ReplicaSpec {
         tablet,
         tenant: TENANT,
-        voters: NODES.map(|node| ReplicaId::new(node, 0)).into(),
-        learners: Vec::new(),
+        id: ReplicaId::new(node, 0),
+        founders: Some(Members {
+            voters: NODES.map(|node| ReplicaId::new(node, 0)).into(),
+            learners: Vec::new(),
+        }),
         machine: Arc::new(|_| Ok(Box::new(Machine))),
     }
 }
@@ -127,26 +151,49 @@ pub struct Host {
 pub struct Cluster {
     pub hosts: BTreeMap<NodeId, Host>,
     pub name: &'static str,
-    isolated: watch::Sender<BTreeSet<NodeId>>,
+    pub snapshot_bytes_per_second: u64,
+    /// The nodes that should hold a replica of [`TABLET`] now, whether it is wanted or not yet
+    /// destroyed.
+    pub placed: BTreeMap<NodeId, ReplicaId>,
+    pub wanted: Option<Wanted>,
+    cuts: watch::Sender<Cuts>,
     dir: tempfile::TempDir,
 }
 
 impl Cluster {
-    /// Runs `story` on a cluster whose one tablet has taken a first write.
+    /// Runs `story` on three nodes whose one tablet has taken a first write.
     pub fn run(story: impl AsyncFnOnce(&mut Cluster)) {
+        Self::run_on(3, 0, story);
+    }
+
+    /// The same, with nodes beyond the third that hold nothing yet.
+    pub fn run_on(
+        nodes: u32,
+        snapshot_bytes_per_second: u64,
+        story: impl AsyncFnOnce(&mut Cluster),
+    ) {
+        let nodes = (1..=nodes).map(NodeId);
         let host = |node| {
             let listener = TcpListener::bind("127.0.0.1:0").unwrap();
             (node, Host { listener, store: None, disk: Arc::default(), clock: Arc::default() })
         };
-        let (hosts, dir) = (NODES.map(host).into(), tempfile::tempdir().unwrap());
-        let mut cluster = Self { hosts, name: "test", isolated: watch::Sender::default(), dir };
+        let (hosts, dir) = (nodes.clone().map(host).collect(), tempfile::tempdir().unwrap());
+        let mut cluster = Self {
+            hosts,
+            name: "test",
+            snapshot_bytes_per_second,
+            placed: NODES.map(|node| (node, ReplicaId::new(node, 0))).into(),
+            wanted: None,
+            cuts: watch::Sender::default(),
+            dir,
+        };
         actix::System::new().block_on(async {
-            for node in NODES {
+            for node in nodes.clone() {
                 cluster.start(node).await;
             }
             write(&cluster.store(NODES[0]), "").await;
             story(&mut cluster).await;
-            for node in NODES {
+            for node in nodes {
                 cluster.stop(node).await;
             }
         });
@@ -168,17 +215,20 @@ impl Cluster {
             cluster_id: None,
             dir: self.dir(node),
             peers: self.hosts.iter().map(|(&node, host)| (node, address(host))).collect(),
-            worker_threads: node.0 as usize,
+            worker_threads: node.0 as usize % 3 + 1,
             block_cache_bytes: 1 << 20,
             log_limit_bytes: 1 << 20,
             max_clock_offset: Duration::from_millis(500),
+            snapshot_bytes_per_second: self.snapshot_bytes_per_second,
+            disk_reserve_bytes: RESERVE_BYTES,
         };
         let host = self.hosts.get_mut(&node).unwrap();
-        let network = Arc::new(CuttableNetwork { from: node, isolated: self.isolated.subscribe() });
+        let network = Arc::new(CuttableNetwork { from: node, cuts: self.cuts.subscribe() });
         let seams = Seams { clock: host.clock.clone(), disk: host.disk.clone(), network };
         let logger = slog::Logger::root(slog::Discard, slog::o!());
         let store = Store::start(config, seams, host.listener.try_clone().unwrap(), logger)?;
-        host.store.insert(store).open(spec(TABLET)).await
+        host.store = Some(store);
+        self.reconcile(node).await
     }
 
     /// Loses the memtables, as a crash does.
@@ -194,8 +244,16 @@ impl Cluster {
         self.hosts[&node].store.clone().unwrap()
     }
 
+    pub fn running(&self) -> impl Iterator<Item = Store> {
+        self.hosts.values().filter_map(|host| host.store.clone())
+    }
+
+    pub fn mute(&self, links: &[(NodeId, NodeId)]) {
+        self.cuts.send_modify(|cuts| cuts.muted = links.iter().copied().collect());
+    }
+
     pub fn isolate(&self, nodes: &[NodeId]) {
-        self.isolated.send_replace(nodes.iter().copied().collect());
+        self.cuts.send_modify(|cuts| cuts.isolated = nodes.iter().copied().collect());
     }
 
     /// The leader that all agree on, and then the followers.

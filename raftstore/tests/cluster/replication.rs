@@ -7,9 +7,6 @@ use raftstore::{CallError, ReadError, Refusal, SystemClock, WallClock, WriteErro
 
 use crate::harness::*;
 
-/// For requests that must fail, however long they are given.
-const BRIEFLY: Duration = Duration::from_millis(400);
-
 #[test]
 fn every_node_reads_what_any_node_wrote() {
     Cluster::run(async |cluster| {
@@ -58,7 +55,7 @@ fn the_writes_of_many_groups_share_syncs() {
         let store = cluster.store(NODES[0]);
         for tablet in tablets.clone() {
             for node in NODES {
-                cluster.store(node).open(spec(tablet)).await.unwrap();
+                cluster.store(node).open(spec(tablet, node)).await.unwrap();
             }
         }
         let write_all = || {

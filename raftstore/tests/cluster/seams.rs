@@ -1,8 +1,9 @@
-//! A network that can be cut, a disk that can be held, and a clock that can be set.
+//! A network that can be cut, a disk that can be held or filled, and a clock that can be set.
 
 use std::collections::BTreeSet;
 use std::io;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
@@ -15,9 +16,17 @@ use raft_engine::{LogBatch, Result};
 use raftstore::{Connection, Disk, LogEngine, Network, SystemClock, SystemDisk, Tcp, WallClock};
 use tokio::sync::watch;
 
+#[derive(Default)]
+pub struct Cuts {
+    /// Their connections break.
+    pub isolated: BTreeSet<NodeId>,
+    /// What the first sends to the second vanishes, and neither is told.
+    pub muted: BTreeSet<(NodeId, NodeId)>,
+}
+
 pub struct CuttableNetwork {
     pub from: NodeId,
-    pub isolated: watch::Receiver<BTreeSet<NodeId>>,
+    pub cuts: watch::Receiver<Cuts>,
 }
 
 impl Network for CuttableNetwork {
@@ -26,10 +35,13 @@ impl Network for CuttableNetwork {
         to: NodeId,
         address: &'a str,
     ) -> BoxFuture<'a, io::Result<Box<dyn Connection>>> {
-        let (from, mut isolated) = (self.from, self.isolated.clone());
-        let is_cut = move |nodes: &BTreeSet<NodeId>| nodes.contains(&from) || nodes.contains(&to);
+        let (from, mut cuts) = (self.from, self.cuts.clone());
+        let is_muted = move |cuts: &Cuts| cuts.muted.contains(&(from, to));
+        let is_cut = move |cuts: &Cuts| {
+            cuts.isolated.contains(&from) || cuts.isolated.contains(&to) || is_muted(cuts)
+        };
         Box::pin(async move {
-            if is_cut(&isolated.borrow()) {
+            if is_cut(&cuts.borrow()) {
                 return Err(io::ErrorKind::HostUnreachable.into());
             }
             let mut real = Tcp.connect(to, address).await?;
@@ -37,9 +49,10 @@ impl Network for CuttableNetwork {
             tokio::spawn(async move {
                 tokio::select! {
                     biased;
-                    _ = isolated.wait_for(is_cut) => {}
+                    _ = cuts.wait_for(is_cut) => {}
                     _ = tokio::io::copy_bidirectional(&mut real, &mut far) => {}
                 }
+                cuts.wait_for(|cuts| !is_muted(cuts)).await.ok();
             });
             Ok(Box::new(near) as Box<dyn Connection>)
         })
@@ -51,6 +64,7 @@ impl Network for CuttableNetwork {
 pub struct GatedDisk {
     pub gate: Arc<tokio::sync::Mutex<()>>,
     pub syncs: Arc<Mutex<u64>>,
+    pub free_bytes: Mutex<Option<u64>>,
     opened: Mutex<Option<Weak<dyn LogEngine>>>,
 }
 
@@ -67,6 +81,10 @@ impl Disk for GatedDisk {
         let real = SystemDisk.open_log(config)?;
         *self.opened.lock() = Some(Arc::downgrade(&real));
         Ok(Arc::new(GatedLog { real, gate: self.gate.clone(), syncs: self.syncs.clone() }))
+    }
+
+    fn free_bytes(&self, dir: &Path) -> io::Result<u64> {
+        self.free_bytes.lock().map_or_else(|| SystemDisk.free_bytes(dir), Ok)
     }
 }
 

@@ -1,23 +1,9 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use raftstore::{Budget, Direction, KeyRange, ReadError, Source, StorageError, Store};
+use raftstore::{Budget, Direction, KeyRange, ReadError, Source, StorageError};
 
 use crate::harness::*;
-
-const VALUE_BYTES: usize = 20_000;
-
-/// Stores values that do not compress, under the keys `k0`, `k1` and so on.
-async fn load(store: &Store, values: u64) {
-    let writer = async |first: u64| {
-        for number in (first..values).step_by(4) {
-            let mut value = vec![0; VALUE_BYTES];
-            fastrand::Rng::with_seed(number).fill(&mut value);
-            write(store, [format!("=k{number} ").into_bytes(), value].concat()).await;
-        }
-    };
-    join_all((0..4).map(writer)).await;
-}
 
 #[test]
 fn a_full_restart_keeps_flushed_and_unflushed_writes() {
@@ -60,6 +46,7 @@ fn a_replica_that_restarts_alone_has_the_last_entry_of_an_idle_group() {
 fn a_replica_that_missed_a_cut_log_gets_a_snapshot_and_keeps_it() {
     Cluster::run(async |cluster| {
         let [leader, follower, absent] = cluster.roles().await;
+        cluster.store(absent).flush(TABLET).await;
         cluster.stop(absent).await;
         until("it is missed", || {
             NODES.iter().all(|&node| node == absent || !cluster.store(node).is_reachable(absent))
@@ -128,7 +115,8 @@ fn a_destroyed_replica_leaves_no_files_and_never_returns() {
     Cluster::run(async |cluster| {
         let node = NODES[2];
         write(&cluster.store(node), "+n").await;
-        cluster.store(node).destroy(TABLET).await.unwrap();
+        cluster.store(node).flush(TABLET).await;
+        cluster.store(node).destroy(TABLET, 0).await.unwrap();
         until("its files are gone", || bytes_under(&cluster.dir(node).join("tablets")) == 0).await;
         cluster.stop(node).await;
         cluster.start(node).await;

@@ -2,8 +2,10 @@
 //! and elsewhere for a long one, which would stall every other group's heartbeats.
 
 use actix::{AsyncContext, Context};
+use slog::{Logger, error};
 
 use super::{Errand, Input, ReplicaActor};
+use crate::StorageError;
 use crate::error::fatal;
 use crate::replica::Applier;
 use crate::replica::applier::Results;
@@ -11,44 +13,73 @@ use crate::replica::entry::Committed;
 
 const INLINE_RUN_BYTES: usize = 32 << 10;
 
+/// Where the applier is.
+pub enum Desk {
+    Idle(Box<Applier>),
+    /// On another thread.
+    Away,
+    /// The replica is blank or damaged.
+    NoTree,
+}
+
+pub fn report_damage(logger: &Logger, what: &str) {
+    error!(logger, "this replica is damaged, and serves nothing until a sound one on another node \
+        has rebuilt it. If there is none, put its files back from a backup and restart the node: \
+        nothing is deleted meanwhile"; "reason" => what);
+}
+
 impl ReplicaActor {
     pub(super) fn apply(&mut self, ctx: &mut Context<Self>) {
-        let Some(applied) = self.applier.as_ref().map(|applier| applier.index()) else { return };
+        let Desk::Idle(applier) = &self.desk else { return };
         if !self.consensus.leads() && self.account.memstore().is_overflowing() {
             return;
         }
-        let entries = self.consensus.committed_after(applied);
-        let Some(mut applier) = self.applier.take_if(|_| !entries.is_empty()) else { return };
-
-        let tablet = self.tablet;
-        let failed = move |error| -> ! { fatal(format!("applying to tablet {tablet}"), error) };
+        let entries = self.consensus.committed_after(applier.index());
+        if entries.is_empty() {
+            return;
+        }
+        let Desk::Idle(mut applier) = std::mem::replace(&mut self.desk, Desk::Away) else {
+            unreachable!("it was there a moment ago")
+        };
         let bytes: usize = entries.iter().map(|entry| entry.context.len() + entry.data.len()).sum();
         let run: Result<Vec<_>, _> = entries.into_iter().map(Committed::decode).collect();
-        let run = run.unwrap_or_else(|error| failed(error));
-        let is_slow = run.iter().flat_map(|entry| &entry.write).any(|write| write.slow);
-        let apply = move || {
-            let results = applier.apply(run).unwrap_or_else(|error| failed(error));
-            (applier, results)
-        };
-        if is_slow || bytes > INLINE_RUN_BYTES {
+        let run = run.unwrap_or_else(|error| self.fail(error));
+        let writes = || run.iter().flat_map(|entry| &entry.write);
+        let is_slow = writes().any(|write| write.slow);
+        let must_plant =
+            applier.tree().outgrows_seedling(writes().map(|it| it.command.len()).sum());
+        if is_slow || must_plant || bytes > INLINE_RUN_BYTES {
             let mailbox = ctx.address();
             tokio::task::spawn_blocking(move || {
-                let (applier, results) = apply();
+                let planted = if must_plant { applier.tree().plant() } else { Ok(()) };
+                let results = planted.and_then(|()| applier.apply(run));
                 mailbox.do_send(Input::Applied(applier, results));
             });
         } else {
-            let (applier, results) = apply();
+            let results = applier.apply(run);
             self.on_applied(applier, results);
         }
     }
 
-    pub(super) fn on_applied(&mut self, mut applier: Box<Applier>, results: Results) {
+    fn fail(&self, error: StorageError) -> ! {
+        fatal(format!("applying to tablet {}", self.tablet), error)
+    }
+
+    pub(super) fn on_applied(
+        &mut self,
+        mut applier: Box<Applier>,
+        results: Result<Results, StorageError>,
+    ) {
+        if let Some(what) = applier.tree().damage() {
+            return self.lose_tree(what);
+        }
+        let results = results.unwrap_or_else(|error| self.fail(error));
         for view in results.audits {
             self.outlets.checksums.begin(&self.node, view);
         }
-        self.consensus.set_applied(applier.index());
-        self.outlets.views.send_replace(applier.view());
-        self.applier = Some(applier);
+        self.applied = applier.index();
+        self.outlets.views.send_replace(Some(applier.view()));
+        self.desk = Desk::Idle(applier);
         for (id, outcome) in results.writes {
             self.proposals.answer(id, outcome);
         }
@@ -57,23 +88,56 @@ impl ReplicaActor {
         }
     }
 
-    pub(super) fn run_errands(&mut self, ctx: &mut Context<Self>) {
-        let Some(mut applier) = self.applier.take() else { return };
+    /// Notices the damage that readers, compactions and snapshots have found.
+    pub(super) fn check_tree(&mut self) {
+        let Desk::Idle(applier) = &self.desk else { return };
+        if let Some(what) = applier.tree().damage().map(str::to_owned) {
+            self.lose_tree(&what);
+        }
+    }
+
+    fn lose_tree(&mut self, what: &str) {
+        self.desk = Desk::NoTree;
+        self.outlets.views.send_replace(None);
+        self.proposals.lose_all();
+        // Unless the log already names its successor.
+        if self.incoming.is_none() {
+            report_damage(&self.outlets.logger, what);
+            self.consensus.lose_tree();
+            self.rouse();
+        }
+    }
+
+    pub(super) fn run_errands(&mut self) {
+        let applier = match &mut self.desk {
+            Desk::Idle(applier) => applier,
+            Desk::Away => return,
+            Desk::NoTree => return self.errands.clear(),
+        };
         for errand in std::mem::take(&mut self.errands) {
             match errand {
-                Errand::Seal(done) if applier.index() > self.consensus.flushed() => {
-                    applier.seal();
-                    done.send((applier.tree().clone(), applier.index())).ok();
+                Errand::Seal(done) => {
+                    if applier.index() > self.consensus.flushed() && applier.tree().is_planted() {
+                        applier.seal();
+                        done.send((applier.tree().clone(), applier.index())).ok();
+                    }
                 }
-                Errand::Seal(_) => {}
                 Errand::Republish(done) => {
-                    self.outlets.views.send_replace(applier.view());
+                    self.outlets.views.send_replace(Some(applier.view()));
                     done.send(()).ok();
                 }
-                Errand::SendSnapshot(message) => self.send_snapshot(*message, &mut applier, ctx),
-                Errand::Install(snapshot) => self.install(&mut applier, snapshot),
+                // A snapshot names the members as of its last entry, and only the latest are kept.
+                Errand::Checkpoint(..)
+                    if applier.index() < self.consensus.configuration().index =>
+                {
+                    self.errands.push(errand);
+                }
+                Errand::Checkpoint(to, done) => {
+                    if let Some(message) = self.consensus.offer_snapshot(to, applier.index()) {
+                        done.send((message, applier.checkpoint())).ok();
+                    }
+                }
             }
         }
-        self.applier = Some(applier);
     }
 }

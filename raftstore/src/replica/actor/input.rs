@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use actix::Message;
-use cluster_config::ReplicaId;
+use cluster_config::{NodeId, ReplicaId};
 use raft::eraftpb::Message as RaftMessage;
 use tokio::sync::oneshot;
 
 use crate::replica::applier::Results;
 use crate::replica::consensus::Round;
-use crate::replica::{Applier, Laggards, Proposal, Responder};
-use crate::storage::Tree;
+use crate::replica::{Applier, Checkpoint, Laggards, Proposal, Responder};
+use crate::storage::{Folder, Tree};
+use crate::vigil::News;
+use crate::{StorageError, Wanted};
 
 #[derive(Message)]
 #[rtype("()")]
@@ -20,23 +22,32 @@ pub enum Input {
     Propose(Proposal, Responder),
     Synced(Round),
     /// The applier is back from another thread.
-    Applied(Box<Applier>, Results),
+    Applied(Box<Applier>, Result<Results, StorageError>),
     Errand(Errand),
-    Flushed(u64),
+    Flushed {
+        tree: u64,
+        index: u64,
+    },
     CutLog(Laggards, oneshot::Sender<()>),
-    /// A snapshot's message, and an applier on the tree that it was received into.
-    SnapshotReceived(Box<RaftMessage>, Box<Applier>),
+    /// A snapshot's message, an applier on the tree that it was received into, and whom to tell
+    /// once that is installed.
+    SnapshotReceived(Box<RaftMessage>, Box<Applier>, oneshot::Sender<()>),
     SnapshotSent {
         to: ReplicaId,
         delivered: bool,
     },
-    Stop(oneshot::Sender<()>),
+    Steer(Wanted),
+    News(NodeId, News),
+    /// Something seems amiss with the group or the tree, so the replica must not sleep on.
+    Rouse,
+    IsHandingOver(oneshot::Sender<bool>),
+    Stop(oneshot::Sender<Vec<Arc<Folder>>>),
 }
 
-/// Work that needs the applier, and so waits while that is on another thread.
+/// Work that needs the applier, and so waits while that is on another thread. It is dropped if the
+/// replica has no tree.
 pub enum Errand {
     Seal(oneshot::Sender<(Arc<Tree>, u64)>),
     Republish(oneshot::Sender<()>),
-    SendSnapshot(Box<RaftMessage>),
-    Install(Box<Applier>),
+    Checkpoint(ReplicaId, oneshot::Sender<(RaftMessage, Checkpoint)>),
 }

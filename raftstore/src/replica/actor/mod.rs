@@ -1,12 +1,14 @@
 //! The actor around a replica. It takes in everything that its mailbox holds, and only then does
 //! one round of work: propose, send, queue the log write, apply. That is where batches come from.
 
+mod admit;
 mod apply;
 mod input;
+mod lead;
+mod sleep;
 mod snapshots;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use actix::prelude::*;
 use cluster_config::{ReplicaId, TabletId};
@@ -14,32 +16,22 @@ use parking_lot::Mutex;
 use raft::eraftpb::{Message as RaftMessage, MessageType};
 use slog::{Logger, info};
 use tokio::sync::{oneshot, watch};
-use tokio::time::MissedTickBehavior;
 
 use super::consensus::{Consensus, Round};
+use super::handle::Board;
 use super::proposals::Proposals;
-use super::{Applier, Laggards, Outcome, Proposal, Responder, Status, WriteId};
+use super::rest::Rest;
+use super::{Applier, Laggards};
 use crate::audit::Checksums;
+use crate::failpoints::{self, MEMBERS_CHANGED};
 use crate::net::Kind;
 use crate::node::Node;
-use crate::storage::Account;
-use crate::{Priority, Refusal, View};
+use crate::storage::{Account, Folder};
+use crate::{View, Wanted};
+use apply::Desk;
+pub use apply::report_damage;
 pub use input::{Errand, Input};
-
-const TICK: Duration = Duration::from_millis(50);
-
-/// Ticks all the replicas of one arbiter. It runs on that arbiter, so if the thread stalls, no
-/// ticks pile up to start a needless election.
-pub async fn tick_replicas(node: Arc<Node>, arbiter: usize) {
-    let mut timer = tokio::time::interval(TICK);
-    timer.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    loop {
-        timer.tick().await;
-        let replicas = node.replicas().into_iter();
-        let here = replicas.filter(|replica| node.arbiter_of(replica.tablet) == arbiter);
-        here.for_each(|replica| replica.send(Input::Tick));
-    }
-}
+use snapshots::{Incoming, Transfer};
 
 #[derive(Message)]
 #[rtype("()")]
@@ -47,8 +39,8 @@ struct Work;
 
 /// How the actor makes itself known outside.
 pub struct Outlets {
-    pub status: Arc<Mutex<Status>>,
-    pub views: watch::Sender<View>,
+    pub board: Arc<Mutex<Board>>,
+    pub views: watch::Sender<Option<View>>,
     pub checksums: Arc<Checksums>,
     pub logger: Logger,
 }
@@ -59,11 +51,19 @@ pub struct ReplicaActor {
     account: Arc<Account>,
     consensus: Consensus,
     proposals: Proposals,
-    /// `None` while it is on another thread.
-    applier: Option<Box<Applier>>,
+    desk: Desk,
+    /// The last entry that readers may have seen.
+    applied: u64,
+    /// Of the tree. It stays, even if that is damaged, until a snapshot has replaced it.
+    folder: Arc<Folder>,
     errands: Vec<Errand>,
-    /// A snapshot that Raft has accepted, and the log write that will make it this replica's tree.
-    incoming: Option<(Round, Box<Applier>)>,
+    incoming: Option<Incoming>,
+    transfers: Vec<Transfer>,
+    wanted: Option<Wanted>,
+    /// The ticks until leadership may be offered again.
+    hand_over_pause: u32,
+    rest: Rest,
+    is_ticking: bool,
     outlets: Outlets,
     is_work_due: bool,
 }
@@ -72,6 +72,7 @@ impl Actor for ReplicaActor {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
+        self.start_ticking(ctx);
         self.work(ctx);
     }
 
@@ -84,20 +85,31 @@ impl Handler<Input> for ReplicaActor {
     type Result = ();
 
     fn handle(&mut self, input: Input, ctx: &mut Context<Self>) {
+        // Whatever has come, the next tick decides whether it leaves anything to stay awake for.
+        self.start_ticking(ctx);
         match input {
-            Input::Tick => self.tick(),
-            Input::Raft(message) => self.consensus.step(*message),
+            Input::Tick => self.tick(ctx),
+            Input::Raft(message) => self.hear(*message),
             Input::Propose(proposal, respond) => self.admit(proposal, respond),
-            Input::Synced(round) => self.on_synced(round),
+            Input::Synced(round) => self.on_synced(round, ctx),
             Input::Applied(applier, results) => self.on_applied(applier, results),
             Input::Errand(errand) => self.errands.push(errand),
-            Input::Flushed(index) => self.consensus.set_flushed(index),
+            Input::Flushed { tree, index } => self.consensus.set_flushed(tree, index),
             Input::CutLog(laggards, done) => self.cut_log(laggards, done),
-            Input::SnapshotReceived(message, applier) => self.on_snapshot(*message, applier, ctx),
-            Input::SnapshotSent { to, delivered } => self.consensus.report_snapshot(to, delivered),
+            Input::SnapshotReceived(message, applier, done) => {
+                self.on_snapshot(*message, applier, done, ctx);
+            }
+            Input::SnapshotSent { to, delivered } => self.end_transfer(to, delivered),
+            Input::Steer(wanted) => self.steer(wanted),
+            Input::News(node, news) => self.on_news(node, news),
+            Input::Rouse => self.rouse(),
+            Input::IsHandingOver(answer) => _ = answer.send(self.is_handing_over()),
             Input::Stop(done) => {
+                self.stop_ticking();
                 ctx.terminate();
-                done.send(()).ok();
+                let incoming = self.incoming.as_ref().map(Incoming::folder);
+                done.send(incoming.into_iter().chain([self.folder.clone()]).collect()).ok();
+                return;
             }
         }
         // actix empties the mailbox before it delivers a notification.
@@ -122,7 +134,8 @@ impl ReplicaActor {
         tablet: TabletId,
         account: Arc<Account>,
         consensus: Consensus,
-        applier: Applier,
+        folder: Arc<Folder>,
+        applier: Option<Applier>,
         outlets: Outlets,
     ) -> Self {
         Self {
@@ -131,91 +144,78 @@ impl ReplicaActor {
             account,
             consensus,
             proposals: Proposals::default(),
-            applier: Some(Box::new(applier)),
+            applied: applier.as_ref().map_or(0, Applier::index),
+            desk: applier.map_or(Desk::NoTree, |applier| Desk::Idle(Box::new(applier))),
+            folder,
             errands: Vec::new(),
             incoming: None,
+            transfers: Vec::new(),
+            wanted: None,
+            hand_over_pause: 0,
+            rest: Rest::default(),
+            is_ticking: false,
             outlets,
             is_work_due: false,
         }
     }
 
     fn work(&mut self, ctx: &mut Context<Self>) {
+        self.install();
+        self.check_tree();
         self.propose();
         self.do_duties(ctx);
-        self.run_errands(ctx);
+        self.run_errands();
         self.apply(ctx);
     }
 
-    fn tick(&mut self) {
-        if let Some(write) = self.consensus.tick() {
-            self.node.writer.write(self.tablet, write, || ());
-        }
-        if self.consensus.leads() && self.node.clock.now().is_none() {
-            self.consensus.hand_over(|node| self.node.is_reachable(node));
-        }
-    }
-
-    fn admit(&mut self, proposal: Proposal, respond: Responder) {
-        let may_wait = proposal.command.priority != Priority::Control;
-        let refusal = if !self.consensus.leads() {
-            Some(Refusal::NoLeader)
-        } else {
-            (may_wait && self.account.memstore().is_full()).then_some(Refusal::Overloaded)
-        };
-        self.proposals.admit(proposal, respond, refusal);
-    }
-
-    fn propose(&mut self) {
-        let fresh = self.proposals.take_fresh();
-        if fresh.is_empty() {
-            return;
-        }
-        let ids: Vec<WriteId> = fresh.iter().map(|proposal| proposal.id).collect();
-        let refusal = match self.node.clock.now() {
-            None => Refusal::NoClock,
-            Some(now) => {
-                let entries = fresh.into_iter().map(|proposal| proposal.into_entry(now));
-                if self.consensus.propose(entries.collect()) {
-                    return;
-                }
-                Refusal::NoLeader
-            }
-        };
-        ids.into_iter().for_each(|id| self.proposals.answer(id, Outcome::Refused(refusal)));
-    }
-
-    /// Strong reads rely on this: no term or commit index is acted on before it is in the status.
+    /// Strong reads rely on this: no term, commit index or configuration is acted on before it is
+    /// on the board.
     fn publish_status(&mut self) {
         let status = self.consensus.status();
-        let before = std::mem::replace(&mut *self.outlets.status.lock(), status);
-        if status.leader == before.leader {
+        let (leader, testimony) = (status.leader, status.testimony());
+        let mut board = self.outlets.board.lock();
+        let before = std::mem::replace(&mut board.status, status);
+        if before.testimony() != testimony && std::mem::take(&mut board.is_watched) {
+            self.node.reads.journal.note(self.tablet);
+        }
+        drop(board);
+        if before.configuration.index != testimony.configuration {
+            failpoints::hit(MEMBERS_CHANGED);
+        }
+        if leader == before.leader {
             return;
         }
         if before.leader.is_some_and(|leader| leader.node == self.node.id()) {
             self.proposals.lose_all();
+            self.transfers.clear();
+            self.rest.stir();
+            self.outlets.board.lock().progress = None;
         }
         if self.consensus.leads() {
-            info!(self.outlets.logger, "became the leader"; "term" => status.term);
+            info!(self.outlets.logger, "became the leader"; "term" => testimony.term);
+            self.post_progress(&self.group());
         }
     }
 
     fn do_duties(&mut self, ctx: &mut Context<Self>) -> Option<Round> {
+        self.consensus.follow_commit();
         self.publish_status();
         let duties = self.consensus.take_duties();
-        self.send(duties.send);
+        self.send(duties.send, ctx);
         let (round, write) = duties.write?;
         let mailbox = ctx.address();
         self.node.writer.write(self.tablet, write, move || mailbox.do_send(Input::Synced(round)));
         Some(round)
     }
 
-    fn send(&mut self, messages: Vec<RaftMessage>) {
-        for message in messages {
+    fn send(&mut self, messages: Vec<RaftMessage>, ctx: &Context<Self>) {
+        for mut message in messages {
+            let to = ReplicaId(message.to);
             if message.msg_type == MessageType::MsgSnapshot {
-                self.errands.push(Errand::SendSnapshot(Box::new(message)));
+                self.start_transfer(to, false, ctx);
                 continue;
             }
-            let to = ReplicaId(message.to);
+            self.rest.mark(&mut message);
             let link = self.node.link(to.node());
             if link.and_then(|link| link.send(Kind::Raft, self.tablet.0, &message)).is_err() {
                 self.consensus.report_unreachable(to);
@@ -223,11 +223,11 @@ impl ReplicaActor {
         }
     }
 
-    fn on_synced(&mut self, round: Round) {
+    fn on_synced(&mut self, round: Round, ctx: &Context<Self>) {
         let messages = self.consensus.synced(round);
-        self.send(messages);
-        if let Some((_, applier)) = self.incoming.take_if(|(awaited, _)| *awaited == round) {
-            self.errands.push(Errand::Install(applier));
+        self.send(messages, ctx);
+        if let Some(incoming) = &mut self.incoming {
+            incoming.awaited.take_if(|awaited| *awaited == round);
         }
     }
 

@@ -4,18 +4,30 @@
 //! finished log write with [`Consensus::synced`], and never waits for one: the next round of
 //! entries is replicated while the last is being synced.
 //!
+//! To raft-rs an entry is applied as soon as it is committed and synced here. That is when a change
+//! of members takes effect, so a replica whose tree is behind or damaged still knows its group.
+//!
 //! Invariants:
-//! - Nothing but a leader's messages leaves before the log writes ahead of it are synced.
+//! - Nothing but a leader's messages leaves before the log writes ahead of it are synced, and
+//!   those wait for its term to be.
 //! - The log is cut only up to what the tree has flushed.
 
+mod elections;
+mod followers;
+mod snapshots;
+
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use cluster_config::{NodeId, ReplicaId};
-use raft::eraftpb::{Entry, Message, MessageType, Snapshot};
-use raft::{RawNode, SnapshotStatus, StateRole};
+use raft::eraftpb::{Entry, Message, MessageType};
+use raft::{RawNode, StateRole};
 use slog::Logger;
 
-use crate::log::{FOUNDING_TERM, LogWrite, ReplicaLog};
+use crate::log::{LogWrite, ReplicaLog};
+use crate::members::Configuration;
+pub use elections::Ambition;
+use followers::Followers;
 
 const HEARTBEAT_TICKS: usize = 3;
 /// A follower waits between this and twice as long before it campaigns.
@@ -23,6 +35,8 @@ const ELECTION_TICKS: usize = 14;
 const MESSAGE_BYTES: u64 = 1 << 20;
 const MESSAGES_IN_FLIGHT: usize = 64;
 const APPLY_RUN_BYTES: usize = 1 << 20;
+/// The context of a damaged replica's answers to its leader.
+const DAMAGED: &[u8] = b"damaged";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Leader {
@@ -31,14 +45,16 @@ pub struct Leader {
 }
 
 /// What the rest of the node may know without asking the actor.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Status {
     pub term: u64,
     pub leader: Option<Leader>,
     /// The commit index, if this replica leads and has committed in its term. Only then does it
     /// cover everything that earlier leaders committed.
     pub leader_commit: Option<u64>,
-    pub log_bytes: usize,
+    pub configuration: Arc<Configuration>,
+    pub log_bytes: u64,
+    pub is_damaged: bool,
 }
 
 /// Whether a cut keeps the entries that a reachable follower still needs.
@@ -61,31 +77,35 @@ pub struct Duties {
 /// The rounds up to `through`, which wait for one log write.
 struct Unsynced {
     through: u64,
+    term: u64,
     messages: Vec<Message>,
 }
 
 pub struct Consensus {
     raft: RawNode<ReplicaLog>,
-    is_founder: bool,
+    configuration: Arc<Configuration>,
+    followers: Followers,
     unsynced: VecDeque<Unsynced>,
+    synced_term: u64,
+    /// The log's state has changed in a way that raft-rs knows nothing of.
+    must_write: bool,
     flushed: u64,
     applied_at_last_tick: u64,
-    /// The number of the tree that holds the snapshot which was just stepped.
-    incoming_tree: Option<u64>,
+    ticks: u64,
 }
 
 impl Consensus {
-    /// The founder campaigns at once, so that a new group need not wait out an election timeout.
+    /// `flushed` is the last entry in the tree's files.
     pub fn new(
         id: ReplicaId,
-        is_founder: bool,
         log: ReplicaLog,
-        applied: u64,
+        flushed: u64,
         logger: &Logger,
     ) -> raft::Result<Self> {
+        let stored = raft::Storage::initial_state(&log)?.hard_state;
         let config = raft::Config {
             id: id.0,
-            applied,
+            applied: stored.commit,
             heartbeat_tick: HEARTBEAT_TICKS,
             election_tick: ELECTION_TICKS,
             pre_vote: true,
@@ -96,54 +116,99 @@ impl Consensus {
             ..Default::default()
         };
         let mut consensus = Self {
+            configuration: Arc::new(log.configuration()),
             raft: RawNode::new(&config, log, logger)?,
-            is_founder,
+            followers: Followers::default(),
             unsynced: VecDeque::new(),
-            flushed: applied,
-            applied_at_last_tick: applied,
-            incoming_tree: None,
+            synced_term: stored.term,
+            must_write: false,
+            flushed,
+            applied_at_last_tick: flushed,
+            ticks: 0,
         };
+        consensus.follow_commit();
         consensus.campaign_if_unopposed();
         Ok(consensus)
     }
 
+    pub fn id(&self) -> ReplicaId {
+        ReplicaId(self.raft.raft.id)
+    }
+
     pub fn status(&self) -> Status {
         let raft = &self.raft.raft;
-        let node = (raft.leader_id != raft::INVALID_ID).then(|| ReplicaId(raft.leader_id).node());
         let has_committed = self.leads() && raft.commit_to_current_term();
         Status {
             term: raft.term,
-            leader: node.map(|node| Leader { node, term: raft.term }),
+            leader: self.leader().map(|id| Leader { node: id.node(), term: raft.term }),
             leader_commit: has_committed.then_some(raft.raft_log.committed),
+            configuration: self.configuration.clone(),
             log_bytes: self.raft.store().uncut_bytes(),
+            is_damaged: self.is_damaged(),
         }
+    }
+
+    pub fn configuration(&self) -> &Configuration {
+        &self.configuration
+    }
+
+    pub fn leader(&self) -> Option<ReplicaId> {
+        Some(ReplicaId(self.raft.raft.leader_id)).filter(|id| id.0 != raft::INVALID_ID)
     }
 
     pub fn leads(&self) -> bool {
         self.raft.raft.state == StateRole::Leader
     }
 
-    fn applied(&self) -> u64 {
+    pub fn last_index(&self) -> u64 {
+        self.raft.raft.raft_log.last_index()
+    }
+
+    /// The last entry that is both committed and synced here.
+    pub fn durable_commit(&self) -> u64 {
         self.raft.raft.raft_log.applied
     }
 
-    /// Between accepting a snapshot and switching to it, the applied index lies below the log.
-    /// raft-rs would panic if it campaigned then.
-    fn awaits_snapshot(&self) -> bool {
-        self.applied() < self.raft.store().cut_index()
+    /// Lets the changes of members that have been committed take effect. Call it before the status
+    /// is read and the duties are taken.
+    pub fn follow_commit(&mut self) {
+        while self.raft.snap().is_none() {
+            let log = &self.raft.raft.raft_log;
+            let durable = log.committed.min(log.persisted);
+            if durable > log.applied {
+                self.raft.advance_apply_to(durable);
+            }
+            let Some(next) = self.raft.mut_store().next_configuration(durable) else { return };
+            let change = next.members.change_from(&self.configuration.members);
+            self.raft.apply_conf_change(&change).expect("a leader proposes only sound changes");
+            self.configuration = Arc::new(next);
+            // raft-rs would let it lead on, and then panic.
+            if !self.raft.raft.promotable() {
+                self.stand_down();
+            }
+        }
     }
 
-    /// A group that has fallen idle may return a write, which nothing waits for.
-    pub fn tick(&mut self) -> Option<LogWrite> {
-        if self.awaits_snapshot() {
-            return None;
-        }
-        self.raft.tick();
-        self.campaign_if_unopposed();
-        let applied = self.applied();
+    /// Frees the entries that were `applied` a tick ago. A group that has fallen idle may return a
+    /// write, which nothing waits for.
+    pub fn tidy(&mut self, applied: u64) -> Option<LogWrite> {
         let unneeded = std::mem::replace(&mut self.applied_at_last_tick, applied);
         self.trim_cache(unneeded);
         (unneeded == applied).then(|| self.raft.mut_store().write_commit())?
+    }
+
+    /// Whether further calls of [`Self::tidy`] would find nothing to do.
+    pub fn is_tidy(&self, applied: u64) -> bool {
+        self.unsynced.is_empty()
+            && self.applied_at_last_tick == applied
+            && applied >= self.raft.raft.raft_log.committed
+    }
+
+    /// Gives back the memory that only a busy group needs.
+    pub fn shrink(&mut self) {
+        self.raft.raft.maybe_free_inflight_buffers();
+        self.raft.raft.raft_log.unstable.entries.shrink_to_fit();
+        self.raft.mut_store().shrink_cache();
     }
 
     fn trim_cache(&mut self, unneeded: u64) {
@@ -151,40 +216,21 @@ impl Consensus {
         self.raft.mut_store().trim_cache(unneeded, synced);
     }
 
-    /// The other founders may open their replicas a moment later, so this repeats at each tick
-    /// until the group's first election has begun. A pre-vote disturbs nobody.
-    fn campaign_if_unopposed(&mut self) {
-        let raft = &self.raft.raft;
-        let is_alone = raft.prs().is_singleton() && raft.state == StateRole::Follower;
-        if self.is_founder && (raft.term == FOUNDING_TERM || is_alone) {
-            self.raft.campaign().ok();
-        }
-    }
-
     /// Drops what is not for this replica, and what raft-rs would panic on.
-    pub fn step(&mut self, message: Message) {
-        let raft = &self.raft.raft;
+    pub fn step(&mut self, message: Message, ambition: Ambition) {
         let is_sound = match message.msg_type {
             // Only a member that has lost its disk is told of commits that it never acknowledged.
-            MessageType::MsgHeartbeat => message.commit <= raft.raft_log.last_index(),
-            MessageType::MsgTimeoutNow => !self.awaits_snapshot(),
+            MessageType::MsgHeartbeat => message.commit <= self.last_index(),
+            MessageType::MsgTimeoutNow => ambition == Ambition::Usual && self.can_campaign(),
             MessageType::MsgSnapshot | MessageType::MsgPropose => false,
             _ => true,
         };
-        if is_sound && message.to == raft.id {
+        if is_sound && message.to == self.raft.raft.id {
+            if self.leads() && is_answer_to_leader(&message) {
+                self.followers.hear(ReplicaId(message.from), message.context == DAMAGED);
+            }
             self.raft.step(message).ok();
         }
-    }
-
-    /// Steps a snapshot whose keys are already in `tree`. If this returns true, the next duties
-    /// hold the write that switches to it.
-    pub fn step_snapshot(&mut self, message: Message, tree: u64) -> bool {
-        let is_accepted = message.to == self.raft.raft.id
-            && !self.awaits_snapshot()
-            && self.raft.step(message).is_ok()
-            && self.raft.snap().is_some();
-        self.incoming_tree = is_accepted.then_some(tree);
-        is_accepted
     }
 
     /// False if nothing was appended.
@@ -197,24 +243,36 @@ impl Consensus {
     }
 
     pub fn take_duties(&mut self) -> Duties {
-        if !self.raft.has_ready() {
+        if !self.raft.has_ready() && !self.must_write {
             return Duties::default();
         }
         let mut ready = self.raft.ready();
-        let (number, log) = (ready.number(), self.raft.mut_store());
+        let (number, term, log) = (ready.number(), self.raft.raft.term, self.raft.mut_store());
         if let Some(hard_state) = ready.hs() {
             log.set_hard_state(hard_state);
         }
         let entries = ready.take_entries();
-        let write = match self.incoming_tree.take() {
-            Some(tree) => Some(log.restart(ready.snapshot().get_metadata(), tree, entries)),
-            None => ready.must_sync().then(|| log.append(entries)),
+        // A leader takes a follower's commit index as proof that it knows the members for good.
+        let must_write = std::mem::take(&mut self.must_write) || log.has_unwritten_configuration();
+        let write = match ready.snapshot().is_empty() {
+            true => (must_write || ready.must_sync()).then(|| log.append(entries)),
+            false => {
+                Some(log.restart(ready.snapshot().get_metadata(), &self.configuration, entries))
+            }
         };
-        let (mut send, messages) = (ready.take_messages(), ready.take_persisted_messages());
+        let (mut send, mut messages) = (ready.take_messages(), ready.take_persisted_messages());
         self.raft.advance_append_async(ready);
+        // A lone voter leads at once. After a crash it must not lead the same term again.
+        if self.synced_term < term {
+            messages.append(&mut send);
+        }
+        if self.is_damaged() {
+            let answers = messages.iter_mut().filter(|message| is_answer_to_leader(message));
+            answers.for_each(|answer| answer.context = DAMAGED.into());
+        }
 
         if write.is_some() {
-            self.unsynced.push_back(Unsynced { through: number, messages });
+            self.unsynced.push_back(Unsynced { through: number, term, messages });
         } else if let Some(last) = self.unsynced.back_mut() {
             last.through = number;
             last.messages.extend(messages);
@@ -227,8 +285,10 @@ impl Consensus {
 
     /// Returns the messages that waited for this write. Writes are reported in their order.
     pub fn synced(&mut self, round: Round) -> Vec<Message> {
-        let Unsynced { through, messages } = self.unsynced.pop_front().expect("a write was due");
+        let Unsynced { through, term, messages } =
+            self.unsynced.pop_front().expect("a write was due");
         assert!(round.0 <= through, "writes are synced in order");
+        self.synced_term = term;
         self.raft.on_persist_ready(through);
         self.trim_cache(0);
         messages
@@ -237,20 +297,18 @@ impl Consensus {
     /// The next entries to apply. They are read from the log, not taken from raft-rs's `Ready`,
     /// so that a backlog waits on disk and not in memory.
     pub fn committed_after(&self, applied: u64) -> Vec<Entry> {
-        let log = &self.raft.raft.raft_log;
-        let through = log.committed.min(log.persisted);
+        let through = self.durable_commit();
         if applied >= through || applied < self.raft.store().cut_index() {
             return Vec::new();
         }
         self.raft.store().read(applied + 1, through + 1, APPLY_RUN_BYTES)
     }
 
-    pub fn set_applied(&mut self, index: u64) {
-        self.raft.advance_apply_to(index);
-    }
-
-    pub fn set_flushed(&mut self, index: u64) {
-        self.flushed = self.flushed.max(index);
+    /// A tree that has been replaced since no longer counts.
+    pub fn set_flushed(&mut self, tree: u64, index: u64) {
+        if tree == self.raft.store().tree() {
+            self.flushed = self.flushed.max(index);
+        }
     }
 
     pub fn flushed(&self) -> u64 {
@@ -262,32 +320,15 @@ impl Consensus {
         let followers = self.raft.raft.prs().iter().filter(|_| self.leads());
         let followers = followers.filter(|&(&id, _)| spared(ReplicaId(id).node()));
         let needs = followers.map(|(_, progress)| progress.matched.max(progress.pending_snapshot));
-        let through = needs.fold(self.flushed, u64::min);
+        let through = needs.fold(self.flushed.min(self.durable_commit()), u64::min);
         self.raft.mut_store().cut(through)
-    }
-
-    /// Describes a snapshot of the applied entry `index`, if this replica still leads in `term`.
-    pub fn snapshot_at(&self, index: u64, term: u64) -> Option<Snapshot> {
-        self.raft.store().snapshot_at(index).filter(|_| self.leads() && self.raft.raft.term == term)
-    }
-
-    pub fn report_snapshot(&mut self, to: ReplicaId, delivered: bool) {
-        let status = if delivered { SnapshotStatus::Finish } else { SnapshotStatus::Failure };
-        self.raft.report_snapshot(to.0, status);
     }
 
     pub fn report_unreachable(&mut self, to: ReplicaId) {
         self.raft.report_unreachable(to.0);
     }
+}
 
-    /// Asks the voter with the longest log, among those that are `fit`, to take over.
-    pub fn hand_over(&mut self, fit: impl Fn(NodeId) -> bool) {
-        let (id, tracker) = (self.raft.raft.id, self.raft.raft.prs());
-        let heirs = tracker.iter().filter(|&(&heir, _)| {
-            heir != id && tracker.conf().voters().contains(heir) && fit(ReplicaId(heir).node())
-        });
-        if let Some((&heir, _)) = heirs.max_by_key(|(_, progress)| progress.matched) {
-            self.raft.transfer_leader(heir);
-        }
-    }
+fn is_answer_to_leader(message: &Message) -> bool {
+    matches!(message.msg_type, MessageType::MsgHeartbeatResponse | MessageType::MsgAppendResponse)
 }
