@@ -6,7 +6,6 @@
 pub mod balance;
 mod ids;
 pub mod parameters;
-pub mod placement;
 pub mod settings;
 mod timestamp;
 pub mod units;

@@ -7,14 +7,15 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use cluster_config::NodeId;
 use futures_util::stream::{self, StreamExt};
 use serde::{Deserialize, Serialize};
+use table::cluster::NodeStatus;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 
-const MESSAGE_BYTES_MAX: u64 = 16 << 10;
+const REQUEST_BYTES_MAX: u64 = 16 << 10;
+const ANSWER_BYTES_MAX: u64 = 16 << 20;
 const CONNECTIONS_MAX: usize = 64;
 const EXCHANGE_TIMEOUT: Duration = Duration::from_secs(2);
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
@@ -22,12 +23,8 @@ const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Health {
     pub cluster: String,
-    pub node: NodeId,
-    /// It has joined a majority and caught up since it started.
-    pub ready: bool,
-    pub meta_leader: Option<NodeId>,
-    pub replicas: usize,
-    pub leaders: usize,
+    #[serde(flatten)]
+    pub status: NodeStatus,
 }
 
 /// Answers until it is dropped.
@@ -42,13 +39,13 @@ pub async fn serve(listener: TcpListener, report: impl Fn() -> Health) {
 }
 
 async fn answer(mut stream: TcpStream, report: impl Fn() -> Health) -> io::Result<()> {
-    let mut lines = BufReader::new((&mut stream).take(MESSAGE_BYTES_MAX)).lines();
+    let mut lines = BufReader::new((&mut stream).take(REQUEST_BYTES_MAX)).lines();
     let request = lines.next_line().await?.unwrap_or_default();
     while lines.next_line().await?.is_some_and(|header| !header.is_empty()) {}
 
     let (status, body) = if request.split([' ', '?']).take(2).eq(["GET", "/health"]) {
         let health = report();
-        let status = if health.ready { "200 OK" } else { "503 Service Unavailable" };
+        let status = if health.status.ready { "200 OK" } else { "503 Service Unavailable" };
         (status, serde_json::to_string(&health)?)
     } else {
         ("404 Not Found", r#"{"error":"this port serves GET /health"}"#.to_owned())
@@ -68,7 +65,7 @@ pub async fn ask(address: SocketAddr) -> Option<Health> {
         let request = format!("GET /health HTTP/1.1\r\nHost: {address}\r\n\r\n");
         stream.write_all(request.as_bytes()).await?;
         let mut response = String::new();
-        stream.take(MESSAGE_BYTES_MAX).read_to_string(&mut response).await?;
+        stream.take(ANSWER_BYTES_MAX).read_to_string(&mut response).await?;
         io::Result::Ok(response)
     };
     let response = timeout(EXCHANGE_TIMEOUT, exchange).await.ok()?.ok()?;
@@ -83,14 +80,10 @@ mod tests {
     async fn a_silent_client_does_not_hold_up_the_answer() {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
-        let health = Health {
-            cluster: "c".to_owned(),
-            node: NodeId(2),
-            ready: false,
-            meta_leader: None,
-            replicas: 4,
-            leaders: 0,
-        };
+        let health = r#"{"cluster": "c", "node": 2, "ready": false, "meta_voters": [1], "replicas": 4,
+            "leaders": 0, "leaders_to_hand_over": 0, "disk_is_low": false, "members": [],
+            "moves": [], "moves_planned": 0, "balanced": false}"#;
+        let health: Health = serde_json::from_str(health).unwrap();
         let _silent = TcpStream::connect(address).await.unwrap();
         tokio::select! {
             () = serve(listener, || health.clone()) => unreachable!(),

@@ -90,7 +90,7 @@ pub use machine::{
     StateMachine,
 };
 pub use members::{Members, Progress, Stage, Wanted};
-pub use net::{Connection, Network, PeerStatus, Roster, Tcp, knock};
+pub use net::{Connection, Expulsion, Network, PeerStatus, Roster, Tcp, knock};
 pub use read::Staleness;
 pub use replica::{Leader, ReplicaSpec};
 pub use storage::{Budget, Footprint, Memstore, View};

@@ -15,7 +15,6 @@ use slog::Logger;
 use tokio::sync::watch;
 
 use crate::clock::Clock;
-use crate::error::fatal;
 use crate::log::{Identity, Ledger, Log, LogWriter};
 use crate::net::Peers;
 use crate::proto::peer::Pong;
@@ -25,7 +24,9 @@ use crate::snapshot::Throttle;
 use crate::storage::{Account, Forest, Reserve, Review, Worker};
 use crate::vigil::Vigil;
 use crate::write::Routes;
-use crate::{Config, Leader, Network, PeerStatus, Priority, Roster, Seams, StorageError};
+use crate::{
+    Config, Expulsion, Leader, Network, PeerStatus, Priority, Roster, Seams, StorageError,
+};
 
 pub type CallHandler = Box<dyn Fn(Bytes) -> BoxFuture<'static, Bytes> + Send + Sync>;
 
@@ -33,7 +34,7 @@ pub struct Node {
     pub config: Config,
     pub identity: Identity,
     /// Set once a peer has said why this node must stop.
-    pub expulsion: watch::Sender<Option<String>>,
+    pub expulsion: watch::Sender<Option<Expulsion>>,
     /// The node is about to stop, and wants to lead nothing.
     pub draining: AtomicBool,
     pub disk_is_low: AtomicBool,
@@ -100,7 +101,7 @@ impl Node {
             ..Roster::default()
         });
         Ok(Self {
-            expulsion: watch::Sender::new(identity.expulsion()),
+            expulsion: watch::Sender::default(),
             identity,
             draining: AtomicBool::new(false),
             disk_is_low: AtomicBool::new(false),
@@ -158,13 +159,8 @@ impl Node {
         Pong { boot, draining, disk_is_low, ..self.clock.pong() }
     }
 
-    /// May block on a sync, which no longer matters to a node that must stop.
-    pub fn expel(&self, reason: String) {
-        if self.expulsion.borrow().is_none() {
-            let kept = self.identity.keep_expulsion(&reason);
-            kept.unwrap_or_else(|error| fatal("recording an expulsion", error));
-            self.expulsion.send_replace(Some(reason));
-        }
+    pub fn expel(&self, reason: String, is_removal: bool) {
+        self.expulsion.send_modify(|it| _ = it.get_or_insert(Expulsion { reason, is_removal }));
     }
 
     pub fn arbiter_of(&self, tablet: TabletId) -> usize {

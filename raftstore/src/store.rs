@@ -21,9 +21,9 @@ use crate::replica::{Input, Lifecycle, Mark};
 use crate::storage::{Chore, Worker, watch_disk};
 use crate::vigil::keep_vigil;
 use crate::{
-    Applied, Audit, Budget, CallError, Command, Config, Deadline, Footprint, Leader, Memstore,
-    PeerStatus, Priority, Progress, ReadError, ReplicaSpec, Roster, Seams, Staleness, StorageError,
-    View, Wanted, WriteError, audit, drain, read, write,
+    Applied, Audit, Budget, CallError, Command, Config, Deadline, Expulsion, Footprint, Leader,
+    Memstore, PeerStatus, Priority, Progress, ReadError, ReplicaSpec, Roster, Seams, Staleness,
+    StorageError, View, Wanted, WriteError, audit, drain, read, write,
 };
 
 const CLOCK_REVIEW_INTERVAL: Duration = Duration::from_millis(200);
@@ -92,9 +92,9 @@ impl Store {
         stopped.await.ok();
     }
 
-    /// Resolves, with the reason, if this node turns out to be no member: it has lost its data, or
+    /// Resolves if this node turns out to be no member: it has lost its data, or
     /// was removed. Its peers will not listen to it again, so it should stop.
-    pub async fn expelled(&self) -> String {
+    pub async fn expelled(&self) -> Expulsion {
         let mut expulsion = self.node.expulsion.subscribe();
         let reason = expulsion.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
         reason.expect("the node holds the sender")

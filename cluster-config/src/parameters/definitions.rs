@@ -21,6 +21,7 @@ pub struct Values {
     pub major_freeze_time: Option<TimeOfDay>,
     pub staleness_bound: StalenessBound,
     pub memstore_limit_bytes: u64,
+    pub permanent_offline_time: Duration,
     pub ttl_thread_score: usize,
 }
 
@@ -137,6 +138,15 @@ pub const DEFINITIONS: &[Definition] = &[
         parse: |to, text| {
             let bytes = parse_size(text).ok().filter(|bytes| (1 << 20..=1 << 50).contains(bytes));
             bytes.map(|bytes| to.memstore_limit_bytes = bytes)
+        },
+    },
+    Definition {
+        name: super::OFFLINE_TIME,
+        default: "3600s",
+        takes: "a duration from '1s' to '365d'",
+        info: "How long a node may be silent before its replicas are rebuilt on other nodes",
+        parse: |to, text| {
+            duration(text, 1..=365 * DAY_S).map(|time| to.permanent_offline_time = time)
         },
     },
     Definition {

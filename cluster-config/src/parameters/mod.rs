@@ -42,6 +42,7 @@ pub enum ParameterError {
 
 /// The name of the parameter that lets TTL tasks run.
 pub const TTL_SWITCH: &str = "enable_kv_ttl";
+const OFFLINE_TIME: &str = "server_permanent_offline_time";
 
 /// No name or value comes near this, so longer text is refused unread, and quoted only so far.
 const TEXT_CHARS_MAX: usize = 64;
@@ -130,6 +131,11 @@ impl Parameters {
         self.values.major_freeze_time
     }
 
+    /// `server_permanent_offline_time`, which counts only in `sys`.
+    pub fn permanent_offline_time(&self) -> Duration {
+        self.values.permanent_offline_time
+    }
+
     /// `memstore_limit`
     pub fn memstore_limit_bytes(&self) -> u64 {
         self.values.memstore_limit_bytes
@@ -139,6 +145,11 @@ impl Parameters {
     pub fn freeze_trigger_bytes(&self) -> u64 {
         self.values.memstore_limit_bytes * self.values.freeze_trigger_percentage / 100
     }
+}
+
+/// Whether the parameter is one that `sys` keeps for the whole cluster.
+pub fn is_cluster_wide(name: &str) -> bool {
+    name.eq_ignore_ascii_case(OFFLINE_TIME)
 }
 
 fn shortened(text: &str) -> String {

@@ -224,7 +224,8 @@ impl LocalCluster {
             Some(_) => health::ask(self.layout.address(id, Port::Http)).await,
             None => None,
         };
-        let health = health.filter(|it| it.node == id && it.cluster == self.layout.cluster_name);
+        let health =
+            health.filter(|it| it.status.node == id && it.cluster == self.layout.cluster_name);
         Ok(Probe { id, sql: self.layout.address(id, Port::Sql), pid, health })
     }
 }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use cluster_config::NodeId;
-use cluster_config::placement::REPLICAS;
+use cluster_config::balance::REPLICAS;
 use serde::{Deserialize, Serialize};
 
 use super::Fault;
@@ -96,14 +96,14 @@ impl Status {
 /// A node that says it leads. A follower's word is not enough, since its leader may have just
 /// died, and of two claimants the one with more followers is the newer.
 fn meta_leader(probes: &[Probe]) -> Option<NodeId> {
-    let answers = || probes.iter().filter_map(|probe| probe.health.as_ref());
+    let answers = || probes.iter().filter_map(|probe| Some(&probe.health.as_ref()?.status));
     let followers =
         |leader: &NodeId| answers().filter(|it| it.meta_leader == Some(*leader)).count();
     answers().filter(|it| it.meta_leader == Some(it.node)).map(|it| it.node).max_by_key(followers)
 }
 
 fn node_status(probe: &Probe, faults: &[Fault]) -> NodeStatus {
-    let health = probe.health.as_ref();
+    let health = probe.health.as_ref().map(|health| &health.status);
     let state = match (probe.pid, health) {
         (None, _) => State::Down,
         (Some(_), None) => State::Unresponsive,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use cluster_config::settings::Settings;
 use table::catalog::NodeInfo;
 
-use crate::folder::Identity;
+use crate::folder::DataFolder;
 
 pub struct Listeners {
     pub sql: TcpListener,
@@ -15,23 +15,22 @@ pub struct Listeners {
 }
 
 impl Listeners {
-    pub fn bind(settings: &Settings, identity: &Identity) -> Result<Self> {
-        let peer_address = settings.peer_address.as_deref().unwrap_or(identity.peer_address());
+    pub fn bind(settings: &Settings, folder: &DataFolder) -> Result<Self> {
         Ok(Self {
             sql: bind("sql_address", &settings.sql_address)?,
             http: bind("http_address", &settings.http_address)?,
-            peer: bind("peer_address", peer_address)?,
+            peer: bind("peer_address", &folder.peer.listen)?,
         })
     }
 
     /// The addresses to tell others. Nobody can connect to 0.0.0.0, so the peer host stands in.
-    pub fn advertised(&self, identity: &Identity) -> Result<NodeInfo> {
-        let (peer_address, sql) = (identity.peer_address().to_owned(), self.sql.local_addr()?);
+    pub fn advertised(&self, folder: &DataFolder) -> Result<NodeInfo> {
+        let (peer_address, sql) = (folder.peer.advertised.clone(), self.sql.local_addr()?);
         let sql_address = match peer_address.rsplit_once(':') {
             Some((host, _)) if sql.ip().is_unspecified() => format!("{host}:{}", sql.port()),
             _ => sql.to_string(),
         };
-        Ok(NodeInfo { peer_address, sql_address })
+        Ok(NodeInfo { peer_address, sql_address, zone: folder.zone.clone(), ..NodeInfo::default() })
     }
 }
 

@@ -6,6 +6,7 @@
 //! A clean stop is a courtesy. What was acknowledged is on disk already, and `kill -9` loses
 //! nothing.
 
+mod join;
 mod listeners;
 mod process;
 mod routes;
@@ -15,9 +16,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use cluster_config::settings::Settings;
-use raftstore::{Seams, Store};
+use raftstore::{Expulsion, Seams, Store};
 use slog::{Logger, info};
-use table::cluster::Cluster;
+use table::catalog::NodeInfo;
+use table::cluster::{Cluster, Deadline, JoinRequest};
 
 use crate::folder::{DataFolder, Identity};
 use crate::health::{self, Health};
@@ -28,98 +30,125 @@ use routes::Routed;
 /// How long clients of a node that is not ready wait in the listen queue. After that it lets them
 /// in, so that they get errors which say what is wrong.
 const READY_PATIENCE: Duration = Duration::from_secs(5);
+/// After this, the groups that a stopping node still leads elect a leader by themselves.
+const HAND_OVER_PATIENCE: Duration = Duration::from_secs(10);
 
-/// Runs until a signal asks it to stop, or until `parent` ends.
+/// Runs until a signal asks it to stop, until `parent` ends, or until it leaves the cluster.
 pub fn run(settings: &Settings, mut seams: Seams, parent: Option<u32>) -> Result<()> {
-    seams.network =
-        Arc::new(Routed { routes: settings.peer_routes.clone(), network: seams.network });
     let in_folder = || format!("cannot use the data folder {}", settings.data_dir.display());
     let folder = DataFolder::inspect(settings).with_context(in_folder)?;
-    let identity = &folder.identity;
-    let listeners = Listeners::bind(settings, identity)?;
+    let listeners = Listeners::bind(settings, &folder)?;
     // Storage threads may outlive this function, so only the end of the process unlocks.
     std::mem::forget(folder.claim().with_context(in_folder)?);
 
     let log = process::logger(settings.log_level);
     let open_files = process::raise_open_file_limit()?;
-    info!(log, "starting"; "version" => env!("CARGO_PKG_VERSION"), "node" => %identity.node_id,
-        "cluster" => &identity.cluster_name, "data_dir" => %settings.data_dir.display(),
+    info!(log, "starting"; "version" => env!("CARGO_PKG_VERSION"),
+        "data_dir" => %settings.data_dir.display(),
         "worker_threads" => settings.worker_threads, "open_files" => open_files);
 
-    let node = Node { settings, identity, log };
-    actix::System::new().block_on(node.run(listeners, seams, parent))
+    let routes = settings.peer_routes.clone();
+    seams.network = Arc::new(Routed { routes, network: seams.network });
+    let node = Node { settings, info: listeners.advertised(&folder)?, folder, seams, log };
+    actix::System::new().block_on(node.run(listeners, parent))
 }
 
 struct Node<'a> {
     settings: &'a Settings,
-    identity: &'a Identity,
+    folder: DataFolder,
+    info: NodeInfo,
+    seams: Seams,
     log: Logger,
 }
 
 impl Node<'_> {
-    async fn run(&self, listeners: Listeners, seams: Seams, parent: Option<u32>) -> Result<()> {
-        let stop_requested = signals::stop_requested()?;
-        let advertised = listeners.advertised(self.identity)?;
-        let http = tokio::net::TcpListener::from_std(listeners.http)?;
-
-        let in_folder = || format!("cannot open the data in {}", self.settings.data_dir.display());
-        let store = Store::start(self.store_config(), seams, listeners.peer, self.log.clone())
-            .with_context(in_folder)?;
-        let arbiters = store.arbiters().to_vec();
-        let cluster = Cluster::start(
-            store.clone(),
-            self.identity.members.clone(),
-            advertised,
-            self.log.clone(),
-        );
-        let cluster = cluster.await.with_context(in_folder)?;
+    async fn run(mut self, listeners: Listeners, parent: Option<u32>) -> Result<()> {
+        let (signalled, log) = (signals::stop_requested()?, self.log.clone());
+        let mut stop_requested = Box::pin(async {
+            tokio::select! {
+                () = signalled => info!(log, "stopping on a signal"),
+                () = signals::orphaned(parent) => info!(log, "stopping: the launcher has ended"),
+            }
+        });
+        let identity = tokio::select! {
+            identity = self.identity() => identity?,
+            () = &mut stop_requested => return Ok(()),
+        };
+        let (store, cluster) = self.open(&identity, listeners.peer).await.with_context(|| {
+            format!("cannot open the data in {}", self.settings.data_dir.display())
+        })?;
 
         let serve_sql = async {
             _ = tokio::time::timeout(READY_PATIENCE, cluster.ready()).await;
-            let connections = self.settings.max_connections;
-            sql::serve(listeners.sql, cluster.clone(), arbiters, connections, self.log.clone())
-                .await
+            let (arbiters, connections) =
+                (store.arbiters().to_vec(), self.settings.max_connections);
+            sql::serve(listeners.sql, cluster.clone(), arbiters, connections, log.clone()).await
         };
         let announce = async {
             cluster.ready().await;
-            info!(self.log, "ready"; "sql" => &self.settings.sql_address);
+            info!(log, "ready"; "sql" => &self.settings.sql_address, "node" => %identity.node_id,
+                "cluster" => &identity.cluster_name);
         };
-        let serve_health = health::serve(http, || self.health(&cluster));
+        let health = || Health { cluster: identity.cluster_name.clone(), status: cluster.status() };
+        let serve_health =
+            health::serve(tokio::net::TcpListener::from_std(listeners.http)?, health);
         tokio::select! {
             Err(error) = serve_sql => return Err(error).context("cannot accept SQL connections"),
             _ = async { tokio::join!(serve_health, announce) } => {}
-            reason = store.expelled() => bail!(reason),
-            () = stop_requested => info!(self.log, "stopping on a signal"),
-            () = signals::orphaned(parent) => info!(self.log, "stopping: the launcher has ended"),
+            expulsion = store.expelled() => self.leave(&expulsion, &cluster)?,
+            () = stop_requested => store.hand_over(Deadline::now() + HAND_OVER_PATIENCE).await,
         }
         cluster.shutdown().await;
-        info!(self.log, "stopped");
+        info!(log, "stopped");
         Ok(())
     }
 
-    fn store_config(&self) -> raftstore::Config {
-        raftstore::Config {
-            node: self.identity.node_id,
-            cluster: self.identity.cluster_name.clone(),
-            cluster_id: None,
-            dir: self.settings.data_dir.clone(),
-            peers: self.identity.members.clone(),
-            worker_threads: self.settings.worker_threads,
-            block_cache_bytes: self.settings.block_cache_bytes,
-            log_limit_bytes: self.settings.raft_log_limit_bytes,
-            max_clock_offset: self.settings.max_clock_offset,
-        }
+    /// The folder's, or else one that the cluster at `join` gives.
+    async fn identity(&mut self) -> Result<Identity> {
+        let Settings { join, cluster_name, node_id, .. } = self.settings.clone();
+        let (None, Some(address)) = (&self.folder.identity, join) else {
+            return Ok(self.folder.identity.clone().expect("a node that does not join founds"));
+        };
+        let token = self.folder.join_token()?;
+        let request = JoinRequest { token, cluster_name, node: node_id, info: self.info.clone() };
+        let welcome = join::ask(&request, &*self.seams.network, &address, &self.log).await?;
+        Ok(self.folder.settle(welcome)?)
     }
 
-    fn health(&self, cluster: &Cluster) -> Health {
-        let status = cluster.status();
-        Health {
-            cluster: self.identity.cluster_name.clone(),
-            node: status.node,
-            ready: status.ready,
-            meta_leader: status.meta_leader,
-            replicas: status.replicas,
-            leaders: status.leaders,
+    async fn open(
+        &self,
+        identity: &Identity,
+        peer: std::net::TcpListener,
+    ) -> Result<(Store, Cluster)> {
+        let Self { settings, seams, log, .. } = self;
+        let config = raftstore::Config {
+            node: identity.node_id,
+            cluster: identity.cluster_name.clone(),
+            cluster_id: identity.joined,
+            dir: settings.data_dir.clone(),
+            peers: identity.members.clone(),
+            worker_threads: settings.worker_threads,
+            block_cache_bytes: settings.block_cache_bytes,
+            log_limit_bytes: settings.raft_log_limit_bytes,
+            disk_reserve_bytes: settings.disk_reserve_bytes,
+            snapshot_bytes_per_second: settings.snapshot_bytes_per_second,
+            max_clock_offset: settings.max_clock_offset,
+        };
+        let store = Store::start(config, seams.clone(), peer, log.clone())?;
+        if let Some(address) = &settings.join {
+            store.meet(address.clone());
         }
+        let (founders, info) = (identity.founders(), self.info.clone());
+        Ok((store.clone(), Cluster::start(store, founders, info, log.clone()).await?))
+    }
+
+    /// A node that serves until it is removed has done as it was asked. Any other has failed.
+    fn leave(&self, expulsion: &Expulsion, cluster: &Cluster) -> Result<()> {
+        self.folder.note(expulsion)?;
+        if !(expulsion.is_removal && cluster.status().ready) {
+            bail!("{}", expulsion.reason);
+        }
+        info!(self.log, "stopping: {}", expulsion.reason);
+        Ok(())
     }
 }

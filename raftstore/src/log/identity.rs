@@ -59,21 +59,6 @@ impl Identity {
         state.set_roster(roster.to_stored());
         save(&self.log, &state)
     }
-
-    pub fn expulsion(&self) -> Option<String> {
-        Some(self.state.lock().expulsion.clone()).filter(|reason| !reason.is_empty())
-    }
-
-    /// Makes later starts fail too, lest a supervisor's restart run a second cluster. Only a new
-    /// log is marked, so that no peer's mistake can lock data away. Blocks on a sync.
-    pub fn keep_expulsion(&self, reason: &str) -> Result<(), StorageError> {
-        if self.boot > 1 {
-            return Ok(());
-        }
-        let mut state = self.state.lock();
-        state.expulsion = reason.to_owned();
-        save(&self.log, &state)
-    }
 }
 
 fn save(log: &Log, state: &NodeState) -> Result<(), StorageError> {

@@ -58,7 +58,7 @@ pub async fn meet(node: Arc<Node>, address: String) {
         }
     };
     if !verdict.refusal.is_empty() {
-        node.expel(format!("cannot join {address}: {}", verdict.refusal));
+        node.expel(format!("cannot join {address}: {}", verdict.refusal), verdict.removed);
     } else if let Some(link) = node.link_to(NodeId(verdict.node)) {
         link.on_peer_found(address);
     }
@@ -82,7 +82,7 @@ async fn say_hello(node: &Node, address: &str, hello: &Hello) -> io::Result<(Fra
         framed.say(hello).await?;
         let verdict: Verdict = framed.hear().await?;
         if verdict.expelled {
-            node.expel(verdict.refusal.clone());
+            node.expel(verdict.refusal.clone(), verdict.removed);
         }
         Ok((framed, verdict))
     };
@@ -95,6 +95,7 @@ pub async fn greet(node: &Arc<Node>, framed: &mut Framed, hello: &Hello) -> io::
     let (judge, judged) = (node.clone(), hello.clone());
     if let Err(objection) = spawn_blocking(move || admit(&judge, &judged)).await? {
         verdict.refusal = objection.to_string();
+        verdict.removed = matches!(objection, Objection::Removed(_));
         verdict.expelled = objection.outcast() == Some(NodeId(hello.from));
     }
     framed.say(&verdict).await?;
@@ -112,7 +113,7 @@ fn admit(node: &Node, hello: &Hello) -> Result<(), Objection> {
     };
     host.judge(hello).inspect_err(|objection| {
         if *objection == Objection::Wiped(node.id()) {
-            node.expel(objection.to_string());
+            node.expel(objection.to_string(), false);
         }
     })?;
     let from = NodeId(hello.from);

@@ -26,7 +26,7 @@ pub use inbound::accept_peers;
 pub use knock::knock;
 pub use link::Link;
 pub use peers::{PeerStatus, Peers};
-pub use roster::Roster;
+pub use roster::{Expulsion, Roster};
 
 /// A connection that carries nothing for this long is dead, whatever TCP thinks.
 const SILENCE_MAX: Duration = Duration::from_secs(30);

@@ -29,6 +29,13 @@ pub struct Roster {
     pub removed: BTreeSet<NodeId>,
 }
 
+/// Why this node must stop.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Expulsion {
+    pub reason: String,
+    pub is_removal: bool,
+}
+
 /// What a node knows when it judges a [`Hello`].
 pub struct Host<'a> {
     pub node: NodeId,

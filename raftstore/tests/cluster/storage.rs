@@ -178,7 +178,7 @@ fn a_node_that_lost_its_log_is_refused_and_cannot_help_to_lose_a_write() {
         std::fs::remove_dir_all(cluster.dir(wiped)).unwrap();
         cluster.start(wiped).await;
         cluster.start(behind).await;
-        assert!(cluster.store(wiped).expelled().await.contains("emptied"));
+        assert!(cluster.store(wiped).expelled().await.reason.contains("emptied"));
         let store = cluster.store(behind);
         assert!(
             try_write(&store, TABLET, "=lost 1", within(Duration::from_secs(2))).await.is_err()

@@ -13,6 +13,12 @@ pub struct AlterSystem {
 #[derive(Debug, PartialEq)]
 pub enum SystemAction {
     Set(Vec<(String, String)>),
-    Ttl { command: ttl::Command, table: Option<TableName> },
+    Ttl {
+        command: ttl::Command,
+        table: Option<TableName>,
+    },
     Freeze(FreezeKind),
+    /// Each by its id or its address.
+    DeleteServers(Vec<String>),
+    CancelDeleteServers(Vec<String>),
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use cluster_config::TenantId;
+use cluster_config::parameters::is_cluster_wide;
 use table::catalog::Scope;
 use table::consistency::{Consistency, Report};
 use table::expr::Function;
@@ -198,7 +200,8 @@ impl Executor<'_> {
         let mut rows = Vec::new();
         for tenant in tenants {
             let tenant = catalog.tenant(tenant)?;
-            let listed = tenant.parameters.list();
+            let applies = |name| tenant.id == TenantId::SYS || !is_cluster_wide(name);
+            let listed = tenant.parameters.list().filter(|it| applies(it.name));
             let texts = listed.map(|it| [it.name, it.value, it.default, &tenant.name, it.info]);
             rows.extend(texts.map(|row| row.map(Value::from).into()));
         }

@@ -23,6 +23,12 @@ impl Executor<'_> {
                 let table = table.as_ref().map(|name| self.qualify(name, compiled)).transpose()?;
                 cluster.control_ttl(caller, tenants, *command, table, deadline).await?
             }
+            SystemAction::DeleteServers(names) => {
+                return cluster.delete_servers(caller, names, deadline).await;
+            }
+            SystemAction::CancelDeleteServers(names) => {
+                return cluster.cancel_delete_servers(caller, names, deadline).await;
+            }
             SystemAction::Freeze(kind) => {
                 let deadline = self.long_deadline(JOB_ALLOWANCE).await?;
                 return cluster.freeze(caller, tenants, *kind, deadline).await;

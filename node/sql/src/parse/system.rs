@@ -17,9 +17,20 @@ const TTL_COMMANDS: &[(&str, Command)] = &[
 const FREEZES: &[(&str, FreezeKind)] =
     &[("MINOR FREEZE", FreezeKind::Minor), ("MAJOR FREEZE", FreezeKind::Major)];
 
+type ServerAction = fn(Vec<String>) -> SystemAction;
+
+const SERVER_ACTIONS: &[(&str, ServerAction)] = &[
+    ("DELETE SERVER", SystemAction::DeleteServers),
+    ("CANCEL DELETE SERVER", SystemAction::CancelDeleteServers),
+];
+
 impl Cursor<'_> {
     pub fn alter_system(&mut self) -> Result<Statement> {
         let mut tenants = Scope::Implicit;
+        if let Some(action) = self.choose(SERVER_ACTIONS) {
+            let action = action(self.list(Self::word)?);
+            return Ok(Statement::AlterSystem(AlterSystem { action, tenants }));
+        }
         let action = if let Some(command) = self.choose(TTL_COMMANDS) {
             tenants = self.tenants()?;
             let names_table = command == Command::Trigger && self.eat_any(&["TABLE =", "TABLE"]);

@@ -58,22 +58,27 @@ async fn serve(dir: &Path, listener: TcpListener, stopped: oneshot::Receiver<()>
     let peer_address = peer_listener.local_addr().unwrap().to_string();
     let peers = BTreeMap::from([(NodeId(1), peer_address.clone())]);
     let config = Config {
-        cluster_id: None,
         node: NodeId(1),
         cluster: "test".into(),
+        cluster_id: None,
         dir: dir.into(),
         peers: peers.clone(),
         worker_threads: 1,
         block_cache_bytes: 8 << 20,
         log_limit_bytes: 64 << 20,
+        disk_reserve_bytes: 0,
+        snapshot_bytes_per_second: 0,
         max_clock_offset: Duration::from_millis(500),
     };
     let logger = slog::Logger::root(slog::Discard, slog::o!());
     let store = Store::start(config, Seams::default(), peer_listener, logger.clone()).unwrap();
     let arbiters = store.arbiters().to_vec();
-    let this_node =
-        NodeInfo { peer_address, sql_address: listener.local_addr().unwrap().to_string() };
-    let cluster = Cluster::start(store, peers, this_node, logger.clone()).await.unwrap();
+    let this_node = NodeInfo {
+        peer_address,
+        sql_address: listener.local_addr().unwrap().to_string(),
+        ..NodeInfo::default()
+    };
+    let cluster = Cluster::start(store, Some(peers), this_node, logger.clone()).await.unwrap();
     cluster.ready().await;
     tokio::select! {
         Err(error) = sql::serve(listener, cluster.clone(), arbiters, MAX_CONNECTIONS, logger) => {

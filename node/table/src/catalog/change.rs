@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use cluster_config::parameters::ParameterError;
-use cluster_config::{ClusterId, NodeId, TableId, TenantId, Timestamp};
+use cluster_config::parameters::{ParameterError, is_cluster_wide};
+use cluster_config::{ClusterId, NodeId, TableId, TabletId, TenantId, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::history::RecordId;
 use super::records::Key;
-use super::{Catalog, Global, Job, NodeInfo, Reach, Scope, TableName, Tenant};
+use super::{Catalog, Global, Goal, Job, NodeChange, Reach, Scope, TableName, Tenant};
 use crate::schema::Schema;
 use crate::{Code, Error, Result};
 
@@ -22,10 +22,10 @@ pub enum Change {
         id: ClusterId,
         nodes: BTreeMap<NodeId, String>,
     },
-    RegisterNode {
-        node: NodeId,
-        info: NodeInfo,
-    },
+    Nodes(NodeChange),
+    BeginMoves(Vec<Goal>),
+    /// Each tablet, with the epoch whose members its log now has.
+    FinishMoves(Vec<(TabletId, u32)>),
 
     CreateTenant {
         caller: TenantId,
@@ -150,7 +150,9 @@ impl Draft {
         let now = self.now;
         match change {
             Change::Found { id, nodes } => self.found(id, nodes)?,
-            Change::RegisterNode { node, info } => self.put_node(node, info),
+            Change::Nodes(change) => self.change_nodes(change)?,
+            Change::BeginMoves(goals) => self.begin_moves(goals),
+            Change::FinishMoves(settled) => self.finish_moves(settled),
 
             Change::CreateTenant { caller, name } => self.create_tenant(caller, name)?,
             Change::DropTenant { caller, name } => self.drop_tenant(caller, &name)?,
@@ -209,16 +211,9 @@ impl Draft {
         }
         self.catalog.cluster_id = id;
         self.touched.insert(Key::Cluster);
-        for (node, peer_address) in nodes {
-            self.put_node(node, NodeInfo { peer_address, sql_address: String::new() });
-        }
+        self.add_founders(nodes);
         self.add_tenant(TenantId::SYS, "sys".to_owned());
         self.create_tenant(TenantId::SYS, "test".to_owned())
-    }
-
-    fn put_node(&mut self, node: NodeId, info: NodeInfo) {
-        self.catalog.nodes.insert(node, info);
-        self.touched.insert(Key::Node(node));
     }
 
     fn set_parameters(&mut self, tenant: TenantId, values: &[(String, String)]) -> Result<()> {
@@ -226,6 +221,12 @@ impl Draft {
         let Tenant { parameters, freezes, .. } = self.tenant_mut(tenant)?;
         let old = parameters.clone();
         for (name, text) in values {
+            if tenant != TenantId::SYS && is_cluster_wide(name) {
+                return Err(Code::PRIVILEGE_NEEDED.error(format!(
+                    "Access denied: {name} is for the whole cluster. Set it as root@sys, without a \
+                     TENANT clause"
+                )));
+            }
             parameters.set(name, text)?;
         }
         if parameters.major_freeze_time() != old.major_freeze_time() {

@@ -19,9 +19,6 @@ use super::{Database, Freezes, Globals, Job, Table, TableName, TableState, Table
 use crate::schema::Schema;
 use crate::{Code, Error, Result};
 
-/// Each replica costs its node memory, a folder and a share of each tick.
-const REPLICAS_PER_NODE_MAX: usize = 16_384;
-
 impl Draft {
     pub fn create_tenant(&mut self, caller: TenantId, name: String) -> Result<()> {
         if self.tenant_to_manage(caller, &name)?.is_some() {
@@ -127,18 +124,13 @@ impl Draft {
         }
         let counters = &mut self.catalog.counters;
         let id = TableId(next(&mut counters.table));
-        let tablet = |hosts| Tablet { id: TabletId(next(&mut counters.tablet)), hosts };
+        let tablet = |hosts| Tablet::new(TabletId(next(&mut counters.tablet)), hosts);
         let tablets = hosts.into_iter().map(tablet).collect();
         let state = TableState::Creating;
         let table = Table { id, tenant, database, name, schema, tablets, state };
         self.warn_if_ttl_is_idle(&table)?;
         self.begin_job(table);
-        if self.catalog.loads().values().any(|load| load.replicas > REPLICAS_PER_NODE_MAX) {
-            return Err(Code::TOO_MANY_PARTITIONS.error(format!(
-                "Too many partitions: a node holds at most {REPLICAS_PER_NODE_MAX}, over all tables"
-            )));
-        }
-        Ok(())
+        self.catalog.check_placement(&self.catalog.tables[&id])
     }
 
     pub fn alter_table(&mut self, id: TableId, schema: Arc<Schema>) -> Result<()> {

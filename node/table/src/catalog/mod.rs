@@ -12,6 +12,11 @@
 //! [`Job`] then makes it true in each tablet, and a second change marks it done. Jobs follow from
 //! the catalog alone and are safe to repeat, so any meta leader finishes what another began.
 //!
+//! # Nodes and moves
+//!
+//! Nodes join and leave by `nodes`. The meta leader asks `upkeep` what should move, and records it
+//! as each tablet's goal (`tablet`, `moves`), which the tablet's own leader then reaches.
+//!
 //! # Invariants
 //!
 //! - No id is used twice.
@@ -32,18 +37,20 @@ mod ddl;
 mod freeze;
 pub mod history;
 mod machine;
+mod moves;
 mod names;
+mod nodes;
 mod records;
 mod table;
+mod tablet;
 mod tasks;
 mod tenant;
 #[cfg(test)]
 mod tests;
+mod upkeep;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cluster_config::placement::{self, Load};
 use cluster_config::{ClusterId, DatabaseId, NodeId, TableId, TabletId, TenantId};
 use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
@@ -52,17 +59,24 @@ use ttl::Tasks;
 pub use self::change::{Accepted, Change};
 pub use self::freeze::{FreezeKind, Freezes, Reach};
 pub use self::machine::{Answer, MetaMachine};
+pub use self::moves::Goal;
 pub use self::names::SYSTEM_DATABASE;
 use self::names::fold;
-pub use self::table::{Job, Table, TableName, TableState, Tablet};
+use self::nodes::Membership;
+pub use self::nodes::{JoinToken, Member, NodeChange, NodeInfo, NodeState};
+pub use self::table::{Job, Table, TableName, TableState};
+pub use self::tablet::{Move, Tablet};
+pub(crate) use self::tenant::only_sys_can;
 pub use self::tenant::{Database, Global, Globals, Scope, Tenant};
+pub use self::upkeep::{Agenda, Condition, Conditions};
 use crate::{Code, Result};
 
 #[derive(Clone, Default)]
 pub struct Catalog {
     cluster_id: ClusterId,
     counters: Counters,
-    nodes: OrdMap<NodeId, NodeInfo>,
+    nodes: OrdMap<NodeId, Member>,
+    membership: Membership,
     tenants: OrdMap<TenantId, Arc<Tenant>>,
     tasks: OrdMap<TenantId, Tasks>,
     tables: OrdMap<TableId, Arc<Table>>,
@@ -88,14 +102,6 @@ impl Default for Counters {
     }
 }
 
-/// Where a node listens, each as `host:port`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct NodeInfo {
-    pub peer_address: String,
-    /// Empty until the node has first started.
-    pub sql_address: String,
-}
-
 impl Catalog {
     /// How many changes have been accepted. 0 until the cluster is founded.
     pub fn version(&self) -> u64 {
@@ -104,14 +110,6 @@ impl Catalog {
 
     pub fn cluster_id(&self) -> ClusterId {
         self.cluster_id
-    }
-
-    pub fn nodes(&self) -> impl Iterator<Item = (NodeId, &NodeInfo)> {
-        self.nodes.iter().map(|(id, info)| (*id, info))
-    }
-
-    pub fn node(&self, id: NodeId) -> Option<&NodeInfo> {
-        self.nodes.get(&id)
     }
 
     /// By id, so `sys` comes first.
@@ -193,11 +191,6 @@ impl Catalog {
 
     pub(crate) fn has_heard_of(&self, tablet: TabletId) -> bool {
         tablet.0 <= self.counters.tablet
-    }
-
-    pub(crate) fn loads(&self) -> BTreeMap<NodeId, Load> {
-        let tablets = self.all_tables().flat_map(|table| &table.tablets);
-        placement::loads(self.nodes.keys().copied(), tablets.map(|tablet| &tablet.hosts[..]))
     }
 
     /// The table that has the name, visible or not.

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use ttl::Tasks;
 
-use super::{Catalog, Counters, NodeInfo, Table, Tenant};
+use super::{Catalog, Counters, Member, Membership, Table, Tenant};
 
 const VERSION_TAG: &[u8] = b"v1 ";
 const PREFIX: &str = "catalog/";
@@ -21,6 +21,7 @@ const PREFIX: &str = "catalog/";
 pub enum Key {
     Cluster,
     Counters,
+    Membership,
     Node(NodeId),
     Tenant(TenantId),
     Tasks(TenantId),
@@ -31,7 +32,8 @@ pub enum Key {
 enum Record {
     Cluster(ClusterId),
     Counters(Counters),
-    Node(NodeId, NodeInfo),
+    Membership(Membership),
+    Node(NodeId, Member),
     Tenant(Arc<Tenant>),
     Tasks(TenantId, Tasks),
     Table(Arc<Table>),
@@ -57,7 +59,8 @@ impl Catalog {
             match decode(&pair?.1)? {
                 Record::Cluster(id) => catalog.cluster_id = id,
                 Record::Counters(counters) => catalog.counters = counters,
-                Record::Node(id, info) => drop(catalog.nodes.insert(id, info)),
+                Record::Membership(membership) => catalog.membership = membership,
+                Record::Node(id, member) => drop(catalog.nodes.insert(id, member)),
                 Record::Tenant(tenant) => drop(catalog.tenants.insert(tenant.id, tenant)),
                 Record::Tasks(id, tasks) => drop(catalog.tasks.insert(id, tasks)),
                 Record::Table(table) => catalog.insert_table(table),
@@ -71,8 +74,11 @@ impl Catalog {
         let (name, record) = match key {
             Key::Cluster => ("cluster".to_owned(), Some(Record::Cluster(self.cluster_id))),
             Key::Counters => ("counters".to_owned(), Some(Record::Counters(self.counters))),
+            Key::Membership => {
+                ("membership".to_owned(), Some(Record::Membership(self.membership.clone())))
+            }
             Key::Node(id) => {
-                (format!("node/{id}"), self.node(id).map(|info| Record::Node(id, info.clone())))
+                (format!("node/{id}"), self.nodes.get(&id).map(|it| Record::Node(id, it.clone())))
             }
             Key::Tenant(id) => {
                 (format!("tenant/{id}"), self.tenants.get(&id).cloned().map(Record::Tenant))

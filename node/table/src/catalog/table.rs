@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use cluster_config::{DatabaseId, NodeId, TableId, TabletId, TenantId};
+use cluster_config::{DatabaseId, NodeId, TableId, TenantId};
 use serde::{Deserialize, Serialize};
 
+use super::Tablet;
 use crate::schema::Schema;
 use crate::{Code, Result};
 
@@ -19,13 +20,6 @@ pub struct Table {
     /// By partition number.
     pub tablets: Vec<Tablet>,
     pub state: TableState,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tablet {
-    pub id: TabletId,
-    /// The nodes that hold a replica, with the preferred leader first.
-    pub hosts: Vec<NodeId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -116,7 +116,7 @@ impl Catalog {
     }
 }
 
-pub(super) fn only_sys_can(action: &str) -> crate::Error {
+pub(crate) fn only_sys_can(action: &str) -> crate::Error {
     Code::PRIVILEGE_NEEDED
         .error(format!("Access denied: only the sys tenant can {action}; log in as root@sys"))
 }

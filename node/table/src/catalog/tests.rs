@@ -9,7 +9,7 @@ use std::fmt::Write as _;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cluster_config::{NodeId, TableId, TenantId, Timestamp, placement};
+use cluster_config::{NodeId, TableId, TenantId, Timestamp};
 use goldenscript::{ArgumentConsumer, Command};
 use raftstore::{Batch, Position, Slice, StateMachine};
 use ttl::{Event, Report, Status, Zone};
@@ -170,7 +170,7 @@ fn change(
         "drop_database" => Change::DropDatabase { tenant, name: first },
         "create_table" => {
             let schema = schema(args.lookup_parse("partitions")?.unwrap_or(1), word(args) == "ttl");
-            let hosts = placement::place(schema.partitions(), &catalog.loads(), |_| true);
+            let hosts = catalog.place(schema.partitions(), &all_well(catalog));
             Change::CreateTable { name: table_name(tenant, &first), schema: schema.into(), hosts }
         }
         "alter_table" => {
@@ -209,12 +209,12 @@ fn word(args: &mut ArgumentConsumer<'_>) -> String {
     args.next_pos().map(|word| word.value.clone()).unwrap_or_default()
 }
 
-fn table_name(tenant: TenantId, name: &str) -> TableName {
+pub(super) fn table_name(tenant: TenantId, name: &str) -> TableName {
     let (database, table) = name.split_once('.').unwrap_or(("test", name));
     TableName { tenant, database: database.to_owned(), table: table.to_owned() }
 }
 
-fn schema(count: u64, has_ttl: bool) -> Schema {
+pub(super) fn schema(count: u64, has_ttl: bool) -> Schema {
     let rule = TtlRule { column: "c".into(), epoch: None, amount: 1, unit: ttl::Unit::Day };
     let key = vec!["k".to_owned()];
     let definition = TableDefinition {
@@ -302,4 +302,8 @@ fn a_newer_format_is_refused_rather_than_misread() {
     let keys = BTreeMap::from([(b"catalog/counters".to_vec(), Slice::from("v2 {}"))]);
     let error = MetaMachine::open(&keys).err().unwrap();
     assert!(error.to_string().contains("newer version"), "{error}");
+}
+
+fn all_well(catalog: &Catalog) -> Conditions {
+    catalog.nodes().map(|(node, _)| (node, Condition::Well)).collect()
 }

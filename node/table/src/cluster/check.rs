@@ -56,7 +56,7 @@ mod tests {
 
     #[test]
     fn findings_name_who_differs_and_who_is_silent() {
-        let tablet = Tablet { id: TabletId(7), hosts: [1, 2, 3].map(NodeId).into() };
+        let tablet = Tablet::new(TabletId(7), [1, 2, 3].map(NodeId).into());
         let find = |sums: [Option<u32>; 3]| {
             let checksums = tablet.hosts.iter().copied().zip(sums).collect();
             findings(&tablet, &Audit { index: 9, checksums })

@@ -100,10 +100,11 @@ impl Cluster {
     }
 
     /// A replica that has yet to apply the deletes would keep their rows' space. One whose tablet
-    /// has no majority cannot catch up, and is frozen as it is.
+    /// has no majority cannot catch up, and is frozen as it is. So is one that has no rows yet.
     async fn catch_up(&self, tablets: &[TabletId]) {
         let catch_up = |tablet| async move {
             while self.store().read(tablet, after(ATTEMPT)).await.err() == Some(ReadError::Lagging)
+                && self.store().local_view(tablet).is_some()
             {
                 sleep(TICK).await;
             }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use cluster_config::{TabletId, Timestamp};
-use raftstore::{Command, Priority, ReadError, View};
+use raftstore::{Command, ReadError, View};
 
 use super::read::within;
 use super::routing::without_effect;
@@ -96,7 +96,7 @@ impl Cluster {
         }
         drop(snapshot);
 
-        let stamping = Command { bytes: Bytes::new(), slow: false, priority: Priority::Control };
+        let stamping = Command::control(Bytes::new());
         self.send(tablet, stamping, deadline).await.map_err(without_effect)?;
         let snapshot = self.strong_snapshot(tablet.id, Demand::STRONG, deadline).await?;
         Ok((snapshot.page(request).await?, snapshot))

@@ -1,16 +1,16 @@
 //! This node's dealings with the meta group: joining it, reading the catalog and changing it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytes::Bytes;
-use cluster_config::placement::REPLICAS;
+use cluster_config::balance::REPLICAS;
+use cluster_config::settings::Members as Founders;
 use cluster_config::{ClusterId, NodeId, ReplicaId, TabletId, TenantId};
 use futures_util::future::join_all;
 use raftstore::{
-    Batch, Command, Position, Priority, Published, ReadError, ReplicaSpec, Source, StateMachine,
+    Batch, Command, Members, Position, Published, ReadError, ReplicaSpec, Source, StateMachine,
     StorageError, View,
 };
 use slog::debug;
@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::routing::write_failure;
 use super::{ATTEMPT, Cluster, Deadline, Question, RETRY_PAUSE, TICK, Warning, after, until};
-use crate::catalog::{Answer, Catalog, Change, MetaMachine, NodeInfo};
+use crate::catalog::{Answer, Catalog, Change, MetaMachine, NodeChange, NodeState};
 use crate::{Code, Result};
 
 /// How long a node trusts its catalog after the meta group last confirmed it.
@@ -28,19 +28,24 @@ const CONFIRM_EVERY: Duration = Duration::from_secs(2);
 /// How soon the wait for a node notices that it is no longer reachable.
 const SPREAD_ATTEMPT: Duration = Duration::from_millis(500);
 
-/// The first nodes vote and the others learn, so all have the catalog, and a large cluster's DDL
-/// is no slower than a small one's.
+/// Three nodes vote and the others learn, so all have the catalog, and a large cluster's DDL is no
+/// slower than a small one's.
 pub(super) fn replica(
-    nodes: impl Iterator<Item = NodeId>,
+    node: NodeId,
+    founders: Option<&Founders>,
     catalog: watch::Sender<Arc<Catalog>>,
 ) -> ReplicaSpec {
-    let mut voters: Vec<_> = nodes.map(|node| ReplicaId::new(node, 0)).collect();
-    let learners = voters.split_off(REPLICAS.min(voters.len()));
+    let founders = founders.map(|founders| {
+        let mut voters: Vec<_> = founders.keys().map(|&node| ReplicaId::new(node, 0)).collect();
+        let learners = voters.split_off(REPLICAS.min(voters.len()));
+        Members { voters, learners }
+    });
     let machine = Arc::new(move |source: &dyn Source| {
         let machine = Announcing { machine: MetaMachine::open(source)?, to: catalog.clone() };
         Ok(Box::new(machine) as Box<dyn StateMachine>)
     });
-    ReplicaSpec { tablet: TabletId::META, tenant: TenantId::SYS, voters, learners, machine }
+    let id = ReplicaId::new(node, 0);
+    ReplicaSpec { tablet: TabletId::META, tenant: TenantId::SYS, id, founders, machine }
 }
 
 /// Announces each catalog before any view shows it, so that [`Cluster::catalog`] is never behind a
@@ -143,8 +148,10 @@ impl Cluster {
     }
 
     pub(super) async fn commit(&self, change: &Change, deadline: Deadline) -> Result<Answer> {
-        let command = Command { bytes: change.encode(), slow: false, priority: Priority::Control };
-        let applied = self.store().write(TabletId::META, &self.0.meta_voters, command, deadline);
+        let command = Command::control(change.encode());
+        // Until there is a catalog, the replica here must find the leader.
+        let hosts = [&self.catalog().meta().hosts[..], &[self.node()]].concat();
+        let applied = self.store().write(TabletId::META, &hosts, command, deadline);
         let applied = applied.await.map_err(|error| write_failure("The catalog", error))?;
         let answer = Answer::decode(&applied.reply);
         let answer = answer.map_err(|error| Code::OUTCOME_UNKNOWN.error(error.to_string()))?;
@@ -180,8 +187,8 @@ impl Cluster {
     }
 
     /// Founds the cluster if no node has yet, and records where this one listens.
-    pub(super) async fn join(self, founders: BTreeMap<NodeId, String>, info: NodeInfo) {
-        while let Err(error) = self.register(&founders, &info).await {
+    pub(super) async fn join(self, founders: Option<Founders>) {
+        while let Err(error) = self.register(founders.as_ref()).await {
             debug!(self.logger(), "waiting for the meta group"; "reason" => %error);
             sleep(TICK).await;
         }
@@ -192,15 +199,19 @@ impl Cluster {
         self.0.ready.send_replace(true);
     }
 
-    async fn register(&self, founders: &BTreeMap<NodeId, String>, info: &NodeInfo) -> Result<()> {
-        let (node, deadline) = (self.node(), after(ATTEMPT));
+    async fn register(&self, founders: Option<&Founders>) -> Result<()> {
+        let (node, info, deadline) = (self.node(), &self.0.this_node, after(ATTEMPT));
         let catalog = self.fresh_catalog(deadline).await?;
-        if catalog.version() == 0 {
-            let id = ClusterId(fastrand::u64(1..));
+        if let Some(founders) = founders.filter(|_| catalog.version() == 0) {
+            // It is also kept in TOML, whose integers are signed.
+            let id = ClusterId(fastrand::u64(1..1 << 63));
             self.change(Change::Found { id, nodes: founders.clone() }, deadline).await?;
         }
-        if catalog.node(node) != Some(info) {
-            self.change(Change::RegisterNode { node, info: info.clone() }, deadline).await?;
+        let is_away =
+            matches!(catalog.state_of(node), Some(NodeState::Joining | NodeState::Offline));
+        if is_away || catalog.node(node) != Some(info) {
+            let register = NodeChange::Register { node, info: info.clone() };
+            self.change(Change::Nodes(register), deadline).await?;
         }
         Ok(())
     }

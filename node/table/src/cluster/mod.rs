@@ -19,9 +19,9 @@
 //! Nothing is commanded. Each loop compares the catalog with the world, and closes the gap, so a
 //! restart or a failover needs no recovery of its own:
 //!
-//! - every node opens and destroys its replicas (`replicas`), and compacts them (`freeze`);
-//! - the meta leader carries DDL into the tablets (`jobs`), starts the daily freeze, and recycles
-//!   the TTL history (`duties`).
+//! - every node opens, steers and destroys its replicas (`replicas`), and compacts them (`freeze`);
+//! - the meta leader carries DDL into the tablets (`jobs`), begins moves (`balancer`), starts the
+//!   daily freeze, and recycles the TTL history (`duties`).
 //!
 //! # Outcomes
 //!
@@ -30,8 +30,9 @@
 //!
 //! # Left out
 //!
-//! A tablet stays on the nodes where it was created, and each tenant has one account, `root`.
+//! Each tenant has one account, `root`.
 
+mod balancer;
 mod check;
 mod client;
 mod connections;
@@ -41,6 +42,7 @@ mod freeze;
 mod jobs;
 mod local_read;
 mod lookup;
+mod membership;
 mod meta;
 mod peers;
 mod read;
@@ -52,10 +54,10 @@ mod status;
 mod time;
 mod write;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use cluster_config::settings::Members;
 use cluster_config::{NodeId, Timestamp};
 use parking_lot::Mutex;
 pub use raftstore::Deadline;
@@ -64,15 +66,17 @@ use slog::Logger;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use self::balancer::Review;
 use self::client::Accounts;
 pub use self::client::{Client, Reader};
 use self::connections::Connections;
 pub use self::connections::{Kill, Presence, Process, Work};
+pub use self::membership::{JoinRequest, Welcome};
 use self::meta::Contact;
 pub(crate) use self::peers::Question;
 pub use self::read::Scan;
-pub use self::status::NodeStatus;
 pub(crate) use self::status::{Leaderships, MemstoreUse};
+pub use self::status::{MemberStatus, MoveStatus, NodeStatus};
 use crate::catalog::Catalog;
 pub use crate::catalog::NodeInfo;
 use crate::{Code, Error, Result};
@@ -93,9 +97,10 @@ pub struct Cluster(Arc<Shared>);
 struct Shared {
     store: Store,
     logger: Logger,
-    meta_voters: Vec<NodeId>,
+    this_node: NodeInfo,
     catalog: watch::Sender<Arc<Catalog>>,
     contact: Contact,
+    review: Mutex<Option<Arc<Review>>>,
     accounts: Accounts,
     connections: Connections,
     last_confirmed_time: Mutex<Option<(Timestamp, Instant)>>,
@@ -107,23 +112,22 @@ struct Shared {
 
 impl Cluster {
     /// Opens this node's replica of the meta group and starts the background work, without
-    /// waiting for other nodes. `founders` has every node's peer address.
+    /// waiting for other nodes. Only a founder is given `founders`, each with its peer address.
     pub async fn start(
         store: Store,
-        founders: BTreeMap<NodeId, String>,
+        founders: Option<Members>,
         this_node: NodeInfo,
         logger: Logger,
     ) -> Result<Self, StorageError> {
         let catalog = watch::Sender::default();
-        let meta = meta::replica(founders.keys().copied(), catalog.clone());
-        let meta_voters = meta.voters.iter().map(|voter| voter.node()).collect();
-        store.open(meta).await?;
+        store.open(meta::replica(store.node(), founders.as_ref(), catalog.clone())).await?;
         let cluster = Self(Arc::new(Shared {
             store,
             logger,
-            meta_voters,
+            this_node,
             catalog,
             contact: Contact::new(),
+            review: Mutex::default(),
             accounts: Accounts::default(),
             connections: Connections::default(),
             last_confirmed_time: Mutex::default(),
@@ -132,10 +136,13 @@ impl Cluster {
             stopping: watch::Sender::default(),
         }));
         cluster.answer_peers();
-        cluster.spawn(cluster.clone().join(founders, this_node));
+        cluster.answer_strangers();
+        cluster.spawn(cluster.clone().join(founders));
         cluster.spawn(cluster.clone().keep_in_touch());
         cluster.spawn(cluster.clone().remember_time());
         cluster.spawn(cluster.clone().reconcile_replicas());
+        cluster.spawn(cluster.clone().balance());
+        cluster.spawn(cluster.clone().report_moves());
         cluster.spawn(cluster.clone().compact_when_owed());
         cluster.spawn(cluster.clone().run_jobs());
         cluster.spawn(cluster.clone().oversee_freezes());

@@ -148,11 +148,11 @@ impl Cluster {
     }
 }
 
-fn to_json(value: &impl Serialize) -> Vec<u8> {
+pub(super) fn to_json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("questions and answers have plain keys")
 }
 
-fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+pub(super) fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
     serde_json::from_slice(json).map_err(not_understood)
 }
 

@@ -1,5 +1,6 @@
 //! One command to one tablet, and what to do when a tablet and the catalog disagree.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::time::Duration;
 
@@ -33,8 +34,9 @@ impl Cluster {
         deadline: Deadline,
     ) -> Result<bytes::Bytes> {
         let is_dropped = |catalog: &Catalog| catalog.has_dropped(tablet.id);
+        let mut hosts = Cow::from(&tablet.hosts);
         while !is_dropped(&self.0.catalog.borrow()) {
-            let write = self.store().write(tablet.id, &tablet.hosts, command.clone(), deadline);
+            let write = self.store().write(tablet.id, &hosts, command.clone(), deadline);
             let dropped = async {
                 until(&self.0.catalog, |catalog| is_dropped(catalog)).await;
                 sleep(DROPPED_GRACE).await;
@@ -56,6 +58,7 @@ impl Cluster {
                 return Err(write_failure(format_args!("Tablet {}", tablet.id), error));
             }
             sleep(RETRY_PAUSE).await;
+            hosts = self.catalog().tablet(tablet.id).unwrap_or(tablet).hosts.clone().into();
         }
         Err(table_changed())
     }
@@ -105,7 +108,10 @@ pub(super) fn write_failure(group: impl Display, error: WriteError) -> Error {
         return Code::OUTCOME_UNKNOWN.error(format!("Timeout. {group}: {error}"));
     };
     let code = match refusal {
-        Refusal::NoLeader | Refusal::NoClock | Refusal::NoSuchTablet => Code::UNAVAILABLE,
+        Refusal::NoLeader | Refusal::NoClock | Refusal::NoSuchTablet | Refusal::Damaged => {
+            Code::UNAVAILABLE
+        }
+        Refusal::DiskFull(_) => Code::DISK_FULL,
         Refusal::Overloaded => Code::OVERLOADED,
         Refusal::TooLarge => Code::TOO_LARGE,
     };

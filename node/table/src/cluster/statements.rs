@@ -6,8 +6,8 @@
 
 use std::sync::Arc;
 
-use cluster_config::parameters::TTL_SWITCH;
-use cluster_config::{TenantId, placement};
+use cluster_config::TenantId;
+use cluster_config::parameters::{TTL_SWITCH, is_cluster_wide};
 
 use super::{Cluster, Deadline, Warning};
 use crate::catalog::{Accepted, Answer, Catalog, Change, Global, Scope, TableName};
@@ -64,8 +64,7 @@ impl Cluster {
     ) -> Result<Vec<Warning>> {
         let schema = Arc::new(schema);
         let change = |catalog: &Catalog| {
-            let is_up = |node| self.is_up(node);
-            let hosts = placement::place(schema.partitions(), &catalog.loads(), is_up);
+            let hosts = catalog.place(schema.partitions(), &self.conditions(catalog));
             Ok(Change::CreateTable { name: name.clone(), schema: schema.clone(), hosts })
         };
         Ok(self.define(name.tenant, change, deadline).await?.warnings)
@@ -109,7 +108,8 @@ impl Cluster {
             Ok(Change::SetParameters { tenants, values: values.clone() })
         };
         self.execute(change, deadline).await?;
-        if caller == TenantId::SYS && scope == Scope::Implicit {
+        let is_for_tenants = values.iter().any(|(name, _)| !is_cluster_wide(name));
+        if caller == TenantId::SYS && scope == Scope::Implicit && is_for_tenants {
             let hint = "This sets the parameter for sys alone, which holds no user tables: add \
                         TENANT = name or TENANT = all_user";
             return Ok(vec![Code::BAD_ARGUMENTS.error(hint)]);

@@ -51,7 +51,8 @@ impl Command {
             let message = format!("The statement sends more than {mib} MiB to one partition");
             return Err(Code::WRITE_TOO_LARGE.error(message));
         }
-        Ok(raftstore::Command { bytes: bytes.into(), slow, priority })
+        let adds_data = matches!(self, Self::Write(write) if write.adds_data());
+        Ok(raftstore::Command { bytes: bytes.into(), slow, adds_data, priority })
     }
 }
 

@@ -128,6 +128,11 @@ impl Write {
             && are_quick(self.exprs())
     }
 
+    /// Whether a full disk must refuse it.
+    pub(super) fn adds_data(&self) -> bool {
+        !self.operations.iter().all(|operation| matches!(operation, Operation::Delete { .. }))
+    }
+
     pub(super) fn exprs(&self) -> impl Iterator<Item = &Expr> {
         self.operations.iter().flat_map(|operation| {
             let assigned = operation.assignments().iter().map(|assignment| &assignment.value);

@@ -49,6 +49,7 @@ enum Content {
     OfAllTenants(Topic),
     Tenants,
     Servers,
+    Moves,
     Memstores,
 }
 
@@ -68,6 +69,7 @@ pub struct Pages(RowPages);
 static VIEWS: LazyLock<Vec<View>> = LazyLock::new(|| {
     let view = |name, columns, content| View { name, columns, content };
     let mut views = vec![
+        view("DBA_EBB_MOVES", nodes::MOVE_COLUMNS, Content::Moves),
         view("DBA_OB_SERVERS", nodes::SERVER_COLUMNS, Content::Servers),
         view("DBA_OB_TENANTS", tenants::TENANT_COLUMNS, Content::Tenants),
         view("GV$OB_MEMSTORE", nodes::MEMSTORE_COLUMNS, Content::Memstores),
@@ -113,6 +115,7 @@ impl View {
         cluster.catalog().tenant(caller)?;
         Ok(Pages(match self.content {
             Content::Servers => one_page(nodes::servers(cluster, caller, deadline).await),
+            Content::Moves => one_page(nodes::moves(cluster, caller, deadline).await),
             Content::Memstores => one_page(nodes::memstores(cluster, caller, deadline).await),
             Content::Tenants => {
                 one_page(tenants::tenants(&*cluster.fresh_catalog(deadline).await?, caller))

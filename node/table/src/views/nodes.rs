@@ -7,7 +7,10 @@ use serde::de::DeserializeOwned;
 
 use super::tenants::seen_by;
 use super::{Columns, NODE_WAIT, NUMBER, Row, TEXT, number};
-use crate::cluster::{Cluster, Deadline, Leaderships, MemstoreUse, NodeStatus, Question};
+use crate::catalog::{Member, NodeState};
+use crate::cluster::{
+    Cluster, Deadline, Leaderships, MemstoreUse, MoveStatus, NodeStatus, Question,
+};
 use crate::value::Value;
 
 pub const SERVER_COLUMNS: Columns = &[
@@ -20,6 +23,15 @@ pub const SERVER_COLUMNS: Columns = &[
     ("WITH_ROOTSERVER", TEXT),
     ("REPLICAS", NUMBER),
     ("LEADERS", NUMBER),
+    ("DISK", TEXT),
+];
+
+pub const MOVE_COLUMNS: Columns = &[
+    ("TABLET_ID", NUMBER),
+    ("TABLE_NAME", TEXT),
+    ("FROM_SERVERS", TEXT),
+    ("TO_SERVERS", TEXT),
+    ("STAGE", TEXT),
 ];
 
 pub const MEMSTORE_COLUMNS: Columns = &[
@@ -37,8 +49,15 @@ pub async fn servers(cluster: &Cluster, caller: TenantId, deadline: Deadline) ->
     let statuses = answers::<NodeStatus>(cluster, Question::Status, deadline).await;
     let meta_leader = cluster.meta_leader();
     let mut rows = Vec::new();
-    for (node, info) in cluster.catalog().nodes() {
+    for (node, Member { info, state, .. }) in cluster.catalog().members() {
         let status = statuses.get(&node);
+        let state = match state {
+            NodeState::Active if status.is_some() => "ACTIVE",
+            NodeState::Active => "INACTIVE",
+            NodeState::Joining => "JOINING",
+            NodeState::Offline => "OFFLINE",
+            NodeState::Deleting => "DELETING",
+        };
         // These count every tenant's tablets.
         let load = status.filter(|_| caller == TenantId::SYS);
         let [host, port] = host_and_port(&info.peer_address);
@@ -48,14 +67,33 @@ pub async fn servers(cluster: &Cluster, caller: TenantId, deadline: Deadline) ->
             host,
             port,
             sql_port,
-            Value::Null,
-            if status.is_some() { "ACTIVE" } else { "INACTIVE" }.into(),
+            info.zone.as_deref().into(),
+            state.into(),
             if status.is_some() && meta_leader == Some(node) { "YES" } else { "NO" }.into(),
             load.map(|load| number(load.replicas)).into(),
             load.map(|load| number(load.leaders)).into(),
+            status.map(|status| if status.disk_is_low { "LOW" } else { "NORMAL" }).into(),
         ]);
     }
     rows
+}
+
+/// The moves under way. `sys` sees every tenant's, and the meta group's.
+pub async fn moves(cluster: &Cluster, caller: TenantId, deadline: Deadline) -> Vec<Row> {
+    let statuses = answers::<NodeStatus>(cluster, Question::Status, deadline).await;
+    let moves = statuses.into_values().flat_map(|status| status.moves);
+    let stages: BTreeMap<_, _> = moves.filter_map(|it| Some((it.tablet, it.stage?))).collect();
+    let catalog = cluster.catalog();
+    let is_seen = |it: &MoveStatus| {
+        caller == TenantId::SYS || catalog.table_of(it.tablet).is_some_and(|it| it.tenant == caller)
+    };
+    let list =
+        |nodes: Vec<NodeId>| Vec::from_iter(nodes.iter().map(NodeId::to_string)).join(",").into();
+    let row = |MoveStatus { tablet, table, from, to, .. }| {
+        let stage = stages.get(&tablet).map_or("waiting", String::as_str);
+        vec![number(tablet.0), table.into(), list(from), list(to), stage.into()]
+    };
+    cluster.status().moves.into_iter().filter(is_seen).map(row).collect()
 }
 
 /// A row for each tenant on each node that answers.

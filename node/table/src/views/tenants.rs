@@ -24,6 +24,7 @@ pub const LOCATION_COLUMNS: Columns = &[
     ("SVR_IP", TEXT),
     ("SVR_PORT", NUMBER),
     ("ROLE", TEXT),
+    ("ZONE", TEXT),
 ];
 
 /// `sys` sees every tenant, and any other only itself.
@@ -66,6 +67,7 @@ pub fn locations(
                     host,
                     port,
                     if leads { "LEADER" } else { "FOLLOWER" }.into(),
+                    info.zone.as_deref().into(),
                 ]);
             }
         }

@@ -88,6 +88,8 @@ impl Nodes {
             worker_threads: 1,
             block_cache_bytes: 1 << 20,
             log_limit_bytes: 16 << 20,
+            disk_reserve_bytes: 0,
+            snapshot_bytes_per_second: 0,
             max_clock_offset: Duration::from_millis(500),
         };
         let network = Arc::new(CuttableNetwork { from: node, isolated: self.isolated.subscribe() });
@@ -100,9 +102,9 @@ impl Nodes {
         })
         .await;
         let (peer_address, sql_address) = (peers[&node].clone(), format!("127.0.0.1:{id}"));
-        let info = NodeInfo { peer_address, sql_address };
+        let info = NodeInfo { peer_address, sql_address, ..NodeInfo::default() };
         let store = store.unwrap();
-        let cluster = Cluster::start(store.clone(), peers, info, logger).await.unwrap();
+        let cluster = Cluster::start(store.clone(), Some(peers), info, logger).await.unwrap();
         self.stores.insert(node, store);
         self.running.insert(node, cluster);
     }
