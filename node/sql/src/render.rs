@@ -1,50 +1,88 @@
-//! A table's definition as SQL that [`parse`](crate::parse) reads back as the same table.
+//! Definitions as SQL that [`parse`](crate::parse) reads back as the same. The layout is MySQL's,
+//! since ORMs take it apart line by line.
 
-use table::schema::{Column, ColumnDefault, PartitionMethod, Schema};
-use table::value::{Collation, Fsp};
+use table::schema::{Column, ColumnDefault, Index, PartitionMethod, Readiness, Schema};
+use table::value::{Collation, ColumnType, Fsp, Value};
 use ttl::Zone;
 
 /// A TIMESTAMP default is written in `zone`, and means the same only when read in it.
-pub fn create_table(name: &str, schema: &Schema, zone: &Zone) -> String {
-    let names = |positions: &[usize]| {
+pub fn create_table(name: &str, schema: &Schema, next_id: Option<u64>, zone: &Zone) -> String {
+    let names = |positions: &[usize], separator| {
         let names = positions.iter().map(|&position| quote_name(&schema.columns[position].name));
-        names.collect::<Vec<_>>().join(", ")
+        names.collect::<Vec<_>>().join(separator)
     };
-    let mut elements: Vec<_> = schema.columns.iter().map(|c| column(c, zone)).collect();
+    let mut elements: Vec<_> =
+        schema.columns.iter().map(|it| column(it, schema.collation, zone)).collect();
     if !schema.primary_key.is_empty() {
-        elements.push(format!("PRIMARY KEY ({})", names(&schema.primary_key)));
+        elements.push(format!("PRIMARY KEY ({})", names(&schema.primary_key, ",")));
     }
+    elements.extend(schema.ready_indexes().map(|it| index(it, schema)));
+    let checks = schema.checks.iter().filter(|check| check.state == Readiness::Ready);
+    elements.extend(
+        checks.map(|it| format!("CONSTRAINT {} CHECK ({})", quote_name(&it.name), it.text)),
+    );
+
+    let options = words([
+        next_id.filter(|&id| id > 1).map(|id| format!("AUTO_INCREMENT = {id}")),
+        Some("DEFAULT CHARSET = utf8mb4".to_owned()),
+        (schema.collation != Collation::default())
+            .then(|| format!("COLLATE = {}", schema.collation.name())),
+        comment("COMMENT =", &schema.comment),
+        schema.ttl_clause(),
+    ]);
     let (name, elements) = (quote_name(name), elements.join(",\n  "));
-    let mut sql = format!("CREATE TABLE {name} (\n  {elements}\n) DEFAULT CHARSET = utf8mb4");
-    if let Some(ttl) = schema.ttl_clause() {
-        sql += &format!(" {ttl}");
-    }
+    let mut sql = format!("CREATE TABLE {name} (\n  {elements}\n) {options}");
     if let Some(partitioning) = &schema.partitioning {
         let method = match partitioning.method {
             PartitionMethod::Key => "KEY",
             PartitionMethod::Hash => "HASH",
         };
-        let (columns, count) = (names(&partitioning.columns), partitioning.count);
+        let (columns, count) = (names(&partitioning.columns, ", "), partitioning.count);
         sql += &format!("\nPARTITION BY {method} ({columns}) PARTITIONS {count}");
     }
     sql
 }
 
-fn column(column: &Column, zone: &Zone) -> String {
-    let column_type = column.column_type;
-    let collation = column_type.collation().filter(|&it| it != Collation::default());
-    let default = column.default.as_ref().map(|default| match default {
-        ColumnDefault::Now(fsp) => current_timestamp(*fsp),
-        ColumnDefault::Value(value) => value.to_sql(zone),
-    });
-    let parts = [
+fn column(column: &Column, table_collation: Collation, zone: &Zone) -> String {
+    let collation = column.column_type.collation().filter(|&it| it != table_collation);
+    let nullability = match column.column_type {
+        _ if !column.nullable => Some("NOT NULL"),
+        // To MySQL 5.7, a TIMESTAMP that says neither is NOT NULL.
+        ColumnType::Timestamp(_) => Some("NULL"),
+        _ => None,
+    };
+    let default = match &column.default {
+        Some(ColumnDefault::Now(fsp)) => Some(current_timestamp(*fsp)),
+        Some(ColumnDefault::Value(Value::UInt(bits)))
+            if matches!(column.column_type, ColumnType::Bit(_)) =>
+        {
+            Some(format!("b'{bits:b}'"))
+        }
+        Some(ColumnDefault::Value(value)) => Some(literal(value, zone)),
+        None => column.nullable.then(|| "NULL".to_owned()),
+    };
+    words([
         Some(format!("{} {}", quote_name(&column.name), column.type_sql())),
         collation.map(|collation| format!("COLLATE {}", collation.name())),
-        Some(if column.nullable { "NULL" } else { "NOT NULL" }.to_owned()),
+        nullability.map(str::to_owned),
         default.map(|default| format!("DEFAULT {default}")),
         on_update(column),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+        column.auto_increment.then(|| "AUTO_INCREMENT".to_owned()),
+        comment("COMMENT", &column.comment),
+    ])
+}
+
+fn index(index: &Index, schema: &Schema) -> String {
+    let parts = index.parts.iter().map(|part| {
+        let prefix = part.prefix.map(|length| format!("({length})")).unwrap_or_default();
+        let direction = if part.descending { " DESC" } else { "" };
+        format!("{}{prefix}{direction}", quote_name(&schema.columns[part.column].name))
+    });
+    words([
+        index.unique.then(|| "UNIQUE".to_owned()),
+        Some(format!("KEY {} ({})", quote_name(&index.name), Vec::from_iter(parts).join(","))),
+        comment("COMMENT", &index.comment),
+    ])
 }
 
 pub fn on_update(column: &Column) -> Option<String> {
@@ -56,6 +94,28 @@ pub fn current_timestamp(fsp: Fsp) -> String {
     if fsp == 0 { "CURRENT_TIMESTAMP".to_owned() } else { format!("CURRENT_TIMESTAMP({fsp})") }
 }
 
-fn quote_name(name: &str) -> String {
+fn words(words: impl IntoIterator<Item = Option<String>>) -> String {
+    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn comment(keyword: &str, text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| format!("{keyword} {}", quote_text(text)))
+}
+
+/// As in MySQL, a number is quoted too.
+fn literal(value: &Value, zone: &Zone) -> String {
+    match value.to_text(zone) {
+        Some(text) if !matches!(value, Value::Bytes(_)) => quote_text(&text),
+        _ => value.to_sql(zone),
+    }
+}
+
+fn quote_text(text: &str) -> String {
+    let escapes = [("\\", "\\\\"), ("'", "''"), ("\0", "\\0"), ("\n", "\\n"), ("\r", "\\r")];
+    let escaped = escapes.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
+    format!("'{escaped}'")
+}
+
+pub fn quote_name(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }

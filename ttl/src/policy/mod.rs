@@ -38,6 +38,9 @@ pub struct Policy {
     pub enabled: bool,
     /// `TTL_HIDE`: whether SQL treats expired rows as absent.
     pub hide: bool,
+    /// What a column reads as in the rows that were stored before it was added, unless NULL.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub backfills: Vec<(ColumnId, i64)>,
 }
 
 /// `column + INTERVAL amount unit`.
@@ -76,7 +79,7 @@ pub enum Unit {
 
 impl Policy {
     pub fn new(rules: Vec<Rule>, zone: Zone) -> Self {
-        Self { rules, max_versions: None, zone, enabled: true, hide: false }
+        Self { rules, max_versions: None, zone, enabled: true, hide: false, backfills: Vec::new() }
     }
 
     /// The policy of an HBase table whose `T` column is `time`.

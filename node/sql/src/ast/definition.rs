@@ -1,6 +1,7 @@
 //! The statements that create, alter and drop.
 
 use table::schema::{Alteration, TableDefinition};
+use table::value::Collation;
 
 use super::TableName;
 
@@ -15,9 +16,22 @@ pub struct Definition {
 pub enum Ddl {
     CreateTenant(String),
     DropTenant(String),
-    CreateDatabase(String),
+    CreateDatabase(String, Collation),
+    /// Without a name, the current one.
+    AlterDatabase(Option<String>, Collation),
     DropDatabase(String),
     CreateTable(TableName, Box<TableDefinition>),
-    AlterTable(TableName, Alteration),
+    CreateTableLike {
+        name: TableName,
+        model: TableName,
+    },
+    /// Also `CREATE INDEX` and `DROP INDEX`.
+    AlterTable {
+        name: TableName,
+        actions: Vec<Alteration>,
+        new_name: Option<TableName>,
+    },
+    RenameTables(Vec<(TableName, TableName)>),
+    TruncateTable(TableName),
     DropTables(Vec<TableName>),
 }

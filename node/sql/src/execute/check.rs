@@ -21,7 +21,8 @@ impl Executor<'_> {
             };
             let label = format!("{}.{}", compiled.database_of(name)?, table.name);
             let row = |kind, text: &str| [&label, "check", kind, text].map(Value::from).into();
-            let findings = cluster.check_table(&table, patience).await;
+            let mut findings = cluster.check_table(&table, patience).await;
+            findings.extend(cluster.check_indexes(&table, patience).await);
             rows.extend(findings.iter().map(|finding| row("error", finding)));
             rows.extend(findings.is_empty().then(|| row("status", "OK")));
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use table::catalog::TableName;
 use table::cluster::Deadline;
+use table::expr::Context;
 use table::schema::{Alteration, Schema, TableDefinition};
 use table::value::ColumnType;
 use table::{Code, Result};
@@ -18,6 +19,8 @@ use crate::wire::rows::Heading;
 
 /// How long a statement that visits every tablet may take, once the meta group has answered.
 pub const JOB_ALLOWANCE: Duration = Duration::from_secs(120);
+/// And how much longer, if it has to go through their rows.
+const BUILD_ALLOWANCE: Duration = Duration::from_secs(24 * 3600);
 const DRY_RUN_ALLOWANCE: Duration = Duration::from_secs(3600);
 
 impl Executor<'_> {
@@ -29,31 +32,54 @@ impl Executor<'_> {
         self.session.transaction.commit();
         let (cluster, tenant) = (&self.server.cluster, self.session.tenant);
         let deadline = self.long_deadline(JOB_ALLOWANCE).await?;
+        let none = |result: Result<()>| result.map(|()| 0);
         let (result, excusable) = match &definition.action {
-            Ddl::CreateTenant(name) => (
-                cluster.create_tenant(tenant, name, deadline).await.map(|()| 0),
-                Code::TENANT_EXISTS,
-            ),
-            Ddl::DropTenant(name) => (
-                cluster.drop_tenant(tenant, name, deadline).await.map(|()| 0),
-                Code::UNKNOWN_TENANT,
-            ),
-            Ddl::CreateDatabase(name) => {
-                let created = cluster.create_database(tenant, name, deadline).await;
+            Ddl::CreateTenant(name) => {
+                (none(cluster.create_tenant(tenant, name, deadline).await), Code::TENANT_EXISTS)
+            }
+            Ddl::DropTenant(name) => {
+                (none(cluster.drop_tenant(tenant, name, deadline).await), Code::UNKNOWN_TENANT)
+            }
+            Ddl::CreateDatabase(name, collation) => {
+                let created = cluster.create_database(tenant, name, *collation, deadline).await;
                 (created.map(|()| 1), Code::DATABASE_EXISTS)
+            }
+            Ddl::AlterDatabase(name, collation) => {
+                let name = compiled.database_or(name.as_deref())?;
+                let altered = cluster.alter_database(tenant, name, *collation, deadline).await;
+                (altered.map(|()| 1), Code::UNKNOWN_DATABASE)
             }
             Ddl::DropDatabase(name) => {
                 (self.drop_database(name, deadline).await, Code::NO_DATABASE_TO_DROP)
             }
             Ddl::CreateTable(name, table) => {
                 let name = self.qualify(name, compiled)?;
-                (self.create_table(name, table, deadline).await.map(|()| 0), Code::TABLE_EXISTS)
+                let schema = self.new_schema(&name, table)?;
+                (none(self.create_table(name, schema, deadline).await), Code::TABLE_EXISTS)
             }
-            Ddl::AlterTable(name, alteration) => {
+            Ddl::CreateTableLike { name, model } => {
+                let schema = self.existing(&self.qualify(model, compiled)?)?.for_empty_table();
                 let name = self.qualify(name, compiled)?;
-                let warnings = cluster.alter_table(name, alteration.clone(), deadline).await?;
-                self.session.report(Level::Warning, warnings);
-                return Ok(Answer::affecting(0));
+                (none(self.create_table(name, schema, deadline).await), Code::TABLE_EXISTS)
+            }
+            Ddl::AlterTable { name, actions, new_name } => {
+                let name = self.qualify(name, compiled)?;
+                let new_name =
+                    new_name.as_ref().map(|it| self.qualify(it, compiled)).transpose()?;
+                (
+                    none(self.alter_table(name, actions, new_name, deadline).await),
+                    Code::UNKNOWN_TABLE,
+                )
+            }
+            Ddl::RenameTables(renames) => {
+                let qualify = |name| self.qualify(name, compiled);
+                let renames = renames.iter().map(|(from, to)| Ok((qualify(from)?, qualify(to)?)));
+                let renames = renames.collect::<Result<_>>()?;
+                (none(cluster.rename_tables(renames, deadline).await), Code::UNKNOWN_TABLE)
+            }
+            Ddl::TruncateTable(name) => {
+                let name = self.qualify(name, compiled)?;
+                (none(cluster.truncate_table(name, deadline).await), Code::UNKNOWN_TABLE)
             }
             Ddl::DropTables(names) => {
                 let names = names.iter().map(|name| self.qualify(name, compiled));
@@ -92,18 +118,52 @@ impl Executor<'_> {
         Ok(tables)
     }
 
+    fn existing(&self, name: &TableName) -> Result<Arc<Schema>> {
+        let catalog = self.server.cluster.catalog();
+        Ok(catalog.table(name.tenant, &name.database, &name.table)?.schema.clone())
+    }
+
+    fn new_schema(&self, name: &TableName, table: &TableDefinition) -> Result<Schema> {
+        let catalog = self.server.cluster.catalog();
+        let tenant = catalog.tenant(name.tenant)?;
+        let lent = tenant.database(&name.database).map(|database| database.collation);
+        let table = TableDefinition { collation: table.collation.or(lent), ..table.clone() };
+        Schema::new(table, &self.session.variables.time_zone, &tenant.globals.time_zone)
+    }
+
     async fn create_table(
         &mut self,
         name: TableName,
-        definition: &TableDefinition,
+        schema: Schema,
         deadline: Deadline,
     ) -> Result<()> {
-        let (cluster, session_zone) = (&self.server.cluster, &self.session.variables.time_zone);
-        let tenant_zone = cluster.catalog().tenant(name.tenant)?.globals.time_zone.clone();
-        let schema = Schema::new(definition.clone(), session_zone, &tenant_zone)?;
-        let warnings = cluster.create_table(name, schema, deadline).await?;
+        let warnings = self.server.cluster.create_table(name, schema, deadline).await?;
         self.session.report(Level::Warning, warnings);
         Ok(())
+    }
+
+    async fn alter_table(
+        &mut self,
+        name: TableName,
+        actions: &[Alteration],
+        new_name: Option<TableName>,
+        mut deadline: Deadline,
+    ) -> Result<()> {
+        let cluster = &self.server.cluster;
+        self.existing(&name)?;
+        let rename = Vec::from_iter(new_name.map(|new_name| (name.clone(), new_name)));
+        if !actions.is_empty() {
+            // The rename is a change of its own, so what would refuse it must show first.
+            cluster.check_renames(&rename)?;
+            let alteration = Alteration::Several(actions.to_vec());
+            if alteration.may_read_rows() {
+                deadline += BUILD_ALLOWANCE;
+            }
+            let context = Context::new(self.session.variables.time_zone.clone(), cluster.now()?);
+            let warnings = cluster.alter_table(name, alteration, &context, deadline).await?;
+            self.session.report(Level::Warning, warnings);
+        }
+        cluster.rename_tables(rename, deadline).await
     }
 
     async fn drop_tables(

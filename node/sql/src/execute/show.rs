@@ -142,8 +142,12 @@ impl Executor<'_> {
         let Contents::Table(table) = self.look_up_fresh(name, compiled).await? else {
             return Err(unsupported("SHOW CREATE TABLE for a system view: use DESCRIBE"));
         };
-        let sql =
-            render::create_table(&table.name, &table.schema, &self.session.variables.time_zone);
+        let sql = render::create_table(
+            &table.name,
+            &table.schema,
+            self.server.cluster.next_auto_increment(&table),
+            &self.session.variables.time_zone,
+        );
         Ok(Listed::new(&["Table", "Create Table"], [vec![table.name.as_str().into(), sql.into()]]))
     }
 

@@ -4,41 +4,103 @@ use table::Result;
 use table::schema::{
     EpochUnit, PartitionDefinition, PartitionMethod, TableDefinition, TtlOptions, TtlRule,
 };
+use table::value::Collation;
 
 use super::column_type::TextOptions;
 use super::cursor::Cursor;
 use super::lexer::Token;
 use crate::error::unsupported;
 
-/// Options that choose how MySQL stores a table, which no statement can observe.
-const INERT_OPTIONS: &[&str] = &["ENGINE", "ROW_FORMAT", "COMMENT"];
+/// Options that tune how MySQL, MariaDB or OceanBase stores a table, and change no result.
+#[rustfmt::skip]
+const INERT_OPTIONS: &[&str] = &[
+    "AUTO_INCREMENT_CACHE_SIZE", "AUTO_INCREMENT_MODE", "AUTOEXTEND_SIZE", "AVG_ROW_LENGTH",
+    "BLOCK_SIZE", "CHECKSUM", "COMPRESSION", "DELAY_KEY_WRITE", "ENABLE_MACRO_BLOCK_BLOOM_FILTER",
+    "KEY_BLOCK_SIZE", "LOB_INROW_THRESHOLD", "MAX_ROWS", "MIN_ROWS", "ORGANIZATION", "PACK_KEYS",
+    "PAGE_CHECKSUM", "PAGE_COMPRESSED", "PAGE_COMPRESSION_LEVEL", "PCTFREE", "REPLICA_NUM",
+    "ROW_FORMAT", "STATS_AUTO_RECALC", "STATS_PERSISTENT", "STATS_SAMPLE_PAGES", "TABLE_CHECKSUM",
+    "TABLE_MODE", "TABLEGROUP", "TABLESPACE", "TABLET_SIZE", "TRANSACTIONAL", "USE_BLOOM_FILTER",
+];
+
+/// Engines whose tables do not hold the rows that are written to them.
+const MISSING_ENGINES: &[&str] =
+    &["BLACKHOLE", "CONNECT", "FEDERATED", "MERGE", "MRG_MYISAM", "SEQUENCE", "SPIDER"];
+
+/// Those that CREATE TABLE and ALTER TABLE share.
+#[derive(Default)]
+pub struct TableOptions {
+    pub ttl: TtlOptions,
+    pub text: TextOptions,
+    pub comment: Option<String>,
+    pub first_id: Option<u64>,
+}
 
 impl Cursor<'_> {
-    /// Fills in `definition`, and returns the table's collation.
-    pub fn table_options(&mut self, definition: &mut TableDefinition) -> Result<TextOptions> {
-        let mut collation = TextOptions::default();
+    pub fn table_options(&mut self, table: &mut TableDefinition) -> Result<()> {
+        let mut options = TableOptions::default();
         loop {
             if self.eat("PARTITION BY") {
-                self.once(&mut definition.partitioning, Self::partitioning)?;
-            } else if let Some(named) = self.text_option()? {
-                collation.add(named);
-            } else if self.eat_any(INERT_OPTIONS) {
-                self.eat("=");
-                self.word()?;
-            } else if !self.ttl_option(&mut definition.ttl)? {
-                return match self.token {
-                    Token::Word(word) if self.peek() == Token::Symbol("=") => {
-                        Err(unsupported(format!("the table option {word}")))
-                    }
-                    _ => Ok(collation),
-                };
+                self.once(&mut table.partitioning, Self::partitioning)?;
+            } else if !self.table_option(&mut options)? {
+                break;
             }
             self.eat(",");
         }
+        table.collation = default_collation(&options.text)?;
+        table.comment = options.comment.unwrap_or_default();
+        table.first_id = options.first_id.unwrap_or(0);
+        table.ttl = options.ttl;
+        Ok(())
     }
 
     /// Returns whether one was here.
-    pub fn ttl_option(&mut self, options: &mut TtlOptions) -> Result<bool> {
+    pub fn table_option(&mut self, options: &mut TableOptions) -> Result<bool> {
+        // MariaDB quotes the options that an engine defines.
+        let is_inert = |name: &str| INERT_OPTIONS.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let is_quoted = matches!(&self.token, Token::Name(name) if is_inert(name));
+        if is_quoted || matches!(self.token, Token::Word(word) if is_inert(word)) {
+            self.advance();
+            self.option_value()?;
+        } else if self.eat("ENGINE") {
+            let engine = self.option_value()?.to_ascii_uppercase();
+            if MISSING_ENGINES.contains(&&*engine) {
+                return Err(unsupported(format!("the engine {engine}")));
+            }
+        } else if self.eat("COMMENT") {
+            self.once(&mut options.comment, Self::string)?;
+        } else if self.eat("AUTO_INCREMENT") {
+            self.once(&mut options.first_id, Self::unsigned)?;
+        } else if let Some(option) = self.text_option()? {
+            options.text.add(option);
+        } else if !self.ttl_option(&mut options.ttl)? && !self.encryption_option()? {
+            return match self.token {
+                Token::Word(word) if self.peek() == Token::Symbol("=") => {
+                    Err(unsupported(format!("the table option {word}")))
+                }
+                _ => Ok(false),
+            };
+        }
+        Ok(true)
+    }
+
+    /// Returns whether one was here. MySQL's dumps say that they are not encrypted.
+    pub fn encryption_option(&mut self) -> Result<bool> {
+        if !self.eat_any(&["ENCRYPTION", "DEFAULT ENCRYPTION"]) {
+            return Ok(false);
+        }
+        match self.option_value()?.eq_ignore_ascii_case("N") {
+            true => Ok(true),
+            false => Err(unsupported("encryption")),
+        }
+    }
+
+    fn option_value(&mut self) -> Result<String> {
+        self.eat("=");
+        self.word()
+    }
+
+    /// Returns whether one was here.
+    fn ttl_option(&mut self, options: &mut TtlOptions) -> Result<bool> {
         if self.eat("TTL") {
             self.once(&mut options.rules, Self::ttl_rules)?;
         } else if self.eat("TTL_TIME_ZONE") {
@@ -126,12 +188,35 @@ impl Cursor<'_> {
             return Err(unsupported("partitioning by an expression"));
         }
         self.expect(")")?;
-        let count = self.clause("PARTITIONS", Self::unsigned)?.unwrap_or(1);
-        if self.is("(") {
-            return Err(unsupported("naming partitions"));
+        let count = self.clause("PARTITIONS", Self::unsigned)?;
+        let listed = self.is("(").then(|| self.parenthesized(Self::partition_list)).transpose()?;
+        if count.zip(listed).is_some_and(|(count, listed)| count != listed) {
+            return Err(
+                self.syntax_error("the list of partitions is not as long as PARTITIONS says")
+            );
         }
-        Ok(PartitionDefinition { method, columns, count })
+        Ok(PartitionDefinition { method, columns, count: count.or(listed).unwrap_or(1) })
     }
+
+    /// OceanBase lists the partitions, under the names that they have anyway. Returns how many.
+    fn partition_list(&mut self) -> Result<u64> {
+        let mut count = 0;
+        while count == 0 || self.eat(",") {
+            self.expect("PARTITION")?;
+            if !self.name()?.eq_ignore_ascii_case(&format!("p{count}")) {
+                return Err(unsupported("naming partitions other than p0, p1 and so on"));
+            }
+            self.clause("ENGINE", Self::option_value)?;
+            count += 1;
+        }
+        Ok(count)
+    }
+}
+
+/// The collation that a table or a database lends, if its options name one.
+pub fn default_collation(options: &TextOptions) -> Result<Option<Collation>> {
+    let text_only = || unsupported("the character set binary as a default: give it to the columns");
+    options.collation().map(|collation| collation.ok_or_else(text_only)).transpose()
 }
 
 /// Reads the value of something that is on or off.

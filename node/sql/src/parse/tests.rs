@@ -110,6 +110,10 @@ fn a_rendered_table_parses_back_to_the_same_table() {
     let zone = Zone::parse("Asia/Shanghai").unwrap();
     for sql in [
         "create table t (a int)",
+        r"create table t (id serial comment 'a\nb''c', s text collate utf8mb4_general_ci, n int,
+          p decimal(4,1) default 1.5, e enum('a', 'b''') default 'a', b bit(3) default 5,
+          unique u (n desc, s(3)) comment '\\', check (n <> 3 and s like '%`'))
+          collate utf8mb4_bin comment 'x'",
         r"create table t (`a``b` tinyint unsigned default 3, `select` char(9) default '\\''\n\\%',
           c varbinary(3) not null default x'ff0027', d varchar(5) collate utf8mb4_bin,
           e timestamp(3) default now(3) on update now(3), f timestamp default '2030-01-01',
@@ -121,7 +125,7 @@ fn a_rendered_table_parses_back_to_the_same_table() {
           kv_attributes '{"Hbase": {"TimeToLive": 9, "MaxVersions": 2}}'"#,
     ] {
         let original = schema(sql, &zone);
-        let rendered = render::create_table("t`$f", &original, &zone);
+        let rendered = render::create_table("t`$f", &original, None, &zone);
         assert_eq!(schema(&rendered, &zone), original, "{rendered}");
     }
 }

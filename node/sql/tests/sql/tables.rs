@@ -1,3 +1,3 @@
 //! Tables and their TTL.
 
-stories!(definitions, ttl);
+stories!(alterations, constraints, definitions, dumped_tables, indexes, ttl);

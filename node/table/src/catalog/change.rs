@@ -1,6 +1,7 @@
 //! Everything that can happen to the catalog, and the draft in which it happens.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use cluster_config::parameters::{ParameterError, is_cluster_wide};
@@ -9,8 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::history::RecordId;
 use super::records::Key;
-use super::{Catalog, Global, Goal, Job, NodeChange, Reach, Scope, TableName, Tenant};
-use crate::schema::Schema;
+use super::{Catalog, Global, Goal, Job, NodeChange, Reach, Reservation, Scope, TableName, Tenant};
+use crate::schema::{Schema, is_default};
+use crate::value::Collation;
 use crate::{Code, Error, Result};
 
 /// An entry of the meta group's log. What depends on the proposer, such as zone data or which
@@ -38,6 +40,13 @@ pub enum Change {
     CreateDatabase {
         tenant: TenantId,
         name: String,
+        #[serde(default, skip_serializing_if = "is_default")]
+        collation: Collation,
+    },
+    AlterDatabase {
+        tenant: TenantId,
+        name: String,
+        collation: Collation,
     },
     DropDatabase {
         tenant: TenantId,
@@ -57,9 +66,30 @@ pub enum Change {
     DropTable {
         name: TableName,
     },
+    TruncateTable {
+        name: TableName,
+    },
+    RenameTables {
+        renames: Vec<(TableName, TableName)>,
+    },
     FinishJob {
         table: TableId,
         job: Job,
+    },
+    /// Ends the job of installing `version`, which a stored row has refused.
+    AbandonBuild {
+        table: TableId,
+        version: u64,
+        reason: Error,
+    },
+    /// Ends [`Job::Replace`].
+    ReplaceTable {
+        table: TableId,
+        hosts: Vec<Vec<NodeId>>,
+    },
+    ReserveIds {
+        table: TableId,
+        reservation: Reservation,
     },
 
     SetParameters {
@@ -111,6 +141,9 @@ pub struct Accepted {
     pub warnings: Vec<Error>,
     /// The tables whose jobs must finish before the statement is done.
     pub jobs: Vec<TableId>,
+    /// Those that were reserved.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ids: Range<u64>,
 }
 
 /// The next catalog in the making. A refusal drops it, so no rule has to undo anything.
@@ -156,14 +189,28 @@ impl Draft {
 
             Change::CreateTenant { caller, name } => self.create_tenant(caller, name)?,
             Change::DropTenant { caller, name } => self.drop_tenant(caller, &name)?,
-            Change::CreateDatabase { tenant, name } => self.create_database(tenant, name)?,
+            Change::CreateDatabase { tenant, name, collation } => {
+                self.create_database(tenant, name, collation)?;
+            }
+            Change::AlterDatabase { tenant, name, collation } => {
+                self.alter_database(tenant, &name, collation)?;
+            }
             Change::DropDatabase { tenant, name } => self.drop_database(tenant, &name)?,
             Change::CreateTable { name, schema, hosts } => {
                 self.create_table(name, schema, hosts)?
             }
             Change::AlterTable { table, schema } => self.alter_table(table, schema)?,
             Change::DropTable { name } => self.drop_table(&name)?,
+            Change::TruncateTable { name } => self.truncate_table(&name)?,
+            Change::RenameTables { renames } => {
+                renames.iter().try_for_each(|(from, to)| self.rename_table(from, to))?;
+            }
             Change::FinishJob { table, job } => self.finish_job(table, job),
+            Change::AbandonBuild { table, version, reason } => {
+                self.abandon_build(table, version, reason);
+            }
+            Change::ReplaceTable { table, hosts } => self.replace_table(table, hosts),
+            Change::ReserveIds { table, reservation } => self.reserve_ids(table, reservation)?,
 
             Change::SetParameters { tenants, values } => {
                 for tenant in tenants {

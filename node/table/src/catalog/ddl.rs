@@ -1,4 +1,4 @@
-//! The rules for creating, altering and dropping.
+//! The rules for creating and dropping.
 //!
 //! A change that meets a name in mid-job is refused as [`Code::NAME_BUSY`], and its proposer tries
 //! again when the job is done. That way `IF EXISTS` and `IF NOT EXISTS` never return while their
@@ -17,6 +17,7 @@ use super::records::Key;
 use super::tenant::{SYS_HOLDS_NO_TABLES, only_sys_can};
 use super::{Database, Freezes, Globals, Job, Table, TableName, TableState, Tablet, Tenant};
 use crate::schema::Schema;
+use crate::value::Collation;
 use crate::{Code, Error, Result};
 
 impl Draft {
@@ -29,7 +30,7 @@ impl Draft {
         self.add_tenant(id, name);
         self.catalog.tasks.insert(id, Tasks::default());
         self.touched.insert(Key::Tasks(id));
-        self.create_database(id, "test".to_owned())
+        self.create_database(id, "test".to_owned(), Collation::default())
     }
 
     pub fn add_tenant(&mut self, id: TenantId, name: String) {
@@ -69,7 +70,12 @@ impl Draft {
         }
     }
 
-    pub fn create_database(&mut self, tenant: TenantId, name: String) -> Result<()> {
+    pub fn create_database(
+        &mut self,
+        tenant: TenantId,
+        name: String,
+        collation: Collation,
+    ) -> Result<()> {
         names::check_database(&name)?;
         if self.database_to_manage(tenant, &name)?.is_some() || names::is_system_database(&name) {
             let message = format!("Can't create database '{name}'; database exists");
@@ -81,7 +87,14 @@ impl Draft {
         }
         let id = DatabaseId(next(&mut self.catalog.counters.database));
         let databases = &mut self.tenant_mut(tenant)?.databases;
-        databases.insert(fold(&name).into_owned(), Database { id, name, dropping: false });
+        databases
+            .insert(fold(&name).into_owned(), Database { id, name, collation, dropping: false });
+        Ok(())
+    }
+
+    pub fn alter_database(&mut self, tenant: TenantId, name: &str, to: Collation) -> Result<()> {
+        self.catalog.tenant(tenant)?.user_database(name)?;
+        self.tenant_mut(tenant)?.databases[&*fold(name)].collation = to;
         Ok(())
     }
 
@@ -113,35 +126,37 @@ impl Draft {
         let TableName { tenant, database, table: name } = name;
         let database = self.catalog.tenant(tenant)?.user_database(&database)?.id;
         names::check_table(&name)?;
-        if let Some(holder) = self.catalog.holder_of_name(database, &name) {
-            return Err(match holder.state {
-                TableState::Creating => busy("Table", &name, "created"),
-                TableState::Dropping => busy("Table", &name, "dropped"),
-                TableState::Ready | TableState::Altering => {
-                    Code::TABLE_EXISTS.error(format!("Table '{name}' already exists"))
-                }
-            });
+        self.check_name_is_free(database, &name)?;
+        self.warn_if_ttl_is_idle(tenant, &schema)?;
+        let table = self.new_table(tenant, database, name, schema, hosts);
+        let id = table.id;
+        self.begin_job(table);
+        self.catalog.check_placement(&self.catalog.tables[&id])
+    }
+
+    pub fn check_name_is_free(&self, database: DatabaseId, name: &str) -> Result<()> {
+        match self.catalog.holder_of_name(database, name).map(|holder| holder.state) {
+            None => Ok(()),
+            Some(TableState::Creating) => Err(busy("Table", name, "created")),
+            Some(TableState::Dropping) => Err(busy("Table", name, "dropped")),
+            Some(_) => Err(Code::TABLE_EXISTS.error(format!("Table '{name}' already exists"))),
         }
+    }
+
+    pub fn new_table(
+        &mut self,
+        tenant: TenantId,
+        database: DatabaseId,
+        name: String,
+        schema: Arc<Schema>,
+        hosts: Vec<Vec<NodeId>>,
+    ) -> Table {
         let counters = &mut self.catalog.counters;
         let id = TableId(next(&mut counters.table));
         let tablet = |hosts| Tablet::new(TabletId(next(&mut counters.tablet)), hosts);
         let tablets = hosts.into_iter().map(tablet).collect();
         let state = TableState::Creating;
-        let table = Table { id, tenant, database, name, schema, tablets, state };
-        self.warn_if_ttl_is_idle(&table)?;
-        self.begin_job(table);
-        self.catalog.check_placement(&self.catalog.tables[&id])
-    }
-
-    pub fn alter_table(&mut self, id: TableId, schema: Arc<Schema>) -> Result<()> {
-        let table = self.catalog.table_by_id(id);
-        let Some(table) = table.filter(|table| table.schema.version + 1 == schema.version) else {
-            return Err(Code::SCHEMA_CHANGED.error("The table was changed by another statement"));
-        };
-        let table = Table { schema, state: TableState::Altering, ..Table::clone(table) };
-        self.warn_if_ttl_is_idle(&table)?;
-        self.begin_job(table);
-        Ok(())
+        Table { id, tenant, database, name, schema, tablets, state, endings: None, refusal: None }
     }
 
     /// A table that is still being created can be dropped, which is the way out if that is stuck.
@@ -167,26 +182,34 @@ impl Draft {
     pub fn finish_job(&mut self, id: TableId, job: Job) {
         let table = self.catalog.tables.get(&id).filter(|table| table.job() == Some(job));
         let Some(table) = table.cloned() else { return };
-        self.touched.insert(Key::Table(id));
         match job {
-            Job::InstallSchema { .. } => {
-                Arc::make_mut(&mut self.catalog.tables[&id]).state = TableState::Ready;
-            }
+            Job::InstallSchema { .. } => self.finish_installing(&table),
+            Job::Replace => {}
             Job::Retire => {
+                self.touched.insert(Key::Table(id));
+                self.touched.extend(self.catalog.sequences.get(&id).map(|_| Key::Sequence(id)));
                 self.catalog.remove_table(&table);
-                self.remove_emptied(table.tenant);
+                // A table without a name keeps neither its database nor its tenant alive.
+                if table.state != TableState::Replaced {
+                    self.remove_emptied(table.tenant);
+                }
             }
         }
     }
 
-    fn begin_job(&mut self, table: Table) {
-        self.touched.insert(Key::Table(table.id));
+    pub fn begin_job(&mut self, table: Table) {
         self.accepted.jobs.push(table.id);
+        self.put_table(table);
+    }
+
+    pub fn put_table(&mut self, table: Table) {
+        self.touched.insert(Key::Table(table.id));
         self.catalog.insert_table(Arc::new(table));
     }
 
     fn drop_tables(&mut self, doomed: impl Fn(&Table) -> bool) {
-        for table in self.catalog.tables.clone().values().filter(|table| doomed(table)) {
+        let tables = self.catalog.tables.clone();
+        for table in tables.values().filter(|it| it.state != TableState::Replaced && doomed(it)) {
             self.begin_job(Table { state: TableState::Dropping, ..Table::clone(table) });
         }
     }
@@ -206,11 +229,11 @@ impl Draft {
     }
 
     /// Whoever defines a TTL expects rows to go away, and by default none would.
-    fn warn_if_ttl_is_idle(&mut self, table: &Table) -> Result<()> {
-        if !table.is_swept() {
+    pub fn warn_if_ttl_is_idle(&mut self, tenant: TenantId, schema: &Schema) -> Result<()> {
+        if !schema.ttl.as_ref().is_some_and(|policy| policy.enabled) {
             return Ok(());
         }
-        let parameters = &self.catalog.tenant(table.tenant)?.parameters;
+        let parameters = &self.catalog.tenant(tenant)?.parameters;
         let mut warn = |message| self.accepted.warnings.push(Code::TTL_NOT_ENABLED.error(message));
         if !parameters.ttl_enabled() {
             warn(
@@ -233,7 +256,7 @@ fn next(counter: &mut u64) -> u64 {
     *counter
 }
 
-fn busy(kind: &str, name: &str, being: &str) -> Error {
+pub(super) fn busy(kind: &str, name: &str, being: &str) -> Error {
     Code::NAME_BUSY.error(format!(
         "{kind} '{name}' is still being {being}, which needs a majority of each tablet's replicas"
     ))

@@ -12,6 +12,9 @@
 //! [`Job`] then makes it true in each tablet, and a second change marks it done. Jobs follow from
 //! the catalog alone and are safe to repeat, so any meta leader finishes what another began.
 //!
+//! An alteration that the stored rows can refuse, such as a new index, takes two jobs in a row. A
+//! TRUNCATE retires the table's tablets, and then gives its name to a new table.
+//!
 //! # Nodes and moves
 //!
 //! Nodes join and leave by `nodes`. The meta leader asks `upkeep` what should move, and records it
@@ -20,7 +23,7 @@
 //! # Invariants
 //!
 //! - No id is used twice.
-//! - A table is visible only once each of its tablets has a schema.
+//! - A created table is visible only once each of its tablets has a schema.
 //! - The name of a dropped table, database or tenant stays taken until each of its tablets has
 //!   been retired. So by the time a name means a new table, the old one refuses every request,
 //!   however stale the node that sends it.
@@ -32,6 +35,7 @@
 //! Leaders, memory use and who is reachable change too fast to replicate, and are asked of the
 //! nodes when a view needs them.
 
+mod alter;
 mod change;
 mod ddl;
 mod freeze;
@@ -41,6 +45,7 @@ mod moves;
 mod names;
 mod nodes;
 mod records;
+mod sequence;
 mod table;
 mod tablet;
 mod tasks;
@@ -64,6 +69,7 @@ pub use self::names::SYSTEM_DATABASE;
 use self::names::fold;
 use self::nodes::Membership;
 pub use self::nodes::{JoinToken, Member, NodeChange, NodeInfo, NodeState};
+pub use self::sequence::{Reservation, Sequence};
 pub use self::table::{Job, Table, TableName, TableState};
 pub use self::tablet::{Move, Tablet};
 pub(crate) use self::tenant::only_sys_can;
@@ -80,6 +86,8 @@ pub struct Catalog {
     tenants: OrdMap<TenantId, Arc<Tenant>>,
     tasks: OrdMap<TenantId, Tasks>,
     tables: OrdMap<TableId, Arc<Table>>,
+    /// Apart from `tables`, so that reserving ids outdates nobody's plan.
+    sequences: OrdMap<TableId, Sequence>,
     // Indexes of `tables`, which are not stored.
     table_names: OrdMap<DatabaseId, OrdMap<String, TableId>>,
     tablet_owners: OrdMap<TabletId, TableId>,
@@ -146,6 +154,10 @@ impl Catalog {
         self.tables.get(&id).filter(|table| table.is_visible())
     }
 
+    pub fn sequence(&self, table: TableId) -> Sequence {
+        self.sequences.get(&table).copied().unwrap_or_default()
+    }
+
     pub fn table_of(&self, tablet: TabletId) -> Option<&Arc<Table>> {
         self.table_by_id(*self.tablet_owners.get(&tablet)?)
     }
@@ -199,18 +211,27 @@ impl Catalog {
     }
 
     fn insert_table(&mut self, table: Arc<Table>) {
-        let names = self.table_names.entry(table.database).or_default();
-        names.insert(fold(&table.name).into_owned(), table.id);
+        if table.state != TableState::Replaced {
+            let names = self.table_names.entry(table.database).or_default();
+            names.insert(fold(&table.name).into_owned(), table.id);
+        }
         self.tablet_owners.extend(table.tablets.iter().map(|tablet| (tablet.id, table.id)));
         self.tables.insert(table.id, table);
     }
 
-    fn remove_table(&mut self, table: &Table) {
+    fn release_name(&mut self, table: &Table) {
         let names = self.table_names.entry(table.database).or_default();
         names.remove(&*fold(&table.name));
         if names.is_empty() {
             self.table_names.remove(&table.database);
         }
+    }
+
+    fn remove_table(&mut self, table: &Table) {
+        if table.state != TableState::Replaced {
+            self.release_name(table);
+        }
+        self.sequences.remove(&table.id);
         for tablet in &table.tablets {
             self.tablet_owners.remove(&tablet.id);
         }

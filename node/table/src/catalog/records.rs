@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use ttl::Tasks;
 
-use super::{Catalog, Counters, Member, Membership, Table, Tenant};
+use super::{Catalog, Counters, Member, Membership, Sequence, Table, Tenant};
 
 const VERSION_TAG: &[u8] = b"v1 ";
 const PREFIX: &str = "catalog/";
@@ -26,6 +26,7 @@ pub enum Key {
     Tenant(TenantId),
     Tasks(TenantId),
     Table(TableId),
+    Sequence(TableId),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,6 +38,7 @@ enum Record {
     Tenant(Arc<Tenant>),
     Tasks(TenantId, Tasks),
     Table(Arc<Table>),
+    Sequence(TableId, Sequence),
 }
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
@@ -64,6 +66,7 @@ impl Catalog {
                 Record::Tenant(tenant) => drop(catalog.tenants.insert(tenant.id, tenant)),
                 Record::Tasks(id, tasks) => drop(catalog.tasks.insert(id, tasks)),
                 Record::Table(table) => catalog.insert_table(table),
+                Record::Sequence(id, sequence) => drop(catalog.sequences.insert(id, sequence)),
             }
         }
         Ok(catalog)
@@ -89,6 +92,10 @@ impl Catalog {
             Key::Table(id) => {
                 (format!("table/{id}"), self.tables.get(&id).cloned().map(Record::Table))
             }
+            Key::Sequence(id) => (
+                format!("sequence/{id}"),
+                self.sequences.get(&id).map(|&it| Record::Sequence(id, it)),
+            ),
         };
         let key = format!("{PREFIX}{name}").into_bytes();
         match record {

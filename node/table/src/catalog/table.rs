@@ -6,8 +6,8 @@ use cluster_config::{DatabaseId, NodeId, TableId, TenantId};
 use serde::{Deserialize, Serialize};
 
 use super::Tablet;
-use crate::schema::Schema;
-use crate::{Code, Result};
+use crate::schema::{Endings, Schema};
+use crate::{Code, Error, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Table {
@@ -20,6 +20,12 @@ pub struct Table {
     /// By partition number.
     pub tablets: Vec<Tablet>,
     pub state: TableState,
+    /// Set while the tablets are building what `schema` asks for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) endings: Option<Endings>,
+    /// The last version that a stored row refused, and why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) refusal: Option<(u64, Error)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,14 +33,21 @@ pub enum TableState {
     Creating,
     Ready,
     Altering,
+    Truncating,
+    /// Truncated. Its name has passed on, and it is dropped as any other.
+    Replaced,
     Dropping,
 }
 
 /// What must be committed in each of a table's tablets before the table moves on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Job {
-    InstallSchema { version: u64 },
+    InstallSchema {
+        version: u64,
+    },
     Retire,
+    /// Retires the tablets, to make way for an empty table.
+    Replace,
 }
 
 /// A table as a statement names it.
@@ -47,7 +60,7 @@ pub struct TableName {
 
 impl Table {
     pub fn is_visible(&self) -> bool {
-        matches!(self.state, TableState::Ready | TableState::Altering)
+        matches!(self.state, TableState::Ready | TableState::Altering | TableState::Truncating)
     }
 
     pub fn job(&self) -> Option<Job> {
@@ -56,7 +69,8 @@ impl Table {
             TableState::Creating | TableState::Altering => {
                 Some(Job::InstallSchema { version: self.schema.version })
             }
-            TableState::Dropping => Some(Job::Retire),
+            TableState::Truncating => Some(Job::Replace),
+            TableState::Replaced | TableState::Dropping => Some(Job::Retire),
         }
     }
 

@@ -8,6 +8,8 @@ use ttl::Zone;
 
 use super::names::{self, fold};
 use super::{Catalog, Freezes};
+use crate::schema::is_default;
+use crate::value::Collation;
 use crate::{Code, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +29,9 @@ pub struct Tenant {
 pub struct Database {
     pub id: DatabaseId,
     pub name: String,
+    /// Of the tables that name none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub collation: Collation,
     /// Hidden, and removed with its last table.
     pub(super) dropping: bool,
 }

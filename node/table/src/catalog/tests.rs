@@ -166,7 +166,9 @@ fn change(
         }
         "create_tenant" => Change::CreateTenant { caller, name: first },
         "drop_tenant" => Change::DropTenant { caller, name: first },
-        "create_database" => Change::CreateDatabase { tenant, name: first },
+        "create_database" => {
+            Change::CreateDatabase { tenant, name: first, collation: Default::default() }
+        }
         "drop_database" => Change::DropDatabase { tenant, name: first },
         "create_table" => {
             let schema = schema(args.lookup_parse("partitions")?.unwrap_or(1), word(args) == "ttl");
@@ -175,7 +177,11 @@ fn change(
         }
         "alter_table" => {
             let table = TableId(first.parse()?);
-            let mut schema = schema(1, true).altered(&Alteration::RemoveTtl, &Zone::utc())?;
+            let mut schema = schema(1, true).altered(
+                &Alteration::RemoveTtl,
+                &Default::default(),
+                &Zone::utc(),
+            )?;
             schema.version = args.lookup_parse("version")?.ok_or("no version")?;
             Change::AlterTable { table, schema: schema.into() }
         }
@@ -229,6 +235,7 @@ pub(super) fn schema(count: u64, has_ttl: bool) -> Schema {
             count,
         }),
         ttl: TtlOptions { rules: has_ttl.then(|| vec![rule]), ..TtlOptions::default() },
+        ..TableDefinition::default()
     };
     Schema::new(definition, &Zone::utc(), &Zone::utc()).unwrap()
 }

@@ -1,20 +1,26 @@
 //! The meta leader carries each table's [`Job`] into its tablets.
 //!
 //! A job keeps no record of its progress. Its commands are safe to repeat, and harmless if they
-//! come late, so a new leader starts each job from the top, and an old one may linger.
+//! come late, so a new leader starts each job from the top, and an old one may linger. Long work,
+//! such as building an index, is not done twice, since each tablet keeps its own place in it.
 
 use std::sync::Arc;
 
-use futures_util::{StreamExt, stream};
+use cluster_config::TabletId;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use slog::{debug, warn};
+use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
 use super::crew::Crew;
 use super::{ATTEMPT, Cluster, TICK, after, until};
-use crate::catalog::{Change, Job, Table, Tablet};
-use crate::tablet::Command;
+use crate::Result;
+use crate::catalog::{Change, Job, Table};
+use crate::tablet::{Command, Reply};
 
 const TABLETS_AT_ONCE: usize = 64;
+/// Steps are paid for in the clients' latency, so few are under way at a time.
+const STEPS_AT_ONCE: usize = 4;
 
 impl Cluster {
     pub(super) async fn run_jobs(self) {
@@ -30,31 +36,70 @@ impl Cluster {
     }
 
     async fn run_job(self, table: Arc<Table>, job: Job) {
-        let command = match job {
-            Job::InstallSchema { .. } => Command::SetSchema(table.schema.clone()),
-            Job::Retire => Command::Retire,
-        };
-        stream::iter(&table.tablets)
-            .for_each_concurrent(TABLETS_AT_ONCE, |tablet| self.insist(tablet, &command))
-            .await;
-        if job == Job::Retire {
-            // Only the tablets know how many rows a TTL task deleted, so they wait to be asked.
-            until(&self.0.catalog, |catalog| !catalog.task_awaits(&table)).await;
-        }
         let finish = Change::FinishJob { table: table.id, job };
-        if let Err(error) = self.change(finish, after(ATTEMPT)).await {
+        let ending = match job {
+            Job::InstallSchema { version } => match self.install(&table).await {
+                Ok(()) => finish,
+                Err(reason) => Change::AbandonBuild { table: table.id, version, reason },
+            },
+            Job::Replace => {
+                self.retire(&table).await;
+                let hosts = self.place(&self.catalog(), &table.schema);
+                Change::ReplaceTable { table: table.id, hosts }
+            }
+            Job::Retire => {
+                self.retire(&table).await;
+                // Only the tablets know how many rows a TTL task deleted, so they wait to be asked.
+                until(&self.0.catalog, |catalog| !catalog.task_awaits(&table)).await;
+                finish
+            }
+        };
+        if let Err(error) = self.change(ending, after(ATTEMPT)).await {
             debug!(self.logger(), "a DDL job will run again"; "reason" => %error);
         }
     }
 
-    async fn insist(&self, tablet: &Tablet, command: &Command) {
+    async fn retire(&self, table: &Table) {
+        let retire = async |id| drop(self.insist(id, &Command::Retire).await);
+        stream::iter(tablets(table)).for_each_concurrent(TABLETS_AT_ONCE, retire).await;
+    }
+
+    /// Fails if a stored row does not allow the schema.
+    async fn install(&self, table: &Table) -> Result<()> {
+        let set_schema = Command::SetSchema(table.schema.clone());
+        let step = Command::Step { schema_version: table.schema.version };
+        let turns = Semaphore::new(STEPS_AT_ONCE);
+        let install = async |id| {
+            let mut reply = self.insist(id, &set_schema).await?;
+            while reply == Reply::Unfinished {
+                let _turn = turns.acquire().await;
+                reply = self.insist(id, &step).await?;
+            }
+            Ok(())
+        };
+        stream::iter(tablets(table)).map(Ok).try_for_each_concurrent(TABLETS_AT_ONCE, install).await
+    }
+
+    /// Goes on until the tablet has answered. An `Err` is its refusal.
+    async fn insist(&self, id: TabletId, command: &Command) -> Result<Reply> {
         let mut warn_at = after(ATTEMPT);
-        while let Err(error) = self.propose(tablet, command, after(ATTEMPT)).await {
-            if warn_at <= tokio::time::Instant::now() {
-                warn!(self.logger(), "DDL is waiting for a tablet"; "reason" => %error);
-                warn_at = after(12 * ATTEMPT);
+        loop {
+            // Looked up each time, since a long job can outlast the tablet's stay on its nodes.
+            let catalog = self.catalog();
+            let Some(tablet) = catalog.tablet(id) else { return Ok(Reply::Done) };
+            match self.send(tablet, command.encode()?, after(ATTEMPT)).await {
+                Ok(reply) => return Reply::decode(&reply),
+                Err(error) if warn_at <= tokio::time::Instant::now() => {
+                    warn!(self.logger(), "DDL is waiting for a tablet"; "reason" => %error);
+                    warn_at = after(12 * ATTEMPT);
+                }
+                Err(_) => {}
             }
             sleep(TICK).await;
         }
     }
+}
+
+fn tablets(table: &Table) -> Vec<TabletId> {
+    table.tablets.iter().map(|tablet| tablet.id).collect()
 }

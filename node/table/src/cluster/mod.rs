@@ -49,8 +49,10 @@ mod read;
 mod remote_read;
 mod replicas;
 mod routing;
+mod sequences;
 mod statements;
 mod status;
+mod tables;
 mod time;
 mod write;
 
@@ -75,6 +77,7 @@ pub use self::membership::{JoinRequest, Welcome};
 use self::meta::Contact;
 pub(crate) use self::peers::Question;
 pub use self::read::Scan;
+use self::sequences::Sequences;
 pub(crate) use self::status::{Leaderships, MemstoreUse};
 pub use self::status::{MemberStatus, MoveStatus, NodeStatus};
 use crate::catalog::Catalog;
@@ -102,6 +105,7 @@ struct Shared {
     contact: Contact,
     review: Mutex<Option<Arc<Review>>>,
     accounts: Accounts,
+    sequences: Sequences,
     connections: Connections,
     last_confirmed_time: Mutex<Option<(Timestamp, Instant)>>,
     /// The version of the catalog that this node's replicas and budgets reflect.
@@ -129,6 +133,7 @@ impl Cluster {
             contact: Contact::new(),
             review: Mutex::default(),
             accounts: Accounts::default(),
+            sequences: Sequences::default(),
             connections: Connections::default(),
             last_confirmed_time: Mutex::default(),
             reconciled: watch::Sender::default(),

@@ -44,6 +44,8 @@ pub enum Question {
     Summary { tablet: TabletId },
     /// Answered with one page's [`Census`](crate::tablet::Census), or with an error.
     Census(CensusRequest),
+    /// Answered with what is wrong with the indexes of the node's replica, or with an error.
+    IndexAudit { tablet: TabletId },
     /// Answered with a [`Process`](super::Process) for each of the tenant's connections.
     Processes { tenant: TenantId },
     /// Answered with whether the tenant has that connection on the node.
@@ -141,6 +143,7 @@ impl Cluster {
                 to_json(&Vec::from_iter(tenants.into_iter().map(|id| self.memstore_use(id))))
             }
             Question::Summary { tablet } => to_json(&self.summarize(tablet, deadline).await),
+            Question::IndexAudit { tablet } => to_json(&self.audit_indexes(tablet).await),
             Question::Census(request) => to_json(&self.take_census(request).await),
             Question::Processes { tenant } => to_json(&self.own_processes(tenant)),
             Question::Kill { tenant, id, kill } => to_json(&self.kill_own(tenant, id, kill)),

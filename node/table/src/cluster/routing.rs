@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::sync::Arc;
 use std::time::Duration;
 
 use raftstore::{Refusal, WriteError};
 use tokio::time::sleep;
 
-use super::{Cluster, Deadline, RETRY_PAUSE, after, until};
-use crate::catalog::{Catalog, Table, Tablet};
-use crate::tablet::{Command, Reply};
+use super::{Cluster, Deadline, RETRY_PAUSE, after, off_arbiter, until};
+use crate::catalog::{Catalog, Table, TableState, Tablet};
+use crate::tablet::{Command, Reply, Write};
 use crate::{Code, Error, Result};
 
 /// How long a write still waits for its reply once its table has been dropped.
@@ -65,8 +66,6 @@ impl Cluster {
 
     /// Call when `tablet` has refused a request under schema `version`. Returns the version under
     /// which to send it again, or fails as [`Code::SCHEMA_CHANGED`] if it must be planned again.
-    ///
-    /// A tablet applies the TTL policy by itself, so a plan holds as long as the columns do.
     pub(super) async fn realign(
         &self,
         planned: &Table,
@@ -74,9 +73,10 @@ impl Cluster {
         version: u64,
         deadline: Deadline,
     ) -> Result<u64> {
-        let catalog = self.fresh_catalog(deadline).await?;
-        let schema = &catalog.table_by_id(planned.id).ok_or_else(table_changed)?.schema;
-        if schema.columns != planned.schema.columns {
+        let table = self.current(planned, deadline).await?;
+        let is_renamed = (table.database, &table.name) != (planned.database, &planned.name);
+        let schema = &table.schema;
+        if is_renamed || !schema.honours(&planned.schema) {
             return Err(table_changed());
         }
         if schema.version == version {
@@ -85,6 +85,36 @@ impl Cluster {
             self.propose(tablet, &install, deadline).await.map_err(without_effect)?;
         }
         Ok(schema.version)
+    }
+
+    /// Rewords a write for the table as it is now, which is returned with it. It is for the rest
+    /// of a statement that has been applied in part, and so cannot be planned again.
+    pub async fn carry_over(
+        &self,
+        planned: &Table,
+        mut write: Write,
+        deadline: Deadline,
+    ) -> Result<(Arc<Table>, Write)> {
+        let table = self.current(planned, deadline).await?;
+        if write.context.now == Default::default() {
+            // The plan had no use for the time, but a new ON UPDATE column may have.
+            write.context.now = self.now()?;
+        }
+        let (from, to) = (planned.schema.clone(), table.schema.clone());
+        let carried = off_arbiter(move || write.carried_over(&from, &to).ok_or_else(table_changed));
+        Ok((table, carried.await?))
+    }
+
+    /// Waits out a TRUNCATE, after which the name means another table.
+    async fn current(&self, planned: &Table, deadline: Deadline) -> Result<Arc<Table>> {
+        self.fresh_catalog(deadline).await?;
+        let is_settled = |catalog: &Catalog| {
+            catalog.table_by_id(planned.id).is_none_or(|it| it.state != TableState::Truncating)
+        };
+        if !self.wait_for_catalog(is_settled, deadline).await {
+            return Err(Code::UNAVAILABLE.error("The table is still being truncated"));
+        }
+        self.catalog().table_by_id(planned.id).cloned().ok_or_else(table_changed)
     }
 }
 

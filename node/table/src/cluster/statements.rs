@@ -4,14 +4,12 @@
 //! tablets that it concerns, and on the other nodes. `IF EXISTS` and `IF NOT EXISTS` are the
 //! door's business, and it can rely on the refusal that they ignore being final.
 
-use std::sync::Arc;
-
 use cluster_config::TenantId;
 use cluster_config::parameters::{TTL_SWITCH, is_cluster_wide};
 
 use super::{Cluster, Deadline, Warning};
-use crate::catalog::{Accepted, Answer, Catalog, Change, Global, Scope, TableName};
-use crate::schema::{Alteration, Schema};
+use crate::catalog::{Accepted, Answer, Catalog, Change, Global, Scope};
+use crate::value::Collation;
 use crate::{Code, Result};
 
 impl Cluster {
@@ -39,9 +37,21 @@ impl Cluster {
         &self,
         tenant: TenantId,
         name: &str,
+        collation: Collation,
         deadline: Deadline,
     ) -> Result<()> {
-        let change = |_: &_| Ok(Change::CreateDatabase { tenant, name: name.to_owned() });
+        let change = |_: &_| Ok(Change::CreateDatabase { tenant, name: name.into(), collation });
+        self.execute(change, deadline).await.map(drop)
+    }
+
+    pub async fn alter_database(
+        &self,
+        tenant: TenantId,
+        name: &str,
+        collation: Collation,
+        deadline: Deadline,
+    ) -> Result<()> {
+        let change = |_: &_| Ok(Change::AlterDatabase { tenant, name: name.into(), collation });
         self.execute(change, deadline).await.map(drop)
     }
 
@@ -54,40 +64,6 @@ impl Cluster {
     ) -> Result<u64> {
         let change = |_: &_| Ok(Change::DropDatabase { tenant, name: name.to_owned() });
         Ok(self.define(tenant, change, deadline).await?.jobs.len() as u64)
-    }
-
-    pub async fn create_table(
-        &self,
-        name: TableName,
-        schema: Schema,
-        deadline: Deadline,
-    ) -> Result<Vec<Warning>> {
-        let schema = Arc::new(schema);
-        let change = |catalog: &Catalog| {
-            let hosts = catalog.place(schema.partitions(), &self.conditions(catalog));
-            Ok(Change::CreateTable { name: name.clone(), schema: schema.clone(), hosts })
-        };
-        Ok(self.define(name.tenant, change, deadline).await?.warnings)
-    }
-
-    pub async fn alter_table(
-        &self,
-        name: TableName,
-        alteration: Alteration,
-        deadline: Deadline,
-    ) -> Result<Vec<Warning>> {
-        let change = |catalog: &Catalog| {
-            let table = catalog.table(name.tenant, &name.database, &name.table)?;
-            let zone = &catalog.tenant(name.tenant)?.globals.time_zone;
-            let schema = Arc::new(table.schema.altered(&alteration, zone)?);
-            Ok(Change::AlterTable { table: table.id, schema })
-        };
-        Ok(self.define(name.tenant, change, deadline).await?.warnings)
-    }
-
-    pub async fn drop_table(&self, name: TableName, deadline: Deadline) -> Result<()> {
-        let change = |_: &_| Ok(Change::DropTable { name: name.clone() });
-        self.define(name.tenant, change, deadline).await.map(drop)
     }
 
     /// Sets all of `values`, each a name and a text, or none. Without a `TENANT` clause it sets
@@ -132,7 +108,7 @@ impl Cluster {
 
     /// Executes DDL on `tenant`'s tables, and notes it in the session token. It does so even if
     /// the statement fails, since that may have been after the commit.
-    async fn define(
+    pub(super) async fn define(
         &self,
         tenant: TenantId,
         plan: impl Fn(&Catalog) -> Result<Change>,
@@ -181,10 +157,9 @@ impl Cluster {
     ) -> Result<Change> {
         let mut catalog = self.fresh_catalog(deadline).await?;
         loop {
-            let change = plan(&catalog)?;
-            let busy = match catalog.check(&change) {
+            let busy = match plan(&catalog).and_then(|it| catalog.check(&it).map(|()| it)) {
                 Err(error) if error.code == Code::NAME_BUSY => error,
-                verdict => return verdict.map(|()| change),
+                verdict => return verdict,
             };
             if !self.wait_for_catalog(|next| next.version() > catalog.version(), deadline).await {
                 return Err(busy);

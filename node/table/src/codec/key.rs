@@ -14,10 +14,12 @@
 
 use raftstore::KeyRange;
 
+use crate::schema::IndexId;
 use crate::value::Value;
 
 const STATE: u8 = 1;
 const ROW: u8 = 2;
+const INDEX: u8 = 3;
 
 // The tablet's own records.
 pub const SCHEMA: &[u8] = &[STATE, b's'];
@@ -25,6 +27,7 @@ pub const RETIRED: &[u8] = &[STATE, b'r'];
 pub const PROGRESS: &[u8] = &[STATE, b'p'];
 pub const COUNTS: &[u8] = &[STATE, b'c'];
 pub const SWEPT_VERSIONS: &[u8] = &[STATE, b'v'];
+pub const BACKLOG: &[u8] = &[STATE, b'b'];
 
 /// Names one row of a tablet, even if its table has no primary key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,6 +56,23 @@ pub fn rows() -> KeyRange {
 /// Whether `key` may be read or written as a row's.
 pub fn is_row(key: &[u8]) -> bool {
     key.first() == Some(&ROW) && key.len() <= raftstore::KEY_BYTES_MAX
+}
+
+/// The keys of all index entries.
+pub fn entries() -> KeyRange {
+    KeyRange::prefixed(&[INDEX])
+}
+
+pub fn is_index(key: &[u8]) -> bool {
+    key.first() == Some(&INDEX)
+}
+
+/// What each of an index's entries starts with.
+pub fn index_prefix(index: IndexId) -> Vec<u8> {
+    let mut key = Vec::with_capacity(48);
+    key.push(INDEX);
+    key.extend(index.0.to_be_bytes());
+    key
 }
 
 /// The first key after `key`.

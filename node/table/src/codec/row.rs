@@ -9,6 +9,10 @@
 //!
 //! A field can be skipped, or copied into a new row, without its column's type. So a sweep reads
 //! only its TTL columns, and an update decodes only what its expressions name.
+//!
+//! A row has a field for every column that its table had when it was written. The fields of
+//! columns that were dropped since are passed over, and those of columns that were added since,
+//! whose ids are higher than any of its own, are read from the schema's backfill.
 
 use cluster_config::{ColumnId, Timestamp};
 use raftstore::{Position, StorageError};
@@ -39,6 +43,10 @@ impl ColumnSet {
 
     pub fn contains(&self, position: usize) -> bool {
         self.0.get(position / 64).is_some_and(|word| word >> (position % 64) & 1 == 1)
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.0.iter().zip(other.0).any(|(word, other)| word & other != 0)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -73,6 +81,14 @@ pub fn encode_body(schema: &Schema, row: &[Value]) -> Vec<u8> {
     body
 }
 
+pub fn append_field(column: ColumnId, value: &Value, out: &mut Vec<u8>) {
+    Field::of(value).write(column, out);
+}
+
+pub fn is_stored_alike(one: &Value, another: &Value) -> bool {
+    Field::of(one) == Field::of(another)
+}
+
 /// The fields of a row, still encoded.
 #[derive(Clone, Copy)]
 pub struct Body<'a>(pub &'a [u8]);
@@ -89,6 +105,37 @@ impl<'a> Body<'a> {
         })
     }
 
+    /// Shows `visit` the position and the field of each column that `schema` has.
+    fn for_each_column(
+        self,
+        schema: &Schema,
+        mut visit: impl FnMut(usize, Field) -> Result<(), StorageError>,
+    ) -> Result<(), StorageError> {
+        let mut newest = ColumnId(0);
+        for field in self.fields() {
+            let (column, field) = field?;
+            newest = newest.max(column);
+            schema.position_of(column).map_or(Ok(()), |at| visit(at, field))?;
+        }
+        for field in Body(&schema.backfill).fields() {
+            let (column, field) = field?;
+            let at = Some(column).filter(|&it| it > newest).and_then(|it| schema.position_of(it));
+            at.map_or(Ok(()), |at| visit(at, field))?;
+        }
+        Ok(())
+    }
+
+    /// A row with the `wanted` positions filled in.
+    pub fn values(
+        self,
+        schema: &Schema,
+        wanted: impl IntoIterator<Item = usize>,
+    ) -> Result<Vec<Value>, StorageError> {
+        let (mut columns, mut row) = (ColumnSet::default(), schema.blank_row());
+        columns.extend(wanted);
+        self.decode(schema, &columns, &mut row).map(|()| row)
+    }
+
     /// Fills in the `wanted` positions of `row`, which has a place for every column.
     pub fn decode(
         self,
@@ -99,13 +146,12 @@ impl<'a> Body<'a> {
         if wanted.is_empty() {
             return Ok(());
         }
-        for field in self.fields() {
-            let (column, field) = field?;
-            if let Some(at) = schema.position_of(column).filter(|&at| wanted.contains(at)) {
+        self.for_each_column(schema, |at, field| {
+            if wanted.contains(at) {
                 row[at] = field.to_value(&schema.columns[at]).ok_or_else(undecodable)?;
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Whether `row` has something new at any of the `assigned` positions.
@@ -115,14 +161,12 @@ impl<'a> Body<'a> {
         assigned: &ColumnSet,
         row: &[Value],
     ) -> Result<bool, StorageError> {
-        for field in self.fields() {
-            let (column, field) = field?;
-            let position = schema.position_of(column).filter(|&at| assigned.contains(at));
-            if position.is_some_and(|at| Field::of(&row[at]) != field) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        let mut differs = false;
+        self.for_each_column(schema, |at, field| {
+            differs |= assigned.contains(at) && Field::of(&row[at]) != field;
+            Ok(())
+        })?;
+        Ok(differs)
     }
 
     /// Appends this body to `out`, with the `assigned` positions taken from `row`.
@@ -134,12 +178,13 @@ impl<'a> Body<'a> {
         out: &mut Vec<u8>,
     ) -> Result<(), StorageError> {
         out.reserve(self.0.len());
-        for field in self.fields() {
-            let (column, field) = field?;
-            let position = schema.position_of(column).filter(|&at| assigned.contains(at));
-            position.map_or(field, |at| Field::of(&row[at])).write(column, out);
-        }
-        Ok(())
+        self.for_each_column(schema, |at, field| {
+            match assigned.contains(at) {
+                true => Field::of(&row[at]).write(schema.columns[at].id, out),
+                false => field.write(schema.columns[at].id, out),
+            }
+            Ok(())
+        })
     }
 
     /// When the row expires, or `None` for never, as with the zero date.
@@ -148,21 +193,27 @@ impl<'a> Body<'a> {
     pub fn expires_at(self, policy: &Policy) -> Result<Option<Timestamp>, StorageError> {
         let mut failure = None;
         let expiry = policy.expires_at(|column| {
-            self.integer(column).map_err(|error| failure = Some(error)).ok()?
+            let backfill = || policy.backfills.iter().find(|it| it.0 == column).map(|it| it.1);
+            self.integer(column, backfill).map_err(|error| failure = Some(error)).ok()?
         });
         failure.map_or(Ok(expiry), Err)
     }
 
-    fn integer(self, wanted: ColumnId) -> Result<Option<i64>, StorageError> {
+    /// `None` for NULL.
+    pub fn integer(
+        self,
+        wanted: ColumnId,
+        if_absent: impl FnOnce() -> Option<i64>,
+    ) -> Result<Option<i64>, StorageError> {
         for field in self.fields() {
             match field? {
                 (column, _) if column != wanted => {}
                 (_, Field::Integer(number)) => return Ok((number != ZERO_DATE).then_some(number)),
-                (_, Field::Null) => break,
+                (_, Field::Null) => return Ok(None),
                 (_, Field::String(_)) => return Err(undecodable()),
             }
         }
-        Ok(None)
+        Ok(if_absent())
     }
 }
 

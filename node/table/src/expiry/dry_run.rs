@@ -6,6 +6,7 @@ use super::survey::{Survey, count_all, due};
 use crate::Result;
 use crate::catalog::TableName;
 use crate::cluster::{Cluster, Deadline};
+use crate::expr::Context;
 use crate::schema::Alteration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +27,8 @@ impl Cluster {
         let (catalog, now) = (self.fresh_catalog(deadline).await?, self.now()?);
         let table = catalog.table(name.tenant, &name.database, &name.table)?;
         let zone = &catalog.tenant(name.tenant)?.globals.time_zone;
-        let schema = Arc::new(table.schema.altered(&alteration, zone)?);
+        let schema =
+            Arc::new(table.schema.altered(&alteration, &Context::new(zone.clone(), now), zone)?);
 
         let surveys = Survey::open_all(self, table, deadline).await;
         let surveys = surveys.into_iter().collect::<Result<Vec<_>>>()?;

@@ -5,6 +5,7 @@
 //! a row that is written meanwhile may or may not be counted.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use cluster_config::{NodeId, TabletId, Timestamp};
 use futures_util::future::join_all;
@@ -21,6 +22,8 @@ use crate::{Code, Result};
 
 /// How many tablets one statement counts at a time.
 const AT_ONCE: usize = 4;
+/// An audit reads a whole tablet, from one snapshot.
+const AUDIT_ALLOWANCE: Duration = Duration::from_secs(3600);
 
 /// What a replica knows without reading a row.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -116,8 +119,31 @@ pub fn due(census: &Census) -> u64 {
     census.expired + census.surplus_versions
 }
 
+impl Cluster {
+    /// Returns what is wrong with the table's indexes, as one replica of each tablet has them.
+    pub async fn check_indexes(&self, table: &Table, patience: Duration) -> Vec<String> {
+        let mut findings = Vec::new();
+        for tablet in &table.tablets {
+            let deadline = Deadline::now() + patience;
+            // Comparing the replicas has said why, if none can be read.
+            let Ok(survey) = Survey::open(self, tablet, deadline).await else { continue };
+            let question = Question::IndexAudit { tablet: tablet.id };
+            let found = self.ask(survey.node, question, deadline + AUDIT_ALLOWANCE).await.flatten();
+            let found: Vec<String> =
+                found.unwrap_or_else(|error| vec![format!("its indexes are unchecked: {error}")]);
+            findings.extend(found.iter().map(|finding| format!("Tablet {}: {finding}", tablet.id)));
+        }
+        findings
+    }
+}
+
 /// The side that has the rows.
 impl Cluster {
+    pub(crate) async fn audit_indexes(&self, tablet: TabletId) -> Result<Vec<String>> {
+        let view = self.store().local_view(tablet).ok_or_else(|| absent(tablet))?;
+        off_arbiter(move || Ok(tablet::audit_indexes(&view, state(&view))?)).await
+    }
+
     pub(crate) async fn summarize(&self, tablet: TabletId, deadline: Deadline) -> Result<Summary> {
         let view = self.current_view(tablet, deadline).await?;
         let footprint = self.store().footprint(tablet).ok_or_else(|| absent(tablet))?;

@@ -4,8 +4,10 @@ use cluster_config::ColumnId;
 use serde::{Deserialize, Serialize};
 use ttl::Zone;
 
+use super::alter::Retyping;
+use super::{check_comment, is_default};
 use crate::expr::Context;
-use crate::value::{ColumnType, Fsp, Refinement, Value};
+use crate::value::{Collation, ColumnType, Fsp, Refinement, Value};
 use crate::{Code, Result};
 
 const NAME_CHARS_MAX: usize = 64;
@@ -20,6 +22,10 @@ pub struct ColumnDefinition {
     pub default: Option<ColumnDefault>,
     /// `ON UPDATE CURRENT_TIMESTAMP(fsp)`
     pub on_update_now: Option<Fsp>,
+    pub auto_increment: bool,
+    /// Whether it names no collation, and so takes its table's.
+    pub inherits_collation: bool,
+    pub comment: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +46,10 @@ pub struct Column {
     /// A value here is already of the column's type.
     pub default: Option<ColumnDefault>,
     pub on_update_now: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub auto_increment: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub comment: String,
 }
 
 impl ColumnDefinition {
@@ -51,12 +61,30 @@ impl ColumnDefinition {
             nullable: None,
             default: None,
             on_update_now: None,
+            auto_increment: false,
+            inherits_collation: false,
+            comment: String::new(),
         }
     }
 
-    pub(super) fn build(self, id: ColumnId, in_key: bool, session_zone: &Zone) -> Result<Column> {
-        let Self { name, column_type, refinement, nullable, default, on_update_now } = self;
+    pub(super) fn build(
+        self,
+        id: ColumnId,
+        in_key: bool,
+        table_collation: Collation,
+        session_zone: &Zone,
+    ) -> Result<Column> {
+        let Self { name, mut column_type, refinement, nullable, default, on_update_now, .. } = self;
+        let (auto_increment, comment) = (self.auto_increment, self.comment);
+        if self.inherits_collation {
+            column_type = column_type.with_collation(Some(table_collation));
+        }
         check_name(&name)?;
+        check_comment(&comment, &name)?;
+        if auto_increment && !matches!(column_type, ColumnType::Int(..)) {
+            let message = format!("Column '{name}' is AUTO_INCREMENT, so it must be an integer");
+            return Err(Code::BAD_COLUMN_SPECIFIER.error(message));
+        }
         refinement.check(column_type, &name)?;
         if in_key && nullable == Some(true) {
             let message = format!("Column '{name}' is in the primary key, so it cannot be NULL");
@@ -66,25 +94,38 @@ impl ColumnDefinition {
             let message = format!("Invalid ON UPDATE clause for '{name}' column");
             return Err(Code::INVALID_ON_UPDATE.error(message));
         }
-        let nullable = !in_key && nullable.unwrap_or(true);
+        let nullable = !in_key && !auto_increment && nullable.unwrap_or(true);
         let on_update_now = on_update_now.is_some();
-        let mut column =
-            Column { id, name, column_type, refinement, nullable, default: None, on_update_now };
+        let mut column = Column {
+            id,
+            name,
+            column_type,
+            refinement,
+            nullable,
+            default: None,
+            on_update_now,
+            auto_increment,
+            comment,
+        };
         column.default = match default {
             // Dumps write DEFAULT NULL on every column, before they say which are the key.
-            Some(ColumnDefault::Value(Value::Null)) if in_key => None,
-            Some(default) => Some(column.check_default(default, session_zone)?),
-            None => None,
+            Some(ColumnDefault::Value(Value::Null)) if in_key || auto_increment => None,
+            default => column.check_default(default, session_zone)?,
         };
         Ok(column)
     }
 }
 
-fn check_name(name: &str) -> Result<()> {
+pub(super) fn check_name_length(name: &str) -> Result<()> {
     if name.chars().nth(NAME_CHARS_MAX).is_some() {
         let start: String = name.chars().take(NAME_CHARS_MAX).collect();
         return Err(Code::NAME_TOO_LONG.error(format!("Identifier name '{start}…' is too long")));
     }
+    Ok(())
+}
+
+pub(super) fn check_name(name: &str) -> Result<()> {
+    check_name_length(name)?;
     if name.is_empty() || name.ends_with(' ') || name.contains('\0') {
         return Err(Code::BAD_COLUMN_NAME.error(format!("Incorrect column name '{name}'")));
     }
@@ -122,16 +163,29 @@ impl Column {
         self.store(context.current_timestamp(self.column_type.fsp().unwrap_or(0)), &context.zone)
     }
 
-    fn check_default(&self, default: ColumnDefault, zone: &Zone) -> Result<ColumnDefault> {
+    /// Whether a value that was checked for `other` needs no new check for this column.
+    pub(crate) fn accepts_all_of(&self, other: &Self) -> bool {
+        matches!(Retyping::of(other, self), Retyping::Widens)
+    }
+
+    /// NULL is the same as none.
+    pub(super) fn check_default(
+        &self,
+        default: Option<ColumnDefault>,
+        zone: &Zone,
+    ) -> Result<Option<ColumnDefault>> {
+        let Some(default) = default else { return Ok(None) };
         let invalid = |reason: &str| {
             Code::INVALID_DEFAULT
                 .error(format!("Invalid default value for '{}': {reason}", self.name))
         };
         match default {
+            _ if self.auto_increment => Err(invalid("it is AUTO_INCREMENT")),
             ColumnDefault::Value(value) => {
-                self.store(value, zone).map(ColumnDefault::Value).map_err(|e| invalid(&e.message))
+                let value = self.store(value, zone).map_err(|error| invalid(&error.message))?;
+                Ok((!value.is_null()).then_some(ColumnDefault::Value(value)))
             }
-            ColumnDefault::Now(fsp) if Some(fsp) == self.column_type.fsp() => Ok(default),
+            ColumnDefault::Now(fsp) if Some(fsp) == self.column_type.fsp() => Ok(Some(default)),
             ColumnDefault::Now(_) => Err(invalid(
                 "CURRENT_TIMESTAMP needs a DATETIME or TIMESTAMP of the same precision",
             )),

@@ -4,20 +4,30 @@ use cluster_config::ColumnId;
 use ttl::Zone;
 
 use super::column::same_name;
-use super::{ColumnDefinition, PartitionMethod, Partitioning, Schema, TtlOptions};
-use crate::value::ColumnType;
+use super::index_definition::INDEX_BYTES_MAX;
+use super::{
+    CheckDefinition, ColumnDefinition, IndexDefinition, PartitionMethod, Partitioning, Readiness,
+    Schema, TtlOptions, check_comment,
+};
+use crate::value::{Collation, ColumnType};
 use crate::{Code, Error, Result};
 
 pub const COLUMNS_MAX: usize = 1024;
 
 // OceanBase's limits. Sizes are as declared, with four bytes for a character.
 pub const PARTITIONS_MAX: usize = 8192;
-const KEY_COLUMNS_MAX: usize = 64;
+pub(super) const KEY_COLUMNS_MAX: usize = 64;
 const KEY_BYTES_MAX: u64 = 16 << 10;
 const ROW_BYTES_MAX: u64 = 1536 << 10;
 
-// Encoding at most doubles a column, and adds two bytes.
-const _: () = assert!(2 * (KEY_BYTES_MAX as usize + KEY_COLUMNS_MAX) < raftstore::KEY_BYTES_MAX);
+/// What a TEXT, BLOB or JSON column counts as in a row. Its values have a limit of their own.
+const LOB_BYTES: u64 = 16;
+
+// An index entry holds two keys. Encoding at most doubles a column, and adds a few bytes.
+const _: () = assert!(
+    2 * (KEY_BYTES_MAX + INDEX_BYTES_MAX) as usize + 16 * KEY_COLUMNS_MAX
+        < raftstore::KEY_BYTES_MAX
+);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TableDefinition {
@@ -25,6 +35,13 @@ pub struct TableDefinition {
     pub primary_key: Vec<String>,
     pub partitioning: Option<PartitionDefinition>,
     pub ttl: TtlOptions,
+    pub indexes: Vec<IndexDefinition>,
+    pub checks: Vec<CheckDefinition>,
+    /// `None` if it names none, and no database has yet lent it one.
+    pub collation: Option<Collation>,
+    pub comment: String,
+    /// `AUTO_INCREMENT = n`
+    pub first_id: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,23 +56,40 @@ impl Schema {
     /// Defaults are read in the session's zone, and a TTL policy pins the tenant's.
     pub fn new(table: TableDefinition, session_zone: &Zone, tenant_zone: &Zone) -> Result<Self> {
         check_counts(&table)?;
-        let (primary_key, partitioning, ttl) = (Vec::new(), None, None);
-        let mut schema = Self { version: 1, columns: Vec::new(), primary_key, partitioning, ttl };
+        let (collation, first_id) = (table.collation.unwrap_or_default(), table.first_id);
+        let mut schema =
+            Self { version: 1, collation, first_id, comment: table.comment, ..Self::default() };
         for (column, id) in table.columns.into_iter().zip(1..) {
             if schema.position(&column.name).is_some() {
                 return Err(duplicate_column(&column.name));
             }
             let in_key = table.primary_key.iter().any(|name| same_name(name, &column.name));
-            schema.columns.push(column.build(ColumnId(id), in_key, session_zone)?);
+            schema.columns.push(column.build(ColumnId(id), in_key, collation, session_zone)?);
         }
-        let unknown = |name: &str| {
-            Code::UNKNOWN_KEY_COLUMN.error(format!("Key column '{name}' doesn't exist in table"))
-        };
-        schema.primary_key = schema.positions(&table.primary_key, unknown, duplicate_column)?;
-        schema.check_sizes()?;
+        schema.primary_key =
+            schema.positions(&table.primary_key, unknown_key_column, duplicate_column)?;
         schema.partitioning = table.partitioning.map(|by| schema.partitioned(by)).transpose()?;
         schema.ttl = schema.policy_with(&table.ttl, tenant_zone)?;
+        table.indexes.iter().try_for_each(|index| schema.add_index(index, Readiness::Ready))?;
+        table.checks.iter().try_for_each(|check| schema.add_check(check, Readiness::Ready))?;
+        schema.finish()?;
         Ok(schema)
+    }
+
+    /// The rules about a table as a whole, which hold after an ALTER as after a CREATE.
+    pub(super) fn finish(&mut self) -> Result<()> {
+        self.check_sizes()?;
+        self.finish_indexes()?;
+        check_comment(&self.comment, "the table")?;
+        if self.columns.iter().filter(|column| column.auto_increment).count() > 1 {
+            let message = "Incorrect table definition; there can be only one auto column";
+            return Err(Code::BAD_AUTO_INCREMENT.error(message));
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_column_count(&self) -> Result<()> {
+        if self.columns.len() > COLUMNS_MAX { Err(too_many_columns()) } else { Ok(()) }
     }
 
     fn positions(
@@ -76,12 +110,9 @@ impl Schema {
     }
 
     fn check_sizes(&self) -> Result<()> {
-        let bytes = |position: usize| self.columns[position].column_type.bytes_max();
-        if self.primary_key.iter().copied().map(bytes).sum::<u64>() > KEY_BYTES_MAX {
-            let message = format!("Specified key was too long; max is {KEY_BYTES_MAX} bytes");
-            return Err(Code::KEY_TOO_LONG.error(message));
-        }
-        if (0..self.columns.len()).map(bytes).sum::<u64>() > ROW_BYTES_MAX {
+        self.check_key(&self.primary_key_parts(), KEY_BYTES_MAX)?;
+        let bytes = |of: ColumnType| if of.is_lob() { LOB_BYTES } else { of.bytes_max() };
+        if self.columns.iter().map(|it| bytes(it.column_type)).sum::<u64>() > ROW_BYTES_MAX {
             let message = format!("Row size too large; max is {ROW_BYTES_MAX} bytes");
             return Err(Code::ROW_TOO_LARGE.error(message));
         }
@@ -103,6 +134,10 @@ impl Schema {
             let is_integer = matches!(self.columns[position].column_type, ColumnType::Int(..));
             if by.method == PartitionMethod::Hash && !is_integer {
                 let message = format!("Field '{name}' is not an integer: use KEY in place of HASH");
+                return Err(Code::BAD_PARTITION_COLUMN_TYPE.error(message));
+            }
+            if self.columns[position].column_type.is_lob() {
+                let message = format!("Field '{name}' is of a type that cannot partition a table");
                 return Err(Code::BAD_PARTITION_COLUMN_TYPE.error(message));
             }
             if !self.primary_key.is_empty() && !self.primary_key.contains(&position) {
@@ -145,15 +180,27 @@ fn check_counts(table: &TableDefinition) -> Result<()> {
         return Err(Code::NO_COLUMNS.error("A table must have at least 1 column"));
     }
     if table.columns.len() > COLUMNS_MAX {
-        return Err(Code::TOO_MANY_COLUMNS.error(format!("Too many columns; max is {COLUMNS_MAX}")));
+        return Err(too_many_columns());
     }
     if table.primary_key.len() > KEY_COLUMNS_MAX {
-        let message = format!("Too many key parts specified; max is {KEY_COLUMNS_MAX}");
-        return Err(Code::TOO_MANY_KEY_PARTS.error(message));
+        return Err(too_many_key_parts());
     }
     Ok(())
 }
 
-fn duplicate_column(name: &str) -> Error {
+pub(super) fn too_many_columns() -> Error {
+    Code::TOO_MANY_COLUMNS.error(format!("Too many columns; max is {COLUMNS_MAX}"))
+}
+
+pub(super) fn too_many_key_parts() -> Error {
+    Code::TOO_MANY_KEY_PARTS
+        .error(format!("Too many key parts specified; max is {KEY_COLUMNS_MAX}"))
+}
+
+pub(super) fn unknown_key_column(name: &str) -> Error {
+    Code::UNKNOWN_KEY_COLUMN.error(format!("Key column '{name}' doesn't exist in table"))
+}
+
+pub(super) fn duplicate_column(name: &str) -> Error {
     Code::DUPLICATE_COLUMN.error(format!("Duplicate column name '{name}'"))
 }

@@ -6,7 +6,7 @@ use cluster_config::ColumnId;
 use serde_json::{Map, Value as Json};
 use ttl::{ColumnKind, Policy, Rule};
 
-use super::Schema;
+use super::{Column, Schema};
 use crate::value::ColumnType;
 use crate::{Code, Error, Result};
 
@@ -96,4 +96,9 @@ fn time_column(schema: &Schema, counts_versions: bool) -> Result<ColumnId> {
         return Err(Code::NOT_SUPPORTED.error(message));
     }
     Ok(schema.columns[t].id)
+}
+
+/// Whether `policy` relies on the table having HBase's shape, and `column` is part of that.
+pub(super) fn needs(policy: &Policy, column: &Column) -> bool {
+    attributes(policy).is_some() && ["K", "Q", "T", "V"].iter().any(|name| column.is_named(name))
 }

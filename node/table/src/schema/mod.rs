@@ -10,13 +10,17 @@
 //!
 //! Requests name columns by position, and stored rows by id.
 //!
-//! Left out: secondary indexes, generated columns, and any change to a table but its TTL.
+//! Left out: generated columns, foreign keys, and any alteration that would rewrite the rows.
 
 mod access_path;
+mod alter;
+mod check;
 mod column;
 mod column_values;
 mod definition;
 mod hbase;
+mod index;
+mod index_definition;
 mod new_row;
 mod place;
 mod spans;
@@ -25,19 +29,28 @@ mod tests;
 mod ttl_options;
 
 pub use access_path::AccessPath;
+pub(crate) use alter::Endings;
+pub use alter::{Alteration, Place as ColumnPlace};
+pub use check::{Check, CheckDefinition};
 use cluster_config::ColumnId;
 pub use column::{Column, ColumnDefault, ColumnDefinition};
 pub use definition::{COLUMNS_MAX, PARTITIONS_MAX, PartitionDefinition, TableDefinition};
+pub(crate) use index::Entry;
+pub use index::{Index, IndexId, IndexPart, Readiness};
+pub use index_definition::{IndexDefinition, PartDefinition};
 pub use new_row::NewRow;
 use serde::{Deserialize, Serialize};
-use ttl::{Policy, Zone};
+use ttl::Policy;
 pub use ttl_options::{EpochUnit, TtlOptions, TtlRule};
 
 use crate::codec::partition;
-use crate::value::Value;
+use crate::value::{Collation, ColumnType, Value};
 use crate::{Code, Result};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+const COMMENT_CHARS_MAX: usize = 2048;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Schema {
     /// Counts from 1.
     pub version: u64,
@@ -46,6 +59,34 @@ pub struct Schema {
     pub primary_key: Vec<usize>,
     pub partitioning: Option<Partitioning>,
     pub ttl: Option<Policy>,
+    /// Including those that are being built: see [`Self::ready_indexes`].
+    #[serde(skip_serializing_if = "is_default")]
+    pub indexes: Vec<Index>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub checks: Vec<Check>,
+    /// Of the columns that name none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub collation: Collation,
+    #[serde(skip_serializing_if = "is_default")]
+    pub comment: String,
+    /// `AUTO_INCREMENT = n`: no lower id is generated.
+    #[serde(skip_serializing_if = "is_default")]
+    pub first_id: u64,
+    /// The fields, by ascending id, that a row reads as having if it is older than their columns.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) backfill: Vec<u8>,
+    /// What some columns are about to become. Rows must fit these too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) narrowed: Vec<Column>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) spent_ids: SpentIds,
+}
+
+/// No id up to these is given out again, though what had it may be gone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SpentIds {
+    column: u32,
+    index: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,15 +101,6 @@ pub struct Partitioning {
 pub enum PartitionMethod {
     Key,
     Hash,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Alteration {
-    /// Changes the options that are given, and keeps the rest.
-    SetTtl(TtlOptions),
-    RemoveTtl,
-    /// Drops, renames or retypes the named column. Always refused, with the reason.
-    ChangeColumn(String),
 }
 
 impl Schema {
@@ -108,25 +140,42 @@ impl Schema {
         }
     }
 
-    /// The next version. `tenant_zone` is pinned if this gives the table its first policy.
-    pub fn altered(&self, alteration: &Alteration, tenant_zone: &Zone) -> Result<Self> {
-        let ttl = match alteration {
-            Alteration::SetTtl(options) => self.policy_with(options, tenant_zone)?,
-            Alteration::RemoveTtl => None,
-            Alteration::ChangeColumn(name) => return Err(self.refuse_column_change(name)),
-        };
-        Ok(Self { version: self.version + 1, ttl, ..self.clone() })
+    /// The position of the AUTO_INCREMENT column.
+    pub fn auto_increment(&self) -> Option<usize> {
+        self.columns.iter().position(|column| column.auto_increment)
     }
 
-    fn refuse_column_change(&self, name: &str) -> crate::Error {
-        let Some(column) = self.position(name).map(|position| &self.columns[position]) else {
-            return Code::UNKNOWN_COLUMN.error(format!("Unknown column '{name}'"));
-        };
-        let is_ttl_column = self.ttl.iter().flat_map(Policy::columns).any(|id| id == column.id);
-        Code::NOT_SUPPORTED.error(if is_ttl_column {
-            format!("Column '{name}' is used by the table's TTL: it cannot be dropped or changed")
-        } else {
-            "Dropping, renaming or retyping a column is not supported".to_owned()
-        })
+    /// The highest id that can be generated. As in MySQL, 2^64 - 1 never is.
+    pub(crate) fn last_id(&self) -> u64 {
+        match self.auto_increment().map(|at| self.columns[at].column_type) {
+            Some(ColumnType::Int(width, sign)) => {
+                (*width.range(sign).end() as u64).min(u64::MAX - 1)
+            }
+            _ => 0,
+        }
     }
+
+    /// Whether a request that was planned for that schema means the same under this one. A tablet
+    /// applies the TTL policy, and keeps up its indexes and constraints, by itself.
+    pub fn honours(&self, planned: &Self) -> bool {
+        self.columns == planned.columns && self.keeps_indexes_of(planned)
+    }
+
+    pub(crate) fn keeps_indexes_of(&self, planned: &Self) -> bool {
+        planned.ready_indexes().all(|index| self.ready_indexes().any(|own| own.id == index.id))
+    }
+}
+
+/// Keeps what a table does not use out of its stored form.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn check_comment(comment: &str, of: &str) -> Result<()> {
+    if comment.chars().nth(COMMENT_CHARS_MAX).is_none() {
+        return Ok(());
+    }
+    let message =
+        format!("The comment on '{of}' is too long; max is {COMMENT_CHARS_MAX} characters");
+    Err(Code::DATA_TOO_LONG.error(message))
 }

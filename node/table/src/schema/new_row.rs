@@ -4,7 +4,7 @@
 use bytes::Bytes;
 use ttl::Zone;
 
-use super::Schema;
+use super::{Index, Schema};
 use crate::codec::RowKey;
 use crate::codec::row::{self, Body, ColumnSet};
 use crate::expr::Context;
@@ -35,12 +35,23 @@ impl NewRow {
 
     /// The refusal to give if the key is taken.
     pub fn duplicate_error(&self, schema: &Schema, zone: &Zone) -> Error {
-        let (mut key_columns, mut row) = (ColumnSet::default(), schema.blank_row());
-        key_columns.extend(schema.primary_key.iter().copied());
-        match Body(&self.body).decode(schema, &key_columns, &mut row) {
-            Ok(()) => schema.duplicate_error(&row, zone),
-            Err(error) => error.into(),
+        schema.duplicate_in(None, Body(&self.body), zone)
+    }
+
+    /// The keys in unique indexes that must be free for the row.
+    pub fn unique_entries<'a>(&self, schema: &'a Schema) -> Result<Vec<(&'a Index, Vec<u8>)>> {
+        let unique = schema.ready_indexes().filter(|index| index.unique);
+        if unique.clone().next().is_none() {
+            return Ok(Vec::new());
         }
+        let row = Body(&self.body).values(schema, unique.clone().flat_map(Index::columns))?;
+        let entries = unique.map(|index| index.entry(&[], &row)).filter(|it| it.is_exclusive);
+        Ok(entries.map(|entry| (entry.index, entry.key)).collect())
+    }
+
+    /// The refusal to give if its key in `index` is taken.
+    pub fn duplicate_in(&self, schema: &Schema, index: &Index, zone: &Zone) -> Error {
+        schema.duplicate_in(Some(index), Body(&self.body), zone)
     }
 }
 
@@ -57,6 +68,7 @@ impl Schema {
                 row[position] = column.default_value(context)?;
             }
         }
+        self.check_row(&row)?;
         Ok(NewRow {
             partition: self.partition_of(|position| &row[position]),
             key: self.key_of(&row),
@@ -106,8 +118,17 @@ impl Schema {
         (!self.primary_key.is_empty()).then(|| RowKey::of(values))
     }
 
-    pub(crate) fn duplicate_error(&self, row: &[Value], zone: &Zone) -> Error {
-        let key: Vec<_> = self.primary_key.iter().map(|&at| row[at].excerpt(zone)).collect();
-        Code::DUPLICATE_KEY.error(format!("Duplicate entry '{}' for key 'PRIMARY'", key.join("-")))
+    /// The refusal to give if the key that a row has in `index`, or else its own, is taken.
+    pub(crate) fn duplicate_in(&self, index: Option<&Index>, body: Body, zone: &Zone) -> Error {
+        let (name, parts) = match index {
+            Some(index) => (index.name.as_str(), index.parts.clone()),
+            None => ("PRIMARY", self.primary_key_parts()),
+        };
+        let row = match body.values(self, parts.iter().map(|part| part.column)) {
+            Ok(row) => row,
+            Err(error) => return error.into(),
+        };
+        let key: Vec<_> = parts.iter().map(|it| it.cut(&row[it.column]).excerpt(zone)).collect();
+        Code::DUPLICATE_KEY.error(format!("Duplicate entry '{}' for key '{name}'", key.join("-")))
     }
 }

@@ -1,4 +1,4 @@
-use ttl::Unit;
+use ttl::{Unit, Zone};
 
 use super::*;
 use crate::codec::Keys;
@@ -135,13 +135,15 @@ fn bad_ttl_definitions_get_oceanbases_errors() {
 #[test]
 fn an_alteration_keeps_what_it_does_not_name() {
     let schema = build(|t| t.ttl = TtlOptions { hide: Some(true), ..rule("T", None) }).unwrap();
-    let alter = |schema: &Schema, alteration| schema.altered(&alteration, &Zone::utc());
+    let alter = |schema: &Schema, alteration| {
+        schema.altered(&alteration, &Context::default(), &Zone::utc())
+    };
     let schema = alter(&schema, Alteration::SetTtl(rule("n", Some(EpochUnit::Millis)))).unwrap();
     assert_eq!(
         schema.ttl_clause().unwrap(),
         "TTL = (FROM_UNIXTIME(`n` / 1000) + INTERVAL 1 DAY) TTL_TIME_ZONE = '+08:00' TTL_HIDE = 'ON'"
     );
-    let error = alter(&schema, Alteration::ChangeColumn("N".into())).unwrap_err();
+    let error = alter(&schema, Alteration::DropColumn("N".into())).unwrap_err();
     assert!(error.code.0 == 1235 && error.message.contains("TTL"));
 
     let schema = alter(&schema, Alteration::RemoveTtl).unwrap();

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use ttl::{ColumnKind, Policy, Rule, Unit, Zone};
 
 use super::{Schema, hbase};
+use crate::codec::row::Body;
 use crate::value::ColumnType;
 use crate::{Code, Result};
 
@@ -73,6 +74,9 @@ impl Schema {
         }
         policy.enabled = options.enable.unwrap_or(policy.enabled);
         policy.hide = options.hide.unwrap_or(policy.hide);
+        let backfill =
+            |column| Some((column, Body(&self.backfill).integer(column, || None).ok()??));
+        policy.backfills = policy.columns().filter_map(backfill).collect();
         Ok(Some(policy))
     }
 

@@ -16,6 +16,11 @@ use crate::{Code, Result};
 pub enum Command {
     /// Ignored unless it is newer than the tablet's.
     SetSchema(Arc<Schema>),
+    /// Works off some of what that schema has left to do, such as building an index. Refused if a
+    /// stored row does not allow the schema.
+    Step {
+        schema_version: u64,
+    },
     /// The table is dropped. Reads and writes are refused from here on.
     Retire,
     Write(Write),
@@ -26,6 +31,8 @@ pub enum Command {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reply {
     Done,
+    /// After a schema or a step, if the tablet needs a further step.
+    Unfinished,
     Written(Outcome),
     /// After a fence or a sweep, whether or not it was admitted.
     Progress(Progress),
@@ -43,6 +50,7 @@ impl Command {
                 check_spans(sweep)?;
                 (!sweep.spans.is_empty(), Priority::Background)
             }
+            Self::Step { .. } => (true, Priority::Background),
             Self::SetSchema(_) | Self::Retire | Self::Fence(_) => (false, Priority::Control),
         };
         let bytes = self.to_bytes();

@@ -14,6 +14,10 @@ pub(super) enum Failure {
     Storage(#[from] StorageError),
 }
 
+pub(super) fn dangling_entry() -> StorageError {
+    StorageError::Undecodable("index entry, whose row is missing".to_owned())
+}
+
 impl Failure {
     /// Outside apply, a failed disk fails only the request.
     pub fn into_error(self) -> Error {

@@ -7,19 +7,21 @@ use raftstore::{Batch, Position, Published, Source, StateMachine, StorageError};
 use ttl::Zone;
 
 use super::failure::Failure;
-use super::{Command, Reply, TabletState, WRITE_BYTES_MAX, sweep, wire, write};
+use super::{Command, Reply, TabletState, WRITE_BYTES_MAX, backlog, sweep, wire, write};
 
 pub struct TabletMachine {
     state: TabletState,
     /// The zone of the last write, which the next is likely to share.
     recent_zone: Zone,
     pub(super) write_bytes_max: usize,
+    pub(super) step_rows: usize,
 }
 
 impl TabletMachine {
     pub fn open(source: &dyn Source) -> Result<Self, StorageError> {
         let state = TabletState::load(source)?;
-        Ok(Self { state, recent_zone: Zone::utc(), write_bytes_max: WRITE_BYTES_MAX })
+        let (write_bytes_max, step_rows) = (WRITE_BYTES_MAX, backlog::STEP_ROWS);
+        Ok(Self { state, recent_zone: Zone::utc(), write_bytes_max, step_rows })
     }
 
     fn run(&mut self, at: Position, command: Command, batch: &mut Batch) -> Result<Reply, Failure> {
@@ -27,7 +29,11 @@ impl TabletMachine {
         Ok(match command {
             Command::SetSchema(schema) => {
                 state.set_schema(schema, batch);
-                Reply::Done
+                state.backlog.reply()
+            }
+            Command::Step { schema_version } => {
+                backlog::step(schema_version, at.stamp, state, batch, self.step_rows)?;
+                state.backlog.reply()
             }
             Command::Retire => {
                 state.retire(batch);

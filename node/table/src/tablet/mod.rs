@@ -11,18 +11,24 @@
 //! - A command is atomic. One that is refused part way leaves nothing behind.
 //! - A refusal follows from the entry and the rows, so every replica gives it. That includes the
 //!   limit on how much one command writes, [`WRITE_BYTES_MAX`].
+//! - A row's index entries change in the same batch as the row, whatever changes it.
 //! - [`TabletState`] is only a cache of the tablet's records, which change in the same batch as
 //!   the rows that they describe.
 //!
-//! A write never removes an expired row that is hidden from it, unless it needs the key. Such rows
-//! are left for a sweep to delete and count.
+//! A write never removes an expired row that is hidden from it, unless it needs one of its keys.
+//! Such rows are left for a sweep to delete and count.
 
+mod audit;
+mod backlog;
+mod carry;
 mod command;
 mod failure;
+mod indexer;
 mod key_value;
 mod machine;
 mod operation;
 mod read;
+mod select;
 mod state;
 mod sweep;
 #[cfg(test)]
@@ -31,6 +37,7 @@ mod update;
 mod wire;
 mod write;
 
+pub use audit::audit_indexes;
 pub use command::{Command, Reply};
 pub use machine::TabletMachine;
 pub use operation::{

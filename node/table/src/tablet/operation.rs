@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use ttl::Policy;
+use ttl::{Policy, Zone};
 
+use crate::Error;
 use crate::codec::Keys;
 use crate::expr::{Context, Expr, are_quick};
 use crate::schema::{NewRow, Schema};
 use crate::value::Value;
+
+const WARNINGS_MAX: usize = 64;
 
 /// Operations that a tablet applies in order, all or none.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +21,9 @@ pub struct Write {
     pub operations: Vec<Operation>,
     /// The columns to send back from each row that is inserted or updated, as they are afterwards.
     pub returning: Vec<usize>,
+    /// SQL's `IGNORE`: an update adjusts a bad value, and passes over a row that would break a
+    /// key or a constraint. Each is a warning.
+    pub ignore: bool,
 }
 
 /// What a request makes of a row that is expired but not yet deleted.
@@ -45,13 +51,14 @@ pub enum Operation {
     },
 }
 
-/// What an insert does if its key is taken.
+/// What an insert does if its key, or one in a unique index, is taken.
 #[derive(Clone, Debug, PartialEq)]
 pub enum OnDuplicate {
     Refuse,
     Ignore,
+    /// Deletes every row that is in the way.
     Replace,
-    /// Updates the row that is there.
+    /// Updates the first row that is in the way.
     Update(Vec<Assignment>),
 }
 
@@ -91,6 +98,11 @@ pub struct Outcome {
     pub changed: u64,
     /// See [`Write::returning`].
     pub rows: Vec<Vec<Value>>,
+    /// The highest value that an update has put in the AUTO_INCREMENT column, or 0.
+    pub highest_id: u64,
+    /// The first few.
+    pub warnings: Vec<Error>,
+    pub warning_count: u64,
 }
 
 impl Write {
@@ -101,7 +113,18 @@ impl Write {
         operations: Vec<Operation>,
     ) -> Self {
         let schema_version = schema.version;
-        Self { schema_version, context, visibility, operations, returning: Vec::new() }
+        Self {
+            schema_version,
+            context,
+            visibility,
+            operations,
+            returning: Vec::new(),
+            ignore: false,
+        }
+    }
+
+    pub(super) fn zone(&self) -> &Zone {
+        &self.context.zone
     }
 
     /// A write for each partition that has an operation, in ascending order.
@@ -189,5 +212,17 @@ impl Outcome {
         self.matched += other.matched;
         self.changed += other.changed;
         self.rows.extend(other.rows);
+        self.highest_id = self.highest_id.max(other.highest_id);
+        self.add_warnings(other.warnings, other.warning_count);
+    }
+
+    pub(super) fn add_warnings(&mut self, first: Vec<Error>, count: u64) {
+        self.warnings.extend(first.into_iter().take(WARNINGS_MAX - self.warnings.len()));
+        self.warning_count += count;
+    }
+
+    pub(super) fn warn(&mut self, warning: impl FnOnce() -> Error) {
+        self.warnings.extend((self.warnings.len() < WARNINGS_MAX).then(warning));
+        self.warning_count += 1;
     }
 }

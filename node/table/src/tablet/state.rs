@@ -6,6 +6,7 @@ use protobuf::Message;
 use raftstore::{Batch, Source, StorageError};
 use ttl::Progress;
 
+use super::backlog::Backlog;
 use super::{Visibility, wire};
 use crate::codec::key;
 use crate::proto::tablet as pb;
@@ -22,6 +23,7 @@ pub struct TabletState {
     pub rows: u64,
     /// How many have been handed out, if the table has no primary key.
     pub(super) hidden_keys: u64,
+    pub(super) backlog: Backlog,
 }
 
 impl TabletState {
@@ -34,6 +36,7 @@ impl TabletState {
             progress: wire::progress_from_proto(&record(source, key::PROGRESS)?),
             rows: counts.rows,
             hidden_keys: counts.hidden_keys,
+            backlog: wire::backlog_from_proto(&record(source, key::BACKLOG)?),
         })
     }
 
@@ -55,7 +58,16 @@ impl TabletState {
     pub(super) fn set_schema(&mut self, schema: Arc<Schema>, batch: &mut Batch) {
         if self.schema.as_ref().is_none_or(|own| own.version < schema.version) {
             batch.put(key::SCHEMA.into(), wire::encode_schema(&schema));
-            self.schema = Some(schema);
+            if let Some(old) = self.schema.replace(schema.clone()) {
+                self.set_backlog(self.backlog.after(&old, &schema, self.rows), batch);
+            }
+        }
+    }
+
+    pub(super) fn set_backlog(&mut self, backlog: Backlog, batch: &mut Batch) {
+        if backlog != self.backlog {
+            batch.put(key::BACKLOG.into(), wire::serialize(&wire::backlog_to_proto(&backlog)));
+            self.backlog = backlog;
         }
     }
 

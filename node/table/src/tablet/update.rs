@@ -1,15 +1,12 @@
 //! Computes a row's next version from a list of assignments.
 
-use ttl::Zone;
-
-use super::Assignment;
 use super::failure::Failure;
+use super::{Assignment, Outcome, Write};
 use crate::codec::RowKey;
 use crate::codec::row::{Body, ColumnSet};
-use crate::expr::Context;
 use crate::schema::Schema;
 use crate::value::Value;
-use crate::{Code, Error, Result};
+use crate::{Code, Result};
 
 /// The assignments, and what follows from them for any row.
 pub(super) struct Update<'a> {
@@ -20,7 +17,7 @@ pub(super) struct Update<'a> {
     read: ColumnSet,
     assigned: ColumnSet,
     /// Those assigned, and those with `ON UPDATE CURRENT_TIMESTAMP`.
-    written: ColumnSet,
+    pub written: ColumnSet,
     /// Whether the key or the partition can change.
     may_move: bool,
     /// The latest row, as far as it was read or written.
@@ -55,14 +52,22 @@ impl<'a> Update<'a> {
     pub fn rewrite(
         &mut self,
         old: Body,
-        context: &Context,
+        Write { context, ignore, .. }: &Write,
         out: &mut Vec<u8>,
+        outcome: &mut Outcome,
     ) -> Result<bool, Failure> {
         let Self { schema, row, .. } = self;
         old.decode(schema, &self.read, row)?;
-        for Assignment { column, value } in self.assignments {
-            let value = value.eval_to_store(row, context)?;
-            row[*column] = schema.columns[*column].store(value, &context.zone)?;
+        for Assignment { column: at, value } in self.assignments {
+            let column = &schema.columns[*at];
+            row[*at] = if *ignore {
+                let value = value.eval(row, context)?.into_owned();
+                let (value, warning) = column.store_leniently(value, &context.zone);
+                warning.into_iter().for_each(|warning| outcome.warn(|| warning));
+                value
+            } else {
+                column.store(value.eval_to_store(row, context)?, &context.zone)?
+            };
         }
         if !old.differs(schema, &self.assigned, row)? {
             return Ok(false);
@@ -90,8 +95,13 @@ impl<'a> Update<'a> {
         Ok(self.schema.key_of(&self.row))
     }
 
-    /// The refusal to give if that key is taken.
-    pub fn duplicate_error(&self, zone: &Zone) -> Error {
-        self.schema.duplicate_error(&self.row, zone)
+    /// What the row that was last rewritten was given in its AUTO_INCREMENT column, or 0.
+    pub fn assigned_id(&self) -> u64 {
+        let mut columns = self.assignments.iter().map(|assignment| assignment.column);
+        match columns.find(|&at| self.schema.columns[at].auto_increment).map(|at| &self.row[at]) {
+            Some(&Value::Int(id)) => id.try_into().unwrap_or(0),
+            Some(&Value::UInt(id)) => id,
+            _ => 0,
+        }
     }
 }

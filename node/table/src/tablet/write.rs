@@ -1,24 +1,21 @@
-//! Applies a write: finds its rows, and inserts, updates or deletes them.
+//! Applies a write: inserts, updates or deletes its rows, and their index entries with them.
 
-use std::cmp::Ordering;
-use std::ops::ControlFlow;
-
-use raftstore::{Batch, Direction, Position, Slice, Source};
+use raftstore::{Batch, Position, Slice, Source};
 use ttl::Policy;
 
-use super::failure::Failure;
+use super::failure::{Failure, dangling_entry};
+use super::indexer::Indexer;
 use super::update::Update;
-use super::{OnDuplicate, Operation, Outcome, Selection, TabletState, Write};
+use super::{OnDuplicate, Operation, Outcome, TabletState, Write};
 use crate::codec::RowKey;
-use crate::codec::row::{self, Body, ColumnSet};
-use crate::schema::{NewRow, Schema};
-use crate::value::Value;
+use crate::codec::row::{self, Body};
+use crate::schema::{Entry, Index, NewRow, Readiness, Schema};
 use crate::{Code, Error};
 
-/// The most that one command may write in one tablet, all of which is in memory at once. A row
-/// counts as its key, its value unless it is deleted, and [`ROW_OVERHEAD_BYTES`].
+/// The most that one command may write in one tablet, all of which is in memory at once. A row or
+/// an entry counts as its key, its value unless it is deleted, and [`ROW_OVERHEAD_BYTES`].
 pub const WRITE_BYTES_MAX: usize = 512 << 20;
-const ROW_OVERHEAD_BYTES: usize = 64;
+pub(super) const ROW_OVERHEAD_BYTES: usize = 64;
 
 /// The most that a write may send back.
 const RETURNED_BYTES_MAX: usize = 16 << 20;
@@ -36,55 +33,59 @@ pub(super) fn apply(
         write,
         schema,
         hiding: write.visibility.hiding(schema),
+        indexer: Indexer::of(state),
         at,
         batch,
         bytes_max,
         rows: state.rows,
         hidden_keys: state.hidden_keys,
-        rows_written: 0,
+        keys_written: 0,
         returned_bytes: 0,
         buffer: Vec::new(),
         outcome: Outcome::default(),
     };
     write.operations.iter().try_for_each(|operation| writer.run(operation))?;
-    let Writer { rows, hidden_keys, outcome, .. } = writer;
+    let Writer { rows, hidden_keys, mut outcome, .. } = writer;
+    let (warnings, count) = write.context.take_warnings();
+    outcome.add_warnings(warnings, count);
     state.set_counts(rows, hidden_keys, batch);
     Ok(outcome)
 }
 
-struct Writer<'a, 'b> {
-    write: &'a Write,
-    schema: &'a Schema,
+pub(super) struct Writer<'a, 'b> {
+    pub write: &'a Write,
+    pub schema: &'a Schema,
     hiding: Option<&'a Policy>,
+    indexer: Option<Indexer<'a>>,
     at: Position,
-    batch: &'a mut Batch<'b>,
+    pub batch: &'a mut Batch<'b>,
     bytes_max: usize,
     rows: u64,
     hidden_keys: u64,
-    rows_written: usize,
+    keys_written: usize,
     returned_bytes: usize,
     /// The row that is being written.
     buffer: Vec<u8>,
     outcome: Outcome,
 }
 
-/// What is under a key.
-enum Slot {
-    Empty,
-    /// An expired row, which this write does not see.
-    Hidden,
-    Taken(Slice),
-}
-
-/// A row that a selection chose. It is a copy, since a slice would pin its whole block.
-struct Chosen {
+/// A stored row that has a key which the row being written needs.
+struct Rival<'a> {
+    /// `None` for the primary key.
+    index: Option<&'a Index>,
     key: Vec<u8>,
-    /// Empty if the row is only to be deleted.
-    body: Vec<u8>,
-    sort_values: Vec<Value>,
+    row: Slice,
+    /// It is expired, and this write does not see it. So it gives way.
+    is_hidden: bool,
 }
 
-impl Writer<'_, '_> {
+impl Rival<'_> {
+    fn is_unproved(&self) -> bool {
+        self.index.is_some_and(|index| index.state == Readiness::Building)
+    }
+}
+
+impl<'a> Writer<'a, '_> {
     fn run(&mut self, operation: &Operation) -> Result<(), Failure> {
         match operation {
             Operation::Insert { row, on_duplicate } => self.insert(row, on_duplicate)?,
@@ -95,8 +96,8 @@ impl Writer<'_, '_> {
                 }
             }
             Operation::Delete { rows } => {
-                for row in self.select(rows, false)? {
-                    self.delete(row.key);
+                for row in self.select(rows, !self.schema.indexes.is_empty())? {
+                    self.delete_row(row.key, Body(&row.body))?;
                     self.outcome.deleted += 1;
                 }
             }
@@ -105,113 +106,168 @@ impl Writer<'_, '_> {
     }
 
     fn insert(&mut self, new: &NewRow, on_duplicate: &OnDuplicate) -> Result<(), Failure> {
-        let (key, slot) = match new.key() {
-            Some(key) => (key.clone(), self.slot(key)?),
-            None => {
-                self.hidden_keys += 1;
-                (RowKey::hidden(self.hidden_keys), Slot::Empty)
-            }
+        let key = new.key().cloned().unwrap_or_else(|| {
+            self.hidden_keys += 1;
+            RowKey::hidden(self.hidden_keys)
+        });
+        let (key, body) = (key.0, Body(&new.body));
+        let entries = self.entries(&key, body)?;
+        let rivals = self.rivals(new.key().map(|_| &key[..]), &entries, &[])?;
+        let mut seen = rivals.iter().filter(|rival| !rival.is_hidden);
+        let rival = match on_duplicate {
+            OnDuplicate::Replace => seen.find(|rival| rival.is_unproved()),
+            _ => seen.next(),
         };
-        match (slot, on_duplicate) {
-            (Slot::Empty, _) => self.rows += 1,
-            (Slot::Hidden, _) => {}
-            (Slot::Taken(_), OnDuplicate::Replace) => self.outcome.deleted += 1,
-            (Slot::Taken(_), OnDuplicate::Ignore) => return Ok(()),
-            (Slot::Taken(_), OnDuplicate::Refuse) => {
-                return Err(new.duplicate_error(self.schema, &self.write.context.zone).into());
+        // An index that may yet be abandoned can refuse a row, but must not cost one.
+        let on_duplicate = match rival.is_some_and(Rival::is_unproved) {
+            true => &OnDuplicate::Refuse,
+            false => on_duplicate,
+        };
+        match (rival, on_duplicate) {
+            (None, _) | (_, OnDuplicate::Replace) => self.check_loaded_row()?,
+            (Some(rival), OnDuplicate::Refuse) => return Err(self.duplicate(rival, body).into()),
+            (Some(rival), OnDuplicate::Ignore) => {
+                self.outcome
+                    .warn(|| self.schema.duplicate_in(rival.index, body, self.write.zone()));
+                return Ok(());
             }
-            (Slot::Taken(old), OnDuplicate::Update(assignments)) => {
+            (Some(rival), OnDuplicate::Update(assignments)) => {
                 let mut update = Update::new(self.schema, assignments, new.partition())?;
-                return self.update(&mut update, key.0, Body::of_row(&old)?);
+                return self.update(&mut update, rival.key.clone(), Body::of_row(&rival.row)?);
             }
         }
+        self.remove_rivals(rivals)?;
         row::start(self.at, &mut self.buffer);
-        self.buffer.extend_from_slice(&new.body);
+        self.buffer.extend_from_slice(body.0);
         self.outcome.inserted += 1;
-        self.put_buffer(key.0)
+        self.rows += 1;
+        self.put_buffer(key, entries)
     }
 
     fn update(&mut self, update: &mut Update, key: Vec<u8>, old: Body) -> Result<(), Failure> {
-        let context = &self.write.context;
         self.outcome.matched += 1;
         row::start(self.at, &mut self.buffer);
-        if !update.rewrite(old, context, &mut self.buffer)? {
+        if !update.rewrite(old, self.write, &mut self.buffer, &mut self.outcome)? {
             self.buffer.extend_from_slice(old.0);
             return self.return_buffer();
         }
-        self.outcome.changed += 1;
-        let Some(new_key) = update.new_key()?.filter(|new_key| new_key.0 != key) else {
-            return self.put_buffer(key);
-        };
-        match self.slot(&new_key)? {
-            Slot::Empty => self.rows += 1,
-            Slot::Hidden => {}
-            Slot::Taken(_) => return Err(update.duplicate_error(&context.zone).into()),
+        let moved_to = update.new_key()?.map(|new| new.0).filter(|new| *new != key);
+        let is_indexed = self.indexer.as_ref().is_some_and(|it| it.read.overlaps(&update.written));
+        let mut entries = Vec::new();
+        if moved_to.is_some() || is_indexed {
+            let buffer = std::mem::take(&mut self.buffer);
+            let room = self.make_room(&key, old, moved_to.as_deref(), Body::of_row(&buffer)?);
+            self.buffer = buffer;
+            entries = match room {
+                Err(Failure::Refused(error)) if self.write.ignore => {
+                    self.outcome.warn(|| error);
+                    return Ok(());
+                }
+                room => room?,
+            };
         }
-        self.delete(key);
-        self.put_buffer(new_key.0)
+        self.outcome.changed += 1;
+        self.outcome.highest_id = self.outcome.highest_id.max(update.assigned_id());
+        self.put_buffer(moved_to.unwrap_or(key), entries)
     }
 
-    fn slot(&self, key: &RowKey) -> Result<Slot, Failure> {
-        Ok(match self.batch.get(&key.0)? {
-            None => Slot::Empty,
-            Some(row) if self.hides(Body::of_row(&row)?)? => Slot::Hidden,
-            Some(row) => Slot::Taken(row),
-        })
+    /// Removes what the row under `key` leaves behind as it changes, and returns the entries that
+    /// it gains. If it refuses, it has changed nothing.
+    fn make_room(
+        &mut self,
+        key: &[u8],
+        old: Body,
+        moved_to: Option<&[u8]>,
+        new: Body,
+    ) -> Result<Vec<Entry<'a>>, Failure> {
+        let mut lost = self.entries(key, old)?;
+        let mut gained = self.entries(moved_to.unwrap_or(key), new)?;
+        self.check_loaded_row()?;
+        if moved_to.is_none() {
+            let differing = lost.into_iter().zip(gained).filter(|(old, new)| old.key != new.key);
+            (lost, gained) = differing.unzip();
+        }
+        let rivals = self.rivals(moved_to, &gained, key)?;
+        if let Some(rival) = rivals.iter().find(|rival| !rival.is_hidden) {
+            return Err(self.duplicate(rival, new).into());
+        }
+        self.remove_rivals(rivals)?;
+        let left = lost.into_iter().map(|entry| entry.key).chain(moved_to.map(|_| key.to_vec()));
+        left.for_each(|key| self.delete(key));
+        Ok(gained)
     }
 
-    fn hides(&self, row: Body) -> Result<bool, Failure> {
+    fn entries(&mut self, key: &[u8], body: Body) -> Result<Vec<Entry<'a>>, Failure> {
+        Ok(self.indexer.as_mut().map_or(Ok(Vec::new()), |indexer| indexer.entries(key, body))?)
+    }
+
+    /// Tests the row whose entries were last asked for.
+    fn check_loaded_row(&self) -> Result<(), Error> {
+        self.indexer.as_ref().map_or(Ok(()), |indexer| self.schema.check_row(&indexer.row))
+    }
+
+    /// The rows, other than `own`, that have `key` or one of `entries`, in the order of the keys.
+    fn rivals(
+        &self,
+        key: Option<&[u8]>,
+        entries: &[Entry<'a>],
+        own: &[u8],
+    ) -> Result<Vec<Rival<'a>>, Failure> {
+        let rival = |index, key: &[u8], row: Slice| {
+            let is_hidden = self.hides(Body::of_row(&row)?)?;
+            Ok::<_, Failure>(Rival { index, key: key.to_vec(), row, is_hidden })
+        };
+        let mut rivals = Vec::new();
+        if let Some(key) = key
+            && let Some(row) = self.batch.get(key)?
+        {
+            rivals.push(rival(None, key, row)?);
+        }
+        for entry in entries.iter().filter(|entry| entry.is_exclusive) {
+            if let Some(holder) = self.batch.get(&entry.key)?
+                && *holder != *own
+                && rivals.iter().all(|rival| rival.key != *holder)
+            {
+                let row = self.batch.get(&holder)?.ok_or_else(dangling_entry)?;
+                rivals.push(rival(Some(entry.index), &holder, row)?);
+            }
+        }
+        Ok(rivals)
+    }
+
+    fn remove_rivals(&mut self, rivals: Vec<Rival>) -> Result<(), Failure> {
+        for Rival { key, row, is_hidden, .. } in rivals {
+            self.outcome.deleted += u64::from(!is_hidden);
+            self.delete_row(key, Body::of_row(&row)?)?;
+        }
+        Ok(())
+    }
+
+    fn duplicate(&self, rival: &Rival, body: Body) -> Error {
+        self.schema.duplicate_in(rival.index, body, self.write.zone())
+    }
+
+    pub fn hides(&self, row: Body) -> Result<bool, Failure> {
         let Some(policy) = self.hiding else { return Ok(false) };
         Ok(row.expires_at(policy)?.is_some_and(|expiry| expiry <= self.at.stamp))
     }
 
-    fn select(&self, rows: &Selection, with_bodies: bool) -> Result<Vec<Chosen>, Failure> {
-        let context = &self.write.context;
-        let limit = rows.limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX);
-        let (needed, mut row) = (ColumnSet::read_by(rows.exprs()), self.schema.blank_row());
-        let (mut chosen, mut chosen_bytes) = (Vec::new(), 0);
-        rows.keys.walk(self.batch, Direction::Forward, None, |key, value| {
-            let body = Body::of_row(value)?;
-            if self.hides(body)? {
-                return Ok(ControlFlow::Continue(()));
-            }
-            body.decode(self.schema, &needed, &mut row)?;
-            if rows.filter.as_ref().map_or(Ok(true), |filter| filter.accepts(&row, context))? {
-                let body = if with_bodies { body.0.to_vec() } else { Vec::new() };
-                let mut next = Chosen { key: key.to_vec(), body, sort_values: Vec::new() };
-                chosen_bytes += next.footprint_bytes();
-                for sort_key in &rows.order {
-                    let value = sort_key.value.eval(&row, context)?.into_owned();
-                    chosen_bytes += value.footprint_bytes();
-                    self.check_size(chosen_bytes)?;
-                    next.sort_values.push(value);
-                }
-                chosen.push(next);
-            }
-            if rows.order.is_empty() && chosen.len() >= limit {
-                return Ok(ControlFlow::Break(()));
-            }
-            // Dropping the losers now and then keeps a small LIMIT over a large table small.
-            if chosen.len() > limit.saturating_mul(2) {
-                keep_first(&mut chosen, rows, limit);
-                chosen_bytes = chosen.iter().map(Chosen::footprint_bytes).sum();
-            }
-            self.check_size(chosen_bytes)?;
-            Ok::<_, Failure>(ControlFlow::Continue(()))
-        })?;
-        keep_first(&mut chosen, rows, limit);
-        Ok(chosen)
+    fn delete_row(&mut self, key: Vec<u8>, body: Body) -> Result<(), Failure> {
+        self.entries(&key, body)?.into_iter().for_each(|entry| self.delete(entry.key));
+        self.delete(key);
+        self.rows -= 1;
+        Ok(self.check_size(0)?)
     }
 
     fn delete(&mut self, key: Vec<u8>) {
         self.batch.delete(key);
-        self.rows -= 1;
-        self.rows_written += 1;
+        self.keys_written += 1;
     }
 
-    fn put_buffer(&mut self, key: Vec<u8>) -> Result<(), Failure> {
+    fn put_buffer(&mut self, key: Vec<u8>, entries: Vec<Entry>) -> Result<(), Failure> {
+        self.keys_written += 1 + entries.len();
+        entries.into_iter().for_each(|entry| self.batch.put(entry.key, key.as_slice()));
         self.batch.put(key, self.buffer.as_slice());
-        self.rows_written += 1;
         self.check_size(0)?;
         self.return_buffer()
     }
@@ -221,9 +277,7 @@ impl Writer<'_, '_> {
         if returning.is_empty() {
             return Ok(());
         }
-        let (mut wanted, mut row) = (ColumnSet::default(), self.schema.blank_row());
-        wanted.extend(returning.iter().copied());
-        Body::of_row(&self.buffer)?.decode(self.schema, &wanted, &mut row)?;
+        let row = Body::of_row(&self.buffer)?.values(self.schema, returning.iter().copied())?;
         let mut returned = Vec::new();
         for &position in returning {
             self.schema.column(position)?;
@@ -238,28 +292,10 @@ impl Writer<'_, '_> {
     }
 
     /// Refuses the command if what it has written, with `pending_bytes` more, is too much.
-    fn check_size(&self, pending_bytes: usize) -> Result<(), Error> {
-        let bytes = self.batch.bytes() + self.rows_written * ROW_OVERHEAD_BYTES + pending_bytes;
+    pub fn check_size(&self, pending_bytes: usize) -> Result<(), Error> {
+        let bytes = self.batch.bytes() + self.keys_written * ROW_OVERHEAD_BYTES + pending_bytes;
         if bytes > self.bytes_max { Err(too_large("write", self.bytes_max)) } else { Ok(()) }
     }
-}
-
-impl Chosen {
-    fn footprint_bytes(&self) -> usize {
-        let sort_bytes: usize = self.sort_values.iter().map(Value::footprint_bytes).sum();
-        ROW_OVERHEAD_BYTES + self.key.len() + self.body.len() + sort_bytes
-    }
-}
-
-/// The sort is stable, so ties stay in key order.
-fn keep_first(chosen: &mut Vec<Chosen>, rows: &Selection, limit: usize) {
-    chosen.sort_by(|a, b| {
-        let pairs = a.sort_values.iter().zip(&b.sort_values).zip(&rows.order);
-        let mut orders = pairs
-            .map(|((a, b), key)| if key.descending { b.sort_order(a) } else { a.sort_order(b) });
-        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
-    });
-    chosen.truncate(limit);
 }
 
 fn too_large(verb: &str, bytes_max: usize) -> Error {

@@ -23,7 +23,7 @@ async fn leave_unfinished(statement: impl AsyncFn() -> table::Result<()>) {
 
 async fn set_ttl(session: &Session, table: &str, hours: u64) {
     let alteration = Alteration::SetTtl(ttl_of_hours(hours));
-    session.cluster.alter_table(session.name(table), alteration, patiently()).await.unwrap();
+    session.try_alter(table, alteration, patiently()).await.unwrap();
 }
 
 #[test]
@@ -89,10 +89,7 @@ fn a_stuck_job_holds_up_no_other_and_survives_a_failover_and_a_restart() {
         // The tablets that have a majority go on serving, under the new schema.
         let session = nodes.session(1);
         let alteration = || Alteration::SetTtl(ttl_of_hours(2));
-        let alter = async || {
-            session.cluster.alter_table(session.name("wide"), alteration(), briefly()).await
-        };
-        leave_unfinished(async || alter().await.map(drop)).await;
+        leave_unfinished(async || session.try_alter("wide", alteration(), briefly()).await).await;
         let healthy = wide.tablets.iter().position(|tablet| !is_stuck(tablet)).unwrap();
         session.insert(&wide, [healthy as i64]).await;
 

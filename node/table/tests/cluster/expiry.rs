@@ -16,8 +16,8 @@ use crate::harness::{Nodes, patiently, until};
 use crate::session::{Session, ttl_of_hours};
 
 const HOUR: Duration = Duration::from_secs(3600);
-const TASKS: &str = "dba_ob_kv_ttl_tasks";
-const HISTORY: &str = "dba_ob_kv_ttl_task_history";
+pub const TASKS: &str = "dba_ob_kv_ttl_tasks";
+pub const HISTORY: &str = "dba_ob_kv_ttl_task_history";
 const TABLES: &str = "dba_ebb_ttl_tables";
 
 impl Session {
@@ -25,22 +25,22 @@ impl Session {
         self.cluster.control_ttl(self.tenant, scope, command, None, patiently()).await
     }
 
-    async fn command(&self, command: Command) {
+    pub async fn command(&self, command: Command) {
         assert_eq!(self.control(Scope::Implicit, command).await, Ok(Vec::new()));
     }
 
-    async fn sum(&self, view: &str, column: &str) -> usize {
+    pub async fn sum(&self, view: &str, column: &str) -> usize {
         self.column(view, column).await.iter().map(|cell| cell.parse::<usize>().unwrap()).sum()
     }
 
-    async fn until_tasks_have_ended(&self, count: usize) {
+    pub async fn until_tasks_have_ended(&self, count: usize) {
         let ended =
             async || self.column(HISTORY, "TABLE_ID").await.iter().filter(|id| *id == "-1").count();
         until("the tasks have ended", async || ended().await == count).await;
     }
 
     /// Starts a task that is too slow to end by itself, and waits until it has deleted something.
-    async fn start_slow_task(&self) {
+    pub async fn start_slow_task(&self) {
         self.set("kv_ttl_delete_rate_limit", "3").await;
         self.command(Command::Trigger).await;
         until("rows are going", async || self.sum(TASKS, "TTL_DEL_CNT").await > 0).await;
@@ -48,7 +48,7 @@ impl Session {
 }
 
 /// Rows `0..expired` expired an hour ago, and the next `live` have an hour to go.
-async fn table_of(nodes: &Nodes, name: &str, expired: i64, live: i64) -> Arc<Table> {
+pub async fn table_of(nodes: &Nodes, name: &str, expired: i64, live: i64) -> Arc<Table> {
     let session = nodes.session(1);
     session.set("enable_kv_ttl", "true").await;
     let table = session.create(name, 3).await;
@@ -105,10 +105,9 @@ fn a_removed_policy_and_a_dropped_table_end_their_records() {
         let (kept, session) = (table_of(nodes, "kept", 2000, 1).await, nodes.session(1));
         table_of(nodes, "dropped", 2000, 1).await;
         session.start_slow_task().await;
-        let (cluster, name) = (&session.cluster, session.name("kept"));
-        cluster.alter_table(name, Alteration::RemoveTtl, patiently()).await.unwrap();
+        session.try_alter("kept", Alteration::RemoveTtl, patiently()).await.unwrap();
         let left = session.keys(&kept).await.len();
-        cluster.drop_table(session.name("dropped"), patiently()).await.unwrap();
+        session.cluster.drop_table(session.name("dropped"), patiently()).await.unwrap();
 
         session.until_tasks_have_ended(1).await;
         assert_eq!(session.keys(&kept).await.len(), left);
@@ -161,8 +160,7 @@ fn under_saturating_writes_a_task_is_pending_and_still_gets_to_its_end() {
     Nodes::run(1, async |nodes| {
         let (table, session) = (table_of(nodes, "t", 300, 3).await, nodes.session(1));
         let flooded = session.create("flooded", 1).await;
-        let name = session.name("flooded");
-        session.cluster.alter_table(name, Alteration::RemoveTtl, patiently()).await.unwrap();
+        session.try_alter("flooded", Alteration::RemoveTtl, patiently()).await.unwrap();
         // With an executor for each tablet, only the memstore can make one wait.
         session.set("ttl_thread_score", "3").await;
         session.set("memstore_limit", "4M").await;

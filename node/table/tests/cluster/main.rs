@@ -9,4 +9,5 @@ mod harness;
 mod levels;
 mod rows;
 mod session;
+mod tables;
 mod tenants;

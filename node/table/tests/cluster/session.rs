@@ -10,8 +10,8 @@ use table::codec::Keys;
 use table::consistency::ConsistencyLevel;
 use table::expr::{Context, Expr};
 use table::schema::{
-    ColumnDefinition, PartitionDefinition, PartitionMethod, Schema, TableDefinition, TtlOptions,
-    TtlRule,
+    Alteration, ColumnDefinition, PartitionDefinition, PartitionMethod, Schema, TableDefinition,
+    TtlOptions, TtlRule,
 };
 use table::tablet::{OnDuplicate, Operation, Output, ReadRequest, Selection, Visibility, Write};
 use table::value::{ColumnType, Value};
@@ -62,6 +62,7 @@ impl Session {
             primary_key: key.clone(),
             partitioning: Some(PartitionDefinition { method, columns: key, count }),
             ttl: ttl_of_hours(1),
+            ..TableDefinition::default()
         };
         let schema = Schema::new(definition, &Zone::utc(), &Zone::utc())?;
         self.cluster.create_table(self.name(name), schema, deadline).await.map(drop)
@@ -74,6 +75,10 @@ impl Session {
 
     pub async fn table(&self, name: &str) -> Result<Arc<Table>> {
         self.client.table("test", name, self.level, patiently()).await
+    }
+
+    pub async fn try_alter(&self, name: &str, how: Alteration, deadline: Deadline) -> Result<()> {
+        self.cluster.alter_table(self.name(name), how, &self.context(), deadline).await.map(drop)
     }
 
     pub async fn set(&self, name: &str, text: &str) {

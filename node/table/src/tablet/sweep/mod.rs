@@ -8,7 +8,8 @@
 //! Spans cost less than keys: they keep entries small, and scanning a row takes a fraction of
 //! looking one up.
 //!
-//! The deletes, the checkpoint and the counters share a batch, which keeps the counts exact.
+//! The deletes of rows and of their index entries, the checkpoint and the counters share a batch,
+//! which keeps the counts exact.
 
 mod find;
 mod judge;
@@ -19,8 +20,10 @@ use judge::{Judge, Verdict};
 use raftstore::{Batch, Direction, KeyRange, Source, StorageError, failpoints};
 use ttl::{Deleted, Policy, Sweep};
 
+use super::indexer::Indexer;
 use super::{TabletState, state, wire};
 use crate::codec::key;
+use crate::codec::row::Body;
 use crate::failpoints::BUG_SKIP_SWEEP_RECHECK;
 use crate::proto::tablet as pb;
 
@@ -38,7 +41,7 @@ pub(super) fn apply(
         return Ok(());
     }
     let deleted = match swept_policy(state) {
-        Some(policy) => delete_from_spans(&mut sweep, policy, stamp, batch)?,
+        Some(policy) => delete_from_spans(&mut sweep, policy, Indexer::of(state), stamp, batch)?,
         None => Deleted::default(),
     };
     state.progress.record(&sweep, deleted);
@@ -56,6 +59,7 @@ fn swept_policy(state: &TabletState) -> Option<&Policy> {
 fn delete_from_spans(
     sweep: &mut Sweep,
     policy: &Policy,
+    mut indexer: Option<Indexer>,
     stamp: Timestamp,
     batch: &mut Batch,
 ) -> Result<Deleted, StorageError> {
@@ -82,6 +86,10 @@ fn delete_from_spans(
                 deleted.surplus_versions += 1;
             } else {
                 deleted.expired += 1;
+            }
+            if let Some(indexer) = &mut indexer {
+                let entries = indexer.entries(&key, Body::of_row(&row)?)?;
+                entries.into_iter().for_each(|entry| batch.delete(entry.key));
             }
             batch.delete(key.to_vec());
         }

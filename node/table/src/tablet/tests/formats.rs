@@ -11,7 +11,9 @@ use ttl::{Epoch, Fence, Unit, Zone};
 
 use super::harness::*;
 use crate::expr::{Expr, Function, IntervalUnit};
-use crate::schema::{ColumnDefault, PartitionMethod, TableDefinition};
+use crate::schema::{
+    Alteration, ColumnDefault, ColumnDefinition, IndexDefinition, PartitionMethod, TableDefinition,
+};
 use crate::tablet::*;
 use crate::value::{Collation, ColumnType, Decimal, Value};
 
@@ -93,6 +95,19 @@ fn record(story: &mut String, name: &str, command: &Command, tablet: &mut Tablet
     }
 }
 
+fn record_a_build(story: &mut String) {
+    let mut table = sessions();
+    table.insert([["a".into(), Value::Null], ["b".into(), Value::Int(1)]]);
+    table.alter(Alteration::AddColumn(ColumnDefinition::new("z", ColumnType::INT), None));
+    let add = |unique| Alteration::AddIndex(IndexDefinition::of(["n", "s"], unique));
+    let both = Alteration::Several(vec![add(true), add(false)]);
+    let next = table.schema.altered(&both, &table.context, &Zone::utc()).unwrap();
+    let interim = table.schema.stages(&next).unwrap().0;
+    let step = Command::Step { schema_version: interim.version };
+    record(story, "begin two indexes", &Command::SetSchema(interim.into()), &mut table.tablets[0]);
+    record(story, "step", &step, &mut table.tablets[0]);
+}
+
 #[test]
 fn stored_bytes_have_not_changed() {
     let (mut table, mut story) = (every_type(), String::new());
@@ -128,6 +143,11 @@ fn stored_bytes_have_not_changed() {
     let sweep = Command::Sweep(cells.find(0, FIRST_TASK, batches_of(2)).unwrap().sweep);
     record(&mut story, "sweep among a cell's versions", &sweep, &mut cells.tablets[0]);
 
+    record_a_build(&mut story);
+
+    if std::env::var_os("UPDATE_GOLDENFILES").is_some() {
+        return std::fs::write("src/tablet/tests/formats.golden", story).unwrap();
+    }
     assert!(story == include_str!("formats.golden"), "the formats are now:\n{story}");
 }
 

@@ -82,20 +82,53 @@ impl Table {
         let tablets = (0..schema.partitions()).map(|_| Tablet::empty()).collect();
         let context = Context::new(Zone::utc(), START);
         let mut table = Self { schema, tablets, context, visibility: Visibility::ShowExpired };
-        table.send_schema();
+        table.install(table.schema.clone());
         table
     }
 
     pub fn alter(&mut self, alteration: Alteration) {
-        self.schema = Arc::new(self.schema.altered(&alteration, &Zone::utc()).unwrap());
-        self.send_schema();
+        self.try_alter(alteration).unwrap();
     }
 
-    fn send_schema(&mut self) {
-        for tablet in &mut self.tablets {
-            let reply = tablet.apply(&Command::SetSchema(self.schema.clone()), Timestamp(0));
-            assert_eq!(reply, Ok(Reply::Done));
+    /// Does what the catalog and its jobs would.
+    pub fn try_alter(&mut self, alteration: Alteration) -> Result<()> {
+        let next = self.schema.altered(&alteration, &self.context, &Zone::utc())?;
+        if !next.is_building() {
+            return self.work_off(next.into());
         }
+        let (interim, endings) = self.schema.stages(&next)?;
+        let verdict = self.work_off(interim.into());
+        self.work_off(if verdict.is_ok() { endings.proved } else { endings.refused })?;
+        verdict
+    }
+
+    fn work_off(&mut self, schema: Arc<Schema>) -> Result<()> {
+        for partition in self.install(schema) {
+            while self.step(partition)? == Reply::Unfinished {}
+        }
+        Ok(())
+    }
+
+    /// Returns the partitions that need steps.
+    pub fn install(&mut self, schema: Arc<Schema>) -> Vec<usize> {
+        self.schema = schema.clone();
+        let (partitions, command) = (0..schema.partitions(), Command::SetSchema(schema));
+        let mut reply = |at: usize| self.tablets[at].apply(&command, Timestamp(0)).unwrap();
+        partitions.filter(|&at| reply(at) == Reply::Unfinished).collect()
+    }
+
+    pub fn step(&mut self, partition: usize) -> Result<Reply> {
+        let step = Command::Step { schema_version: self.schema.version };
+        self.tablets[partition].apply(&step, self.context.now)
+    }
+
+    /// What is wrong with the indexes.
+    pub fn audit(&mut self) -> Vec<String> {
+        let audit = |tablet: &mut Tablet| {
+            let state = tablet.state();
+            audit_indexes(&tablet.stored, &state).unwrap()
+        };
+        self.tablets.iter_mut().flat_map(audit).collect()
     }
 
     pub fn wait(&mut self, seconds: i64) {

@@ -1,9 +1,11 @@
 //! Tests of whole tablets, in memory. Every request goes through its encoding, as a real one does.
 
 mod access_path;
+mod alterations;
 mod expressions;
 mod formats;
 mod harness;
+mod index_model;
 mod random;
 mod reads;
 mod sweep_model;

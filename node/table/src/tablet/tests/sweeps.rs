@@ -189,7 +189,8 @@ fn a_dry_run_counts_under_a_policy_that_the_tablet_does_not_have() {
     let (table, _) = three_found();
     let census = |seconds| {
         let alteration = Alteration::SetTtl(expiring("touched", seconds, Unit::Second));
-        let schema = table.schema.altered(&alteration, &table.context.zone).unwrap();
+        let schema =
+            table.schema.altered(&alteration, &table.context, &table.context.zone).unwrap();
         let census =
             count_expired(&table.tablets[0].stored, &schema, table.context.now, &[]).unwrap();
         (census.rows, census.expired, census.earliest_expiry.unwrap().since(START).as_secs())

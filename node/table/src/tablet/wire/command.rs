@@ -3,11 +3,11 @@
 use bytes::Bytes;
 use protobuf::Message;
 use raftstore::StorageError;
-use ttl::{Span, Sweep, Zone};
+use ttl::{Sweep, Zone};
 
 use super::{
     Decoded, decode_schema, encode_schema, fence_from_proto, fence_to_proto, filter_from_proto,
-    non_empty, position, serialize, visibility,
+    non_empty, position, serialize, span_from_proto, span_to_proto, visibility,
 };
 use crate::codec::{Keys, RowKey};
 use crate::expr::{Context, Expr};
@@ -23,6 +23,7 @@ impl Command {
     pub(in crate::tablet) fn to_bytes(&self) -> Vec<u8> {
         let kind = match self {
             Self::SetSchema(schema) => Kind::set_schema(encode_schema(schema).into()),
+            Self::Step { schema_version } => Kind::step(*schema_version),
             Self::Retire => Kind::retire(true),
             Self::Write(write) => Kind::write(write_to_proto(write)),
             Self::Fence(fence) => Kind::fence(fence_to_proto(*fence)),
@@ -38,6 +39,7 @@ impl Command {
         };
         Ok(match kind {
             Kind::set_schema(json) => Self::SetSchema(decode_schema(&json)?),
+            Kind::step(schema_version) => Self::Step { schema_version },
             Kind::retire(_) => Self::Retire,
             Kind::write(write) => Self::Write(write_from_proto(write, recent_zone)?),
             Kind::fence(fence) => Self::Fence(fence_from_proto(&fence)),
@@ -56,6 +58,7 @@ fn write_to_proto(write: &Write) -> pb::Write {
         hide_expired: write.visibility == Visibility::HideExpired,
         operations: write.operations.iter().map(operation_to_proto).collect(),
         returning: write.returning.iter().copied().map(position).collect(),
+        ignore: write.ignore,
         ..Default::default()
     }
 }
@@ -71,6 +74,7 @@ fn write_from_proto(write: pb::Write, recent_zone: &Zone) -> Decoded<Write> {
             .map(operation_from_proto)
             .collect::<Decoded<_>>()?,
         returning: write.returning.into_iter().map(|position| position as usize).collect(),
+        ignore: write.ignore,
     })
 }
 
@@ -153,15 +157,10 @@ fn selection_from_proto(mut rows: pb::Selection, partition: usize) -> Decoded<Se
 }
 
 fn sweep_to_proto(sweep: &Sweep) -> pb::Sweep {
-    let spans = sweep.spans.iter().map(|span| pb::Range {
-        start: span.start.clone().into(),
-        end: span.end.clone().into(),
-        ..Default::default()
-    });
     pb::Sweep {
         fence: Some(fence_to_proto(sweep.fence)).into(),
         from: sweep.from.clone().into(),
-        spans: spans.collect(),
+        spans: sweep.spans.iter().map(span_to_proto).collect(),
         next: sweep.next.clone().unwrap_or_default().into(),
         scanned: sweep.scanned,
         ..Default::default()
@@ -169,11 +168,10 @@ fn sweep_to_proto(sweep: &Sweep) -> pb::Sweep {
 }
 
 fn sweep_from_proto(sweep: &pb::Sweep) -> Sweep {
-    let span = |span: &pb::Range| Span { start: span.start.to_vec(), end: span.end.to_vec() };
     Sweep {
         fence: fence_from_proto(sweep.get_fence()),
         from: sweep.from.to_vec(),
-        spans: sweep.spans.iter().map(span).collect(),
+        spans: sweep.spans.iter().map(span_from_proto).collect(),
         next: non_empty(&sweep.next),
         scanned: sweep.scanned,
     }

@@ -10,9 +10,10 @@ use bytes::Bytes;
 use protobuf::{Message, RepeatedField, SingularPtrField};
 use raftstore::StorageError;
 pub(super) use reply::{encode_reply, progress_from_proto, progress_to_proto};
-use ttl::{Epoch, Fence, TaskId};
+use ttl::{Epoch, Fence, Span, TaskId};
 
 use super::Visibility;
+use super::backlog::Backlog;
 use crate::expr::Expr;
 use crate::proto::{self, tablet as pb};
 use crate::schema::Schema;
@@ -62,6 +63,33 @@ fn fence_to_proto(fence: Fence) -> pb::Fence {
 
 fn fence_from_proto(fence: &pb::Fence) -> Fence {
     Fence { task: TaskId(fence.task), epoch: Epoch(fence.epoch) }
+}
+
+fn span_to_proto(span: &Span) -> pb::Range {
+    pb::Range {
+        start: span.start.clone().into(),
+        end: span.end.clone().into(),
+        ..Default::default()
+    }
+}
+
+fn span_from_proto(span: &pb::Range) -> Span {
+    Span { start: span.start.to_vec(), end: span.end.to_vec() }
+}
+
+pub(super) fn backlog_to_proto(backlog: &Backlog) -> pb::Backlog {
+    pb::Backlog {
+        unvisited: backlog.unvisited.as_ref().map(span_to_proto).into(),
+        litter: backlog.litter.iter().map(span_to_proto).collect(),
+        ..Default::default()
+    }
+}
+
+pub(super) fn backlog_from_proto(backlog: &pb::Backlog) -> Backlog {
+    Backlog {
+        unvisited: backlog.unvisited.as_ref().map(span_from_proto),
+        litter: backlog.litter.iter().map(span_from_proto).collect(),
+    }
 }
 
 fn rows_to_proto(rows: &[Vec<Value>]) -> RepeatedField<pb::Row> {

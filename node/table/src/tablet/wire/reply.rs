@@ -21,13 +21,12 @@ impl Reply {
         parse(bytes, |pb::Reply { kind, index, .. }| {
             let reply = match kind {
                 None => Ok(Self::Done),
+                Some(Kind::unfinished(_)) => Ok(Self::Unfinished),
                 Some(Kind::outcome(outcome)) => Ok(Self::Written(outcome_from_proto(outcome)?)),
                 Some(Kind::progress(progress)) => {
                     Ok(Self::Progress(progress_from_proto(&progress)))
                 }
-                Some(Kind::refusal(refusal)) => {
-                    Err(Code(refusal.code as u16).error(refusal.message))
-                }
+                Some(Kind::refusal(refusal)) => Err(error_from_proto(refusal)),
             };
             Ok((reply, index))
         })
@@ -37,24 +36,43 @@ impl Reply {
 pub fn encode_reply(reply: Result<Reply>, index: u64) -> Vec<u8> {
     let kind = match reply {
         Ok(Reply::Done) => None,
-        Ok(Reply::Written(outcome)) => Some(Kind::outcome(outcome_to_proto(&outcome))),
+        Ok(Reply::Unfinished) => Some(Kind::unfinished(true)),
+        Ok(Reply::Written(outcome)) => Some(Kind::outcome(outcome_to_proto(outcome))),
         Ok(Reply::Progress(progress)) => Some(Kind::progress(progress_to_proto(&progress))),
-        Err(Error { code, message, .. }) => {
-            Some(Kind::refusal(pb::Refusal { code: code.0.into(), message, ..Default::default() }))
-        }
+        Err(error) => Some(Kind::refusal(error_to_proto(error))),
     };
     serialize(&pb::Reply { kind, index, ..Default::default() })
 }
 
-fn outcome_to_proto(outcome: &Outcome) -> pb::Outcome {
-    let &Outcome { inserted, deleted, matched, changed, ref rows } = outcome;
-    let rows = rows_to_proto(rows);
-    pb::Outcome { inserted, deleted, matched, changed, rows, ..Default::default() }
+fn error_to_proto(Error { code, message, .. }: Error) -> pb::Refusal {
+    pb::Refusal { code: code.0.into(), message, ..Default::default() }
+}
+
+fn error_from_proto(refusal: pb::Refusal) -> Error {
+    Code(refusal.code as u16).error(refusal.message)
+}
+
+fn outcome_to_proto(outcome: Outcome) -> pb::Outcome {
+    let Outcome { inserted, deleted, matched, changed, highest_id, warning_count, .. } = outcome;
+    pb::Outcome {
+        inserted,
+        deleted,
+        matched,
+        changed,
+        rows: rows_to_proto(&outcome.rows),
+        highest_id,
+        warnings: outcome.warnings.into_iter().map(error_to_proto).collect(),
+        warning_count,
+        ..Default::default()
+    }
 }
 
 fn outcome_from_proto(outcome: pb::Outcome) -> Decoded<Outcome> {
-    let pb::Outcome { inserted, deleted, matched, changed, rows, .. } = outcome;
-    Ok(Outcome { inserted, deleted, matched, changed, rows: rows_from_proto(rows)? })
+    let pb::Outcome { inserted, deleted, matched, changed, highest_id, warning_count, .. } =
+        outcome;
+    let rows = rows_from_proto(outcome.rows)?;
+    let warnings = outcome.warnings.into_iter().map(error_from_proto).collect();
+    Ok(Outcome { inserted, deleted, matched, changed, rows, highest_id, warnings, warning_count })
 }
 
 pub fn progress_to_proto(progress: &Progress) -> pb::Progress {

@@ -1,0 +1,209 @@
+//! Adding, dropping, renaming and changing columns.
+
+use cluster_config::ColumnId;
+use ttl::Policy;
+
+use super::retype::{Retyping, sorts_alike};
+use super::{Edit, Place, nothing_to_drop};
+use crate::codec::row;
+use crate::schema::column::check_name;
+use crate::schema::definition::{COLUMNS_MAX, duplicate_column, too_many_columns};
+use crate::schema::{Column, ColumnDefault, ColumnDefinition, Readiness, hbase};
+use crate::{Code, Error, Result};
+
+impl Edit<'_> {
+    /// Rows that are already stored show the column's default as it is now, for good.
+    pub fn add_column(&mut self, column: &ColumnDefinition, place: Option<&Place>) -> Result<()> {
+        if column.auto_increment {
+            return Err(unsupported("Adding an AUTO_INCREMENT column"));
+        }
+        if self.new.columns.len() >= COLUMNS_MAX {
+            return Err(too_many_columns());
+        }
+        self.new.spent_ids.column += 1;
+        let id = ColumnId(self.new.spent_ids.column);
+        let column = column.clone().build(id, false, self.new.collation, &self.context.zone)?;
+        let backfill = match column.default {
+            None if !column.nullable => column.implicit_default(),
+            _ => column.default_value(self.context)?,
+        };
+        row::append_field(id, &backfill, &mut self.new.backfill);
+        self.insert(column, place, self.new.columns.len())
+    }
+
+    /// As in MySQL, the column leaves the indexes that have it, and takes its own CHECKs along.
+    pub fn drop_column(&mut self, name: &str) -> Result<()> {
+        let (was_at, at) = self.existing(name).map_err(|_| nothing_to_drop("COLUMN", name))?;
+        if self.new.columns.len() == 1 {
+            let message = "You can't delete all columns with ALTER TABLE; use DROP TABLE instead";
+            return Err(Code::LAST_COLUMN.error(message));
+        }
+        self.check_not_for_ttl(was_at)?;
+        if self.old.primary_key.contains(&was_at) {
+            return Err(unsupported(format!("Dropping the primary key's column '{name}'")));
+        }
+        self.check_not_for_partitions(was_at)?;
+        self.new.checks.retain(|check| {
+            let columns = check.columns();
+            columns.is_empty() || columns.iter().any(|&column| column != was_at)
+        });
+        self.check_not_for_checks(was_at)?;
+
+        self.new.indexes.retain(|index| index.columns().any(|column| column != was_at));
+        for place in 0..self.new.indexes.len() {
+            let id = self.new.next_index_id();
+            let index = &mut self.new.indexes[place];
+            if index.columns().all(|column| column != was_at) {
+                continue;
+            }
+            if index.unique {
+                return Err(needed_by(name, &format!("the UNIQUE index '{}'", index.name)));
+            }
+            index.parts.retain(|part| part.column != was_at);
+            (index.id, index.state) = (id, Readiness::Building);
+        }
+        self.new.columns.remove(at);
+        Ok(())
+    }
+
+    pub fn rename_column(&mut self, name: &str, to: &str) -> Result<()> {
+        let (was_at, at) = self.existing(name)?;
+        check_name(to)?;
+        if !self.old.columns[was_at].is_named(to) {
+            self.check_not_for_ttl(was_at)?;
+            self.check_not_for_partitions(was_at)?;
+            self.check_not_for_checks(was_at)?;
+        }
+        to.clone_into(&mut self.new.columns[at].name);
+        Ok(())
+    }
+
+    pub fn change_column(
+        &mut self,
+        name: &str,
+        to: &ColumnDefinition,
+        place: Option<&Place>,
+    ) -> Result<()> {
+        self.rename_column(name, &to.name)?;
+        let (was_at, at) = self.existing(name)?;
+        let (old, in_key) = (&self.old.columns[was_at], self.old.primary_key.contains(&was_at));
+        let new = to.clone().build(old.id, in_key, self.new.collation, &self.context.zone)?;
+        self.check_not_for_ttl(was_at)?;
+        if new.auto_increment && !old.auto_increment {
+            return Err(unsupported("Making an existing column AUTO_INCREMENT"));
+        }
+        self.new.narrowed.retain(|column| column.id != old.id);
+        match Retyping::of(old, &new) {
+            Retyping::Widens => {}
+            Retyping::Narrows => self.new.narrowed.push(new.clone()),
+            Retyping::Rewrites => {
+                let (from, to) = (old.column_type, new.column_type);
+                return Err(unsupported(format!(
+                    "Changing column '{name}' from {from} to {to}, which would rewrite every row,"
+                )));
+            }
+        }
+        self.new.columns.remove(at);
+        self.insert(new, place, at)
+    }
+
+    pub fn set_default(&mut self, name: &str, default: Option<ColumnDefault>) -> Result<()> {
+        let (_, at) = self.existing(name)?;
+        let column = &mut self.new.columns[at];
+        column.default = column.check_default(default, &self.context.zone)?;
+        Ok(())
+    }
+
+    /// From here on, positions are the new ones.
+    pub fn finish_columns(&mut self) -> Result<()> {
+        for (at, column) in self.new.columns.iter().enumerate() {
+            if self.new.position(&column.name) != Some(at) {
+                return Err(duplicate_column(&column.name));
+            }
+        }
+        self.new.renumber_from(self.old);
+        Ok(())
+    }
+
+    /// Keys and partitions were computed under the old type, and so were the verdicts of CHECKs.
+    pub fn check_retyped_keys(&self) -> Result<()> {
+        let new = &self.new;
+        let indexed = new.indexes.iter().flat_map(|index| index.columns());
+        let checked = new.checks.iter().flat_map(|check| check.columns());
+        let placing = new.primary_key.iter().chain(new.partition_columns()).copied();
+        for column in placing.chain(indexed).chain(checked).map(|at| &new.columns[at]) {
+            let old = self.old.position_of(column.id).map(|at| self.old.columns[at].column_type);
+            if old.is_some_and(|old| !sorts_alike(old, column.column_type)) {
+                return Err(unsupported(format!(
+                    "Changing the sign or collation of column '{}' while a key, an index, \
+                     a CHECK or the partitioning uses it",
+                    column.name
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the column that had this name before the statement was then, and is now.
+    pub fn existing(&self, name: &str) -> Result<(usize, usize)> {
+        let was_at = self.old.position(name);
+        let at = was_at.and_then(|was_at| self.new.position_of(self.old.columns[was_at].id));
+        was_at.zip(at).ok_or_else(|| unknown_column(name))
+    }
+
+    fn insert(&mut self, column: Column, place: Option<&Place>, otherwise: usize) -> Result<()> {
+        let at = match place {
+            None => otherwise,
+            Some(Place::First) => 0,
+            Some(Place::After(name)) => {
+                self.new.position(name).ok_or_else(|| unknown_column(name))? + 1
+            }
+        };
+        self.new.columns.insert(at, column);
+        Ok(())
+    }
+
+    fn check_not_for_ttl(&self, was_at: usize) -> Result<()> {
+        let column = &self.old.columns[was_at];
+        let needs = |policy: &Policy| {
+            policy.columns().any(|id| id == column.id) || hbase::needs(policy, column)
+        };
+        match self.new.ttl.as_ref().is_some_and(needs) {
+            true => Err(needed_by(&column.name, "the table's TTL")),
+            false => Ok(()),
+        }
+    }
+
+    fn check_not_for_partitions(&self, was_at: usize) -> Result<()> {
+        if !self.old.partition_columns().contains(&was_at) {
+            return Ok(());
+        }
+        let name = &self.old.columns[was_at].name;
+        let message =
+            format!("Column '{name}' partitions the table: it cannot be dropped or renamed");
+        Err(Code::COLUMN_IN_USE.error(message))
+    }
+
+    fn check_not_for_checks(&self, was_at: usize) -> Result<()> {
+        match self.new.checks.iter().find(|check| check.columns().contains(&was_at)) {
+            Some(check) => {
+                let user = format!("the CHECK constraint '{}'", check.name);
+                Err(needed_by(&self.old.columns[was_at].name, &user))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn unknown_column(name: &str) -> Error {
+    Code::UNKNOWN_COLUMN.error(format!("Unknown column '{name}'"))
+}
+
+fn needed_by(column: &str, user: &str) -> Error {
+    let message = format!("Column '{column}' is used by {user}: it cannot be dropped or changed");
+    Code::NOT_SUPPORTED.error(message)
+}
+
+pub(super) fn unsupported(what: impl std::fmt::Display) -> Error {
+    Code::NOT_SUPPORTED.error(format!("{what} is not supported"))
+}

@@ -1,0 +1,213 @@
+//! `ALTER TABLE`: from a schema and a list of actions to the next schema.
+//!
+//! No action rewrites a row. Rows name their columns by id, so a column is added, dropped, moved
+//! or renamed in the schema alone. What the stored rows must first be shown to satisfy, such as a
+//! new index or a shorter column, is marked in the result, and gets there in [`stages`].
+
+mod columns;
+mod retype;
+mod stages;
+
+use ttl::Zone;
+
+pub(super) use self::retype::Retyping;
+pub(crate) use self::stages::Endings;
+use super::column::same_name;
+use super::{
+    CheckDefinition, ColumnDefault, ColumnDefinition, IndexDefinition, Readiness, Schema,
+    TtlOptions,
+};
+use crate::expr::Context;
+use crate::value::Collation;
+use crate::{Code, Error, Result};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Alteration {
+    /// All or none. As in MySQL, drops come first, and a column that is changed goes by the name
+    /// that it had before the statement.
+    Several(Vec<Alteration>),
+    /// Does nothing, where the action would fail for what is missing, or is there already.
+    IfNeeded(Box<Alteration>),
+
+    /// Changes the options that are given, and keeps the rest.
+    SetTtl(TtlOptions),
+    RemoveTtl,
+
+    AddColumn(ColumnDefinition, Option<Place>),
+    DropColumn(String),
+    RenameColumn(String, String),
+    /// `CHANGE` and `MODIFY`.
+    ChangeColumn(String, ColumnDefinition, Option<Place>),
+    SetDefault(String, Option<ColumnDefault>),
+
+    AddIndex(IndexDefinition),
+    DropIndex(String),
+    RenameIndex(String, String),
+
+    AddCheck(CheckDefinition),
+    /// A CHECK constraint, or a unique index.
+    DropConstraint(String),
+
+    SetComment(String),
+    /// For the columns that are added later.
+    SetCollation(Collation),
+    /// `AUTO_INCREMENT = n`
+    SetFirstId(u64),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Place {
+    First,
+    After(String),
+}
+
+/// The order in which actions are carried out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    Drops,
+    ColumnDrops,
+    Columns,
+    /// What refers to the columns, once they have their new names and positions.
+    Additions,
+}
+
+impl Alteration {
+    /// Whether it may have to read every row, and so take long.
+    pub fn may_read_rows(&self) -> bool {
+        match self {
+            Self::Several(actions) => actions.iter().any(Self::may_read_rows),
+            Self::IfNeeded(action) => action.may_read_rows(),
+            Self::AddIndex(_) | Self::DropIndex(_) | Self::AddCheck(_) => true,
+            Self::DropConstraint(_) | Self::DropColumn(_) | Self::ChangeColumn(..) => true,
+            _ => false,
+        }
+    }
+
+    fn phase(&self) -> Phase {
+        match self {
+            Self::IfNeeded(action) => action.phase(),
+            Self::RemoveTtl | Self::DropIndex(_) | Self::DropConstraint(_) => Phase::Drops,
+            Self::SetCollation(_) => Phase::Drops,
+            Self::DropColumn(_) => Phase::ColumnDrops,
+            Self::AddColumn(..) | Self::RenameColumn(..) => Phase::Columns,
+            Self::ChangeColumn(..) | Self::SetDefault(..) => Phase::Columns,
+            _ => Phase::Additions,
+        }
+    }
+
+    fn flatten<'a>(&'a self, actions: &mut Vec<&'a Self>) {
+        match self {
+            Self::Several(several) => several.iter().for_each(|action| action.flatten(actions)),
+            action => actions.push(action),
+        }
+    }
+}
+
+/// A schema in the middle of a statement. Until the columns are done, whatever names one by its
+/// position still means a position in `old`.
+struct Edit<'a> {
+    old: &'a Schema,
+    new: Schema,
+    context: &'a Context,
+    tenant_zone: &'a Zone,
+}
+
+impl Schema {
+    /// The next version. Defaults are read in `context`, and `tenant_zone` is pinned if this gives
+    /// the table its first policy.
+    pub fn altered(
+        &self,
+        alteration: &Alteration,
+        context: &Context,
+        tenant_zone: &Zone,
+    ) -> Result<Self> {
+        let mut actions = Vec::new();
+        alteration.flatten(&mut actions);
+        actions.sort_by_key(|action| action.phase());
+        let additions = actions.partition_point(|action| action.phase() < Phase::Additions);
+
+        let new = Self { version: self.version + 1, spent_ids: self.used_ids(), ..self.clone() };
+        let mut edit = Edit { old: self, new, context, tenant_zone };
+        actions[..additions].iter().try_for_each(|action| edit.apply(action))?;
+        edit.finish_columns()?;
+        actions[additions..].iter().try_for_each(|action| edit.apply(action))?;
+        edit.check_retyped_keys()?;
+        edit.new.finish()?;
+        Ok(edit.new)
+    }
+}
+
+impl Edit<'_> {
+    fn apply(&mut self, action: &Alteration) -> Result<()> {
+        use Alteration as A;
+        match action {
+            A::Several(actions) => actions.iter().try_for_each(|action| self.apply(action))?,
+            A::IfNeeded(action) if self.is_needed(action) => self.apply(action)?,
+            A::IfNeeded(_) => {}
+            A::SetTtl(options) => self.new.ttl = self.new.policy_with(options, self.tenant_zone)?,
+            A::RemoveTtl => self.new.ttl = None,
+            A::AddColumn(column, place) => self.add_column(column, place.as_ref())?,
+            A::DropColumn(name) => self.drop_column(name)?,
+            A::RenameColumn(name, to) => self.rename_column(name, to)?,
+            A::ChangeColumn(name, to, place) => self.change_column(name, to, place.as_ref())?,
+            A::SetDefault(name, default) => self.set_default(name, default.clone())?,
+            A::AddIndex(index) => self.new.add_index(index, Readiness::Building)?,
+            A::DropIndex(name) => {
+                let at = self.index(name).ok_or_else(|| nothing_to_drop("INDEX", name))?;
+                self.new.indexes.remove(at);
+            }
+            A::RenameIndex(name, to) => self.rename_index(name, to)?,
+            A::AddCheck(check) => self.new.add_check(check, Readiness::Building)?,
+            A::DropConstraint(name) => match (self.check(name), self.unique_index(name)) {
+                (Some(at), _) => drop(self.new.checks.remove(at)),
+                (None, Some(at)) => drop(self.new.indexes.remove(at)),
+                (None, None) => return Err(nothing_to_drop("CONSTRAINT", name)),
+            },
+            A::SetComment(comment) => self.new.comment.clone_from(comment),
+            A::SetCollation(collation) => self.new.collation = *collation,
+            A::SetFirstId(id) => self.new.first_id = *id,
+        }
+        Ok(())
+    }
+
+    fn is_needed(&self, action: &Alteration) -> bool {
+        use Alteration as A;
+        match action {
+            A::AddColumn(column, _) => self.new.position(&column.name).is_none(),
+            A::DropColumn(name) | A::ChangeColumn(name, ..) => self.existing(name).is_ok(),
+            A::AddIndex(index) => {
+                let first = index.parts.first().map(|part| &part.column);
+                index.name.as_ref().or(first).is_none_or(|name| self.index(name).is_none())
+            }
+            A::DropIndex(name) => self.index(name).is_some(),
+            A::DropConstraint(name) => self.check(name).or(self.unique_index(name)).is_some(),
+            _ => true,
+        }
+    }
+
+    fn index(&self, name: &str) -> Option<usize> {
+        self.new.indexes.iter().position(|index| same_name(&index.name, name))
+    }
+
+    fn unique_index(&self, name: &str) -> Option<usize> {
+        self.index(name).filter(|&at| self.new.indexes[at].unique)
+    }
+
+    fn check(&self, name: &str) -> Option<usize> {
+        self.new.checks.iter().position(|check| same_name(&check.name, name))
+    }
+
+    fn rename_index(&mut self, name: &str, to: &str) -> Result<()> {
+        let unknown = || Code::UNKNOWN_INDEX.error(format!("Key '{name}' doesn't exist in table"));
+        let at = self.index(name).ok_or_else(unknown)?;
+        if !same_name(name, to) {
+            self.new.check_index_name(to)?;
+        }
+        to.clone_into(&mut self.new.indexes[at].name);
+        Ok(())
+    }
+}
+
+fn nothing_to_drop(kind: &str, name: &str) -> Error {
+    Code::NOTHING_TO_DROP.error(format!("Can't DROP {kind} '{name}'; check that it exists"))
+}

@@ -1,0 +1,169 @@
+//! The work that a new schema leaves a tablet, and the bounded steps in which it is done.
+//!
+//! A *build* goes through the rows that were there before the schema, in key order. It gives each
+//! its entries in the new indexes, and tests it against the new constraints. Writes leave the new
+//! indexes alone where the build has yet to come, and keep them everywhere else. So at every entry
+//! of the log, a new index holds exactly the rows outside [`Backlog::unvisited`].
+//!
+//! The entries of a dropped index are *litter*. Nothing reads them, and steps delete them.
+//!
+//! A step names no keys: apply takes the next ones from the backlog, which is saved in the same
+//! batch. So any node may send a step at any time, and a failover repeats no work.
+
+use cluster_config::Timestamp;
+use raftstore::{Batch, Direction, KeyRange, Source, StorageError};
+use ttl::{Span, Zone};
+
+use super::failure::{Failure, dangling_entry};
+use super::indexer::Indexer;
+use super::{Reply, TabletState, Visibility};
+use crate::codec::key;
+use crate::codec::row::Body;
+use crate::schema::{Readiness, Schema};
+
+/// A step holds up the tablet's writes, so it is kept to a few milliseconds.
+pub(super) const STEP_ROWS: usize = 2048;
+const STEP_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Backlog {
+    /// The keys of the rows that the build has yet to come to.
+    pub unvisited: Option<Span>,
+    /// What is left of each dropped index.
+    pub litter: Vec<Span>,
+}
+
+impl Backlog {
+    pub fn reply(&self) -> Reply {
+        if *self == Self::default() { Reply::Done } else { Reply::Unfinished }
+    }
+
+    pub fn has_visited(&self, key: &[u8]) -> bool {
+        !self.unvisited.as_ref().is_some_and(|span| (&*span.start..&*span.end).contains(&key))
+    }
+
+    /// The backlog of a tablet that holds `rows`, once `new` has replaced `old`.
+    pub fn after(&self, old: &Schema, new: &Schema, rows: u64) -> Self {
+        let mut litter = self.litter.clone();
+        let dropped = old.indexes.iter().filter(|it| new.indexes.iter().all(|new| new.id != it.id));
+        litter.extend(dropped.map(|index| span(KeyRange::prefixed(&key::index_prefix(index.id)))));
+        Self { unvisited: (new.is_building() && rows > 0).then(|| span(key::rows())), litter }
+    }
+}
+
+/// Changes `state` only on success. A refusal means that a row does not allow the new schema.
+pub(super) fn step(
+    version: u64,
+    stamp: Timestamp,
+    state: &mut TabletState,
+    batch: &mut Batch,
+    rows_max: usize,
+) -> Result<(), Failure> {
+    let schema = state.schema_at(version)?;
+    let (mut backlog, mut evicted) = (state.backlog.clone(), 0);
+    if let Some((unvisited, indexer)) = backlog.unvisited.take().zip(Indexer::of(state)) {
+        let mut build = Build { schema, indexer, stamp, batch, evicted: 0 };
+        backlog.unvisited = build.advance(unvisited, rows_max)?;
+        evicted = build.evicted;
+    } else if let Some(litter) = backlog.litter.pop() {
+        let stored = batch.stored();
+        backlog.litter.extend(visit(stored, litter, rows_max, |key, _| {
+            batch.delete(key.to_vec());
+            Ok(0)
+        })?);
+    }
+    state.set_backlog(backlog, batch);
+    state.set_counts(state.rows - evicted, state.hidden_keys, batch);
+    Ok(())
+}
+
+struct Build<'a, 'b> {
+    schema: &'a Schema,
+    indexer: Indexer<'a>,
+    stamp: Timestamp,
+    batch: &'a mut Batch<'b>,
+    evicted: u64,
+}
+
+impl Build<'_, '_> {
+    fn advance(&mut self, mut unvisited: Span, rows_max: usize) -> Result<Option<Span>, Failure> {
+        let stored = self.batch.stored();
+        if unvisited == span(key::rows()) {
+            // Rows that are appended from now on index themselves, so a load cannot outrun the build.
+            let Some(last) = stored.range(&key::rows(), Direction::Backward).next() else {
+                return Ok(None);
+            };
+            unvisited.end = key::after(&last?.0);
+        }
+        visit(stored, unvisited, rows_max, |key, row| {
+            let before = self.batch.bytes();
+            self.add(key, Body::of_row(row)?)?;
+            Ok(self.batch.bytes() - before)
+        })
+    }
+
+    fn add(&mut self, key: &[u8], body: Body) -> Result<(), Failure> {
+        self.indexer.load(body)?;
+        self.schema.check_row(&self.indexer.row)?;
+        for index in self.schema.indexes.iter().filter(|it| it.state == Readiness::Building) {
+            let entry = index.entry(key, &self.indexer.row);
+            if entry.is_exclusive
+                && let Some(holder) = self.batch.get(&entry.key)?
+            {
+                // A row that is hidden from everyone is absent, and must not stand in the way.
+                if self.is_hidden(body)? {
+                    return Ok(self.evict(key, body)?);
+                }
+                let held = self.batch.get(&holder)?.ok_or_else(dangling_entry)?;
+                if !self.is_hidden(Body::of_row(&held)?)? {
+                    return Err(self.schema.duplicate_in(Some(index), body, &Zone::utc()).into());
+                }
+                self.evict(&holder, Body::of_row(&held)?)?;
+                self.indexer.load(body)?;
+            }
+            self.batch.put(entry.key, key);
+        }
+        Ok(())
+    }
+
+    fn is_hidden(&self, body: Body) -> Result<bool, StorageError> {
+        let Some(policy) = Visibility::ShowExpired.hiding(self.schema) else { return Ok(false) };
+        Ok(body.expires_at(policy)?.is_some_and(|expiry| expiry <= self.stamp))
+    }
+
+    /// In mid-step the backlog does not say which entries a row has, so each is looked up.
+    fn evict(&mut self, key: &[u8], body: Body) -> Result<(), StorageError> {
+        self.indexer.load(body)?;
+        for index in &self.schema.indexes {
+            let entry = index.entry(key, &self.indexer.row);
+            if self.batch.get(&entry.key)?.is_some_and(|holder| *holder == *key) {
+                self.batch.delete(entry.key);
+            }
+        }
+        self.batch.delete(key.to_vec());
+        self.evicted += 1;
+        Ok(())
+    }
+}
+
+/// Shows a step's worth of `span` to `each`, which says how many bytes it wrote. Returns the rest.
+fn visit(
+    source: &dyn Source,
+    span: Span,
+    rows_max: usize,
+    mut each: impl FnMut(&[u8], &[u8]) -> Result<usize, Failure>,
+) -> Result<Option<Span>, Failure> {
+    let (range, mut bytes) = (KeyRange { start: span.start, end: Some(span.end.clone()) }, 0);
+    for (visited, pair) in source.range(&range, Direction::Forward).enumerate() {
+        let (key, value) = pair?;
+        if visited >= rows_max || bytes >= STEP_BYTES {
+            return Ok(Some(Span { start: key.to_vec(), end: span.end }));
+        }
+        bytes += key.len() + value.len() + each(&key, &value)?;
+    }
+    Ok(None)
+}
+
+fn span(KeyRange { start, end }: KeyRange) -> Span {
+    Span { start, end: end.expect("no kind of key is the last byte") }
+}

@@ -1,0 +1,44 @@
+//! The index entries that a stored row must have. Writes, sweeps and builds all ask here.
+
+use raftstore::StorageError;
+
+use super::TabletState;
+use super::backlog::Backlog;
+use crate::codec::row::{Body, ColumnSet};
+use crate::schema::{Entry, Readiness, Schema};
+use crate::value::Value;
+
+pub(super) struct Indexer<'a> {
+    schema: &'a Schema,
+    backlog: &'a Backlog,
+    /// The columns that the indexes and the constraints read.
+    pub read: ColumnSet,
+    /// Those columns, of the row that was last loaded.
+    pub row: Vec<Value>,
+}
+
+impl<'a> Indexer<'a> {
+    /// `None` if the table has neither indexes nor constraints, so that it pays nothing for them.
+    pub fn of(state: &'a TabletState) -> Option<Self> {
+        let schema = state.live_schema()?;
+        if schema.indexes.is_empty() && schema.checks.is_empty() && schema.narrowed.is_empty() {
+            return None;
+        }
+        let mut read = schema.checked_columns();
+        read.extend(schema.indexes.iter().flat_map(|index| index.columns()));
+        Some(Self { schema, backlog: &state.backlog, read, row: schema.blank_row() })
+    }
+
+    pub fn load(&mut self, body: Body) -> Result<(), StorageError> {
+        body.decode(self.schema, &self.read, &mut self.row)
+    }
+
+    /// Loads the row. It has no entry in a new index until the build has come to it.
+    pub fn entries(&mut self, key: &[u8], body: Body) -> Result<Vec<Entry<'a>>, StorageError> {
+        self.load(body)?;
+        let is_visited = self.backlog.has_visited(key);
+        let indexes = self.schema.indexes.iter();
+        let indexes = indexes.filter(|index| is_visited || index.state == Readiness::Ready);
+        Ok(indexes.map(|index| index.entry(key, &self.row)).collect())
+    }
+}
