@@ -15,6 +15,7 @@ pub mod code {
     pub const TABLE_GIVEN_TWICE: Code = Code(1066);
     pub const SECOND_PRIMARY_KEY: Code = Code(1068);
     pub const NO_TABLES: Code = Code(1096);
+    pub const UNKNOWN_VIEW: Code = Code(1109);
     pub const MISPLACED_AGGREGATE: Code = Code(1111);
     pub const COLUMN_COUNT: Code = Code(1136);
     pub const LOCAL_FILES_OFF: Code = Code(1148);
@@ -22,10 +23,17 @@ pub mod code {
     pub const INCOMPLETE_ROLLBACK: Code = Code(1196);
     pub const READ_ONLY_VARIABLE: Code = Code(1238);
     pub const UNKNOWN_STATEMENT: Code = Code(1243);
+    pub const NOT_PREPARABLE: Code = Code(1295);
     pub const UNKNOWN_SAVEPOINT: Code = Code(1305);
+    pub const INTERRUPTED: Code = Code(1317);
     pub const TOO_MANY_PARAMETERS: Code = Code(1390);
     pub const TOO_MANY_STATEMENTS: Code = Code(1461);
+    pub const TRANSACTION_UNDER_WAY: Code = Code(1568);
+    pub const READ_ONLY_TRANSACTION: Code = Code(1792);
     pub const MALFORMED_PACKET: Code = Code(1835);
+    pub const STATEMENT_TIMEOUT: Code = Code(1969);
+    pub const QUERY_TIMEOUT: Code = Code(3024);
+    pub const BAD_VARIABLE_NAME: Code = Code(3061);
 }
 
 pub fn unsupported(feature: impl Display) -> Error {
@@ -40,7 +48,7 @@ pub fn sql_state(code: Code) -> &'static [u8; 5] {
         1045 => b"28000",
         1046 => b"3D000",
         1047 | 1153 => b"08S01",
-        1048 | 1052 | 1062 => b"23000",
+        1048 | 1052 | 1062 | 4025 => b"23000",
         1050 => b"42S01",
         1051 | 1109 | 1146 => b"42S02",
         1054 | 1247 => b"42S22",

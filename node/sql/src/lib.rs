@@ -20,19 +20,24 @@
 //! - Connections share their threads with Raft, so whatever grows with the input runs elsewhere
 //!   (see `offload`), and whatever grows with the data has a limit.
 //!
-//! Left out: joins, subqueries, secondary indexes, isolation and rollback. `docs/sql.md` has the
+//! Left out: joins, subqueries, isolation and rollback. `docs/sql.md` has the
 //! grammar and the limits.
 
 mod ast;
+mod charset;
 mod connection;
 mod error;
 mod execute;
+mod information;
 mod offload;
 mod parse;
 mod plan;
 mod render;
+mod room;
 mod server;
 mod session;
+#[cfg(test)]
+mod trial;
 mod wire;
 
 pub use server::serve;
@@ -41,5 +46,8 @@ pub use server::serve;
 const SERVER_VERSION: &str = concat!("5.7.25-Ebb-", env!("CARGO_PKG_VERSION"));
 /// The same version, as executable comments write it.
 const SERVER_VERSION_NUMBER: u32 = 50725;
+
+/// What tools are told that each table is stored in.
+const ENGINE: &str = "Ebb";
 
 const STATEMENT_BYTES_MAX: usize = 16 << 20;

@@ -1,5 +1,7 @@
 //! Keeps slow work off the arbiters, where it would hold up Raft.
 
+use std::sync::Arc;
+
 use tokio::sync::Semaphore;
 
 /// Parsing a large statement takes many times its size in memory, so only a few run at once.
@@ -25,12 +27,12 @@ impl Weight {
 }
 
 pub struct Offload {
-    turns: Semaphore,
+    turns: Arc<Semaphore>,
 }
 
 impl Default for Offload {
     fn default() -> Self {
-        Self { turns: Semaphore::new(JOBS_MAX) }
+        Self { turns: Arc::new(Semaphore::new(JOBS_MAX)) }
     }
 }
 
@@ -43,7 +45,12 @@ impl Offload {
         if weight == Weight::Light {
             return job();
         }
-        let _turn = self.turns.acquire().await;
+        // The job has the turn, since it runs on when its statement is killed.
+        let turn = Arc::clone(&self.turns).acquire_owned().await;
+        let job = move || {
+            let _turn = turn;
+            job()
+        };
         match tokio::task::spawn_blocking(job).await.map_err(|error| error.try_into_panic()) {
             Ok(result) => result,
             Err(Ok(panic)) => std::panic::resume_unwind(panic),

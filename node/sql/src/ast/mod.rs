@@ -9,6 +9,7 @@ mod system;
 
 use std::sync::Arc;
 
+use table::cluster::Kill;
 use table::schema::Alteration;
 
 pub use self::definition::*;
@@ -39,11 +40,25 @@ pub enum Statement {
     Use(String),
     Show(Show),
     Transaction(Transaction),
-    /// Only comments.
+    Do(Vec<Expr>),
+    Kill(Kill, Expr),
+    Named(Named),
+    Chore(Chore),
+    /// Only comments, or a request for what is so already.
     Nothing,
 }
 
 impl Statement {
+    /// Whether it changes rows or tables.
+    pub fn writes(&self) -> bool {
+        matches!(self, Self::Insert(_) | Self::Change(_) | Self::Load(_) | Self::Define(_))
+    }
+
+    /// Whether it is sure to have changed nothing if it is stopped half way.
+    pub fn only_reads(&self) -> bool {
+        !self.writes() && !matches!(self, Self::AlterSystem(_) | Self::Set(_))
+    }
+
     /// The table whose rows the statement reads or writes, and the clause that names it.
     pub fn subject(&self) -> (Option<&TableName>, Option<&Source>) {
         let source = match self {

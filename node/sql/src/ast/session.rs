@@ -12,6 +12,8 @@ pub enum Fact {
     User,
     ConnectionId,
     LastInsertId,
+    RowCount,
+    FoundRows,
 }
 
 impl Fact {
@@ -22,6 +24,8 @@ impl Fact {
             "USER" | "CURRENT_USER" | "SESSION_USER" | "SYSTEM_USER" => Self::User,
             "CONNECTION_ID" => Self::ConnectionId,
             "LAST_INSERT_ID" => Self::LastInsertId,
+            "ROW_COUNT" => Self::RowCount,
+            "FOUND_ROWS" => Self::FoundRows,
             "VERSION" => Self::Variable(Variable::spelled("@@version")),
             _ => return None,
         })
@@ -41,6 +45,8 @@ pub enum VariableScope {
     Global,
     /// `@name`
     User,
+    /// SET TRANSACTION, without a scope.
+    NextTransaction,
 }
 
 impl Variable {
@@ -77,28 +83,85 @@ pub struct Show {
 #[derive(Debug, PartialEq)]
 pub enum Listing {
     Databases,
-    Tables { database: Option<String>, full: bool },
+    Tables {
+        database: Option<String>,
+        full: bool,
+    },
+    TableStatus {
+        database: Option<String>,
+    },
     CreateTable(TableName),
-    Columns { table: TableName, full: bool },
+    CreateDatabase {
+        name: String,
+        is_conditional: bool,
+    },
+    Columns {
+        table: TableName,
+        full: bool,
+    },
+    Indexes(TableName),
     Variables(VariableScope),
     Status(VariableScope),
-    Warnings,
-    Errors,
+    Conditions {
+        only_errors: bool,
+        offset: usize,
+        count: usize,
+    },
+    ConditionCount {
+        only_errors: bool,
+    },
+    Processes {
+        full: bool,
+    },
+    Collations,
+    CharacterSets,
+    Engines,
+    Grants {
+        user: Option<String>,
+    },
+    /// Of things that Ebb has none of.
+    Absent {
+        labels: &'static str,
+        database: Option<String>,
+    },
     Parameters(Scope),
 }
 
 #[derive(Debug, PartialEq)]
 pub enum ShowFilter {
-    Like(String),
+    Like(Expr),
     Where(Expr),
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Transaction {
-    Begin,
+    Begin { read_only: Option<bool>, wants_snapshot: bool },
     Commit,
     Rollback,
     Savepoint(String),
     RollbackTo(String),
     Release(String),
+}
+
+/// The statements about a prepared statement that has a name.
+#[derive(Debug, PartialEq)]
+pub enum Named {
+    Prepare {
+        name: String,
+        text: Expr,
+    },
+    /// The arguments are user variables.
+    Execute {
+        name: String,
+        arguments: Vec<String>,
+    },
+    Deallocate(String),
+}
+
+/// What tools ask to be done to tables, and Ebb has no use for.
+#[derive(Debug, PartialEq)]
+pub enum Chore {
+    Lock(Vec<TableName>),
+    /// ANALYZE, OPTIMIZE or REPAIR, in lower case.
+    Maintain(&'static str, Vec<TableName>),
 }

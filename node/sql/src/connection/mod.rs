@@ -1,35 +1,44 @@
 //! One client: reads a command, has it carried out, and writes the answer.
 
+mod answer;
 mod file;
 mod login;
 mod prepared;
+mod query;
+mod watch;
 
 use std::io;
-use std::net::SocketAddr;
+use std::time::Duration;
 
-use bytes::Bytes;
-use table::value::ColumnType;
+use table::cluster::{Presence, Work};
 use table::{Code, Error, Result};
 use tokio::net::TcpStream;
+use tokio::time::timeout;
 
+pub use self::prepared::STATEMENTS_MAX;
 use self::prepared::Statements;
 use crate::STATEMENT_BYTES_MAX;
-use crate::error::code;
-use crate::execute::{Answer, Executor, ResultSet};
+use crate::charset::Charset;
+use crate::execute::Executor;
+use crate::room::{self, Place};
 use crate::server::Server;
-use crate::session::variables::Variables;
-use crate::session::{Level, Session};
-use crate::wire::rows::{Format, Heading, put_column_count};
-use crate::wire::{Channel, Command, Incoming, response};
+use crate::session::Session;
+use crate::wire::{Challenge, Channel, Command, Incoming, Login, response};
 
 /// A statement at the limit, and the command byte before it.
 const PAYLOAD_BYTES_MAX: usize = STATEMENT_BYTES_MAX + 1;
+/// How long a payload may take once it has started. A large one keeps others waiting meanwhile.
+pub const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
 struct Connection<'a> {
     server: &'a Server,
+    presence: &'a Presence,
     channel: Channel<TcpStream>,
+    challenge: Challenge,
     session: Session,
-    statements: Statements,
+    /// Held while the command is a large one.
+    place: Option<Place>,
+    has_more_results: bool,
 }
 
 /// Why a command got no proper answer.
@@ -51,41 +60,62 @@ impl From<io::Error> for Failure {
     }
 }
 
-/// Serves a client until it leaves.
+/// Serves a client until it leaves, is idle for too long, or is killed.
 pub async fn run(
     server: &Server,
     mut channel: Channel<TcpStream>,
-    peer: SocketAddr,
-    id: u32,
+    presence: &Presence,
 ) -> io::Result<()> {
-    let session = match login::log_in(server, &mut channel, peer, id).await? {
+    let challenge = Challenge::random();
+    let session = match login::greet(server, presence, &mut channel, challenge).await {
         Ok(session) => session,
-        Err(refusal) => {
-            channel.send(|out| response::put_error(out, &refusal));
+        Err(Failure::Disconnected(error)) => return Err(error),
+        Err(Failure::Refused(refusal)) => {
+            channel.send(|out| response::put_error(out, &refusal, Charset::default()));
             return channel.flush().await;
         }
     };
-    let mut connection = Connection { server, channel, session, statements: Statements::default() };
-    connection.send_ok();
-    loop {
-        connection.channel.flush().await?;
-        let handled = match connection.receive().await? {
-            Ok(Command::Quit) => return Ok(()),
-            Ok(command) => connection.handle(command).await,
-            Err(error) => Err(error.into()),
-        };
-        match handled {
-            Ok(()) => {}
-            Err(Failure::Refused(error)) => connection.send_error(error),
-            Err(Failure::Disconnected(error)) => return Err(error),
-        }
+    let (place, has_more_results) = (None, false);
+    let mut connection =
+        Connection { server, presence, channel, challenge, session, place, has_more_results };
+    tokio::select! {
+        biased;
+        ended = connection.converse() => ended,
+        () = presence.closed() => Ok(()),
     }
 }
 
 impl Connection<'_> {
-    async fn receive(&mut self) -> io::Result<Result<Command>> {
-        Ok(match self.channel.receive(PAYLOAD_BYTES_MAX).await? {
-            Incoming::Payload(payload) => Command::decode(&payload),
+    async fn converse(&mut self) -> io::Result<()> {
+        let mut statements = Statements::default();
+        self.send_ok();
+        loop {
+            (self.place, self.has_more_results) = (None, false);
+            self.show(Work::Idle);
+            self.channel.flush().await?;
+            let payload = self.receive(self.session.variables.wait_timeout).await?;
+            self.presence.forget_interruption();
+            let handled = match payload.and_then(|payload| Command::decode(&payload)) {
+                Ok(Command::Quit) => return Ok(()),
+                Ok(command) => self.handle(command, &mut statements).await,
+                Err(error) => Err(error.into()),
+            };
+            match handled {
+                Ok(()) => {}
+                Err(Failure::Refused(error)) => self.send_error(error),
+                Err(Failure::Disconnected(error)) => return Err(error),
+            }
+        }
+    }
+
+    /// Waits for a payload to start for as long as `patience`, and then for room if it is large.
+    async fn receive(&mut self, patience: Duration) -> io::Result<Result<bytes::Bytes>> {
+        let bytes = timeout(patience, self.channel.announced_bytes()).await??;
+        if room::is_large(bytes) {
+            self.take_place(bytes).await;
+        }
+        Ok(match timeout(READ_TIMEOUT, self.channel.receive(PAYLOAD_BYTES_MAX)).await?? {
+            Incoming::Payload(payload) => Ok(payload),
             Incoming::TooLarge => Err(Code::TOO_LARGE.error(format!(
                 "Got a packet bigger than 'max_allowed_packet' bytes: a statement may have {} MiB",
                 STATEMENT_BYTES_MAX >> 20
@@ -93,116 +123,73 @@ impl Connection<'_> {
         })
     }
 
-    async fn handle(&mut self, command: Command) -> Result<(), Failure> {
-        let mut executor = Executor { server: self.server, session: &mut self.session };
+    async fn take_place(&mut self, bytes: usize) {
+        self.place = None;
+        let work = self.show(Work::Queued);
+        self.place = Some(self.server.room.enter(bytes).await);
+        self.show(work);
+    }
+
+    async fn handle(
+        &mut self,
+        command: Command,
+        statements: &mut Statements,
+    ) -> Result<(), Failure> {
+        let charset = self.session.variables.client_charset;
         match command {
-            Command::Query(text) => {
-                let mut compiled = executor.compile(text).await?;
-                let answer = executor.execute(&mut compiled, Vec::new()).await?;
-                return self.send_answer(answer, Format::Text).await;
-            }
+            Command::Query(text) => return self.query(text, statements).await,
             Command::Execute { statement, arguments } => {
-                let (compiled, values) = self.statements.bind(statement, &arguments)?;
-                let answer = executor.execute(compiled, values).await?;
-                return self.send_answer(answer, Format::Binary).await;
+                return self.execute(statement, &arguments, statements).await;
             }
-            Command::Prepare(text) => return Ok(self.prepare(text).await?),
+            Command::Prepare(text) => return Ok(Box::pin(self.prepare(text, statements)).await?),
             Command::LongData { statement, parameter, data } => {
-                self.statements.append(statement, parameter, &data);
-                return Ok(());
+                statements.append(statement, parameter, &data);
             }
-            Command::CloseStatement(statement) => {
-                self.statements.close(statement);
-                return Ok(());
+            Command::CloseStatement(statement) => statements.close(statement),
+            Command::ResetStatement(statement) => {
+                statements.reset(statement)?;
+                self.send_ok();
             }
-            Command::ResetStatement(statement) => self.statements.reset(statement)?,
-            Command::UseDatabase(name) => executor.use_database(&name).await?,
+            Command::UseDatabase(name) => {
+                Box::pin(self.executor().use_database(&charset.decode(&name))).await?;
+                self.send_ok();
+            }
             Command::ResetConnection => {
-                self.session.variables = Variables::global(self.server, self.session.tenant)?;
-                self.session.transaction.commit();
-                self.session.conditions.clear();
-                self.statements.clear();
+                self.session.reset(self.server)?;
+                statements.clear();
+                self.send_ok();
             }
-            Command::Ping | Command::Quit => {}
+            Command::ChangeUser(payload) => {
+                let login = Login::decode_change(&payload, self.session.wishes)?;
+                let Self { server, presence, channel, challenge, .. } = self;
+                let session = login::admit(server, presence, channel, *challenge, login);
+                self.session = Box::pin(session).await?;
+                statements.clear();
+                self.send_ok();
+            }
+            Command::ListFields(table) => {
+                Box::pin(self.send_fields(&charset.decode(&table))).await?
+            }
+            Command::Statistics => {
+                let (uptime_s, threads) = self.executor().statistics();
+                let text = format!("Uptime: {uptime_s}  Threads: {threads}");
+                self.channel.send(|out| out.extend(text.bytes()));
+            }
+            Command::AllowMultiStatements(is_allowed) => {
+                self.session.wishes.multi_statements = is_allowed;
+                self.send_end();
+            }
+            Command::Ping | Command::Quit => self.send_ok(),
         }
-        self.send_ok();
         Ok(())
     }
 
-    async fn prepare(&mut self, text: Bytes) -> Result<()> {
-        let mut executor = Executor { server: self.server, session: &mut self.session };
-        let mut compiled = executor.compile(text).await?;
-        let parameters = u16::try_from(compiled.parameters).map_err(|_| {
-            let limit = u16::MAX;
-            code::TOO_MANY_PARAMETERS.error(format!("A statement may have {limit} placeholders"))
-        })?;
-        let headings = executor.describe(&mut compiled).await?;
-        let id = self.statements.insert(compiled)?;
-        self.channel.send(|out| response::put_prepared(out, id, headings.len() as u16, parameters));
-        let placeholder = Heading::computed("?", ColumnType::VarBinary(0));
-        self.send_headings(std::iter::repeat_n(&placeholder, parameters.into()));
-        self.send_headings(headings.iter());
-        Ok(())
+    fn executor(&mut self) -> Executor<'_> {
+        Executor { server: self.server, session: &mut self.session }
     }
 
-    async fn send_answer(&mut self, answer: Answer, format: Format) -> Result<(), Failure> {
-        match answer {
-            Answer::Done { affected_rows, info } => {
-                let (status, id) = (self.session.status(), self.session.insert_id);
-                self.channel.send(|out| response::put_ok(out, affected_rows, id, &info, status));
-                Ok(())
-            }
-            Answer::Rows(result) => self.send_rows(result, format).await,
-            Answer::WantsFile(loader) => {
-                Box::pin(async {
-                    let answer = self.load(*loader).await?;
-                    self.send_answer(answer, format).await
-                })
-                .await
-            }
-        }
-    }
-
-    /// Reads more rows only as fast as the client takes them.
-    async fn send_rows(&mut self, result: ResultSet, format: Format) -> Result<(), Failure> {
-        let ResultSet { headings, mut rows, mut rest } = result;
-        self.channel.send(|out| put_column_count(out, headings.len()));
-        self.send_headings(headings.iter());
-        loop {
-            for row in rows {
-                let zone = &self.session.variables.time_zone;
-                self.channel.send(|out| format.put_row(out, &headings, &row, zone));
-                if self.channel.is_full() {
-                    self.channel.flush().await?;
-                }
-            }
-            let Some(stream) = rest else { break };
-            (rows, rest) = stream.next(self.server).await?;
-        }
-        self.send_end();
-        Ok(())
-    }
-
-    fn send_headings<'h>(&mut self, headings: impl ExactSizeIterator<Item = &'h Heading>) {
-        if headings.len() > 0 {
-            headings.for_each(|heading| self.channel.send(|out| heading.put(out)));
-            self.send_end();
-        }
-    }
-
-    fn send_end(&mut self) {
-        let status = self.session.status();
-        self.channel.send(|out| response::put_end(out, status));
-    }
-
-    fn send_ok(&mut self) {
-        let status = response::Status { warnings: 0, ..self.session.status() };
-        self.channel.send(|out| response::put_ok(out, 0, 0, "", status));
-    }
-
-    fn send_error(&mut self, error: Error) {
-        self.channel.send(|out| response::put_error(out, &error));
-        self.session.conditions.clear();
-        self.session.report(Level::Error, [error]);
+    /// Says what the connection is doing, for SHOW PROCESSLIST. Returns what it was doing.
+    fn show(&self, work: Work) -> Work {
+        self.presence.show(work, self.session.database.as_ref())
     }
 }

@@ -1,5 +1,9 @@
 //! A connection's prepared statements, within limits on their number and their size.
 
+use std::collections::HashMap;
+use std::fmt::Display;
+
+use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use table::value::Value;
 use table::{Code, Error, Result};
@@ -7,31 +11,48 @@ use table::{Code, Error, Result};
 use crate::STATEMENT_BYTES_MAX;
 use crate::error::code;
 use crate::execute::Compiled;
+use crate::room::Place;
 use crate::wire::Parameters;
 
-const STATEMENTS_MAX: usize = 16_382;
+pub const STATEMENTS_MAX: usize = 16_382;
 const TEXT_BYTES_MAX: usize = 4 * STATEMENT_BYTES_MAX;
+/// As much of a statement as SHOW FULL PROCESSLIST has.
+const TEXT_BYTES_KEPT: usize = 4096;
 
 #[derive(Default)]
 pub struct Statements {
     by_id: FxHashMap<u32, Prepared>,
+    /// Those that PREPARE made.
+    ids_by_name: HashMap<String, u32>,
     last_id: u32,
     /// Totals over `by_id`.
     text_bytes: usize,
     long_data_bytes: usize,
 }
 
-struct Prepared {
-    compiled: Compiled,
+pub struct Prepared {
+    pub compiled: Compiled,
+    pub text: Bytes,
     parameters: Parameters,
     /// Long data gets no answer, so its error waits for the execution.
     failure: Option<Error>,
+    _place: Option<Place>,
+}
+
+impl Prepared {
+    pub fn new(compiled: Compiled, text: &[u8], place: Option<Place>) -> Self {
+        let text = Bytes::copy_from_slice(&text[..text.len().min(TEXT_BYTES_KEPT)]);
+        let parameters = Parameters::new(compiled.parameters);
+        Self { compiled, text, parameters, failure: None, _place: place }
+    }
 }
 
 impl Statements {
-    pub fn insert(&mut self, compiled: Compiled) -> Result<u32> {
-        let text_bytes = self.text_bytes + compiled.text_bytes;
-        if self.by_id.len() == STATEMENTS_MAX || text_bytes > TEXT_BYTES_MAX {
+    pub fn insert(&mut self, prepared: Prepared) -> Result<u32> {
+        let text_bytes = self.text_bytes + prepared.compiled.text_bytes;
+        if self.by_id.len().max(self.ids_by_name.len()) == STATEMENTS_MAX
+            || text_bytes > TEXT_BYTES_MAX
+        {
             return Err(code::TOO_MANY_STATEMENTS.error(format!(
                 "A connection may hold {STATEMENTS_MAX} prepared statements, \
                  with {} MiB of text in all: close some",
@@ -44,20 +65,36 @@ impl Statements {
         }
         let id = self.last_id;
         self.last_id = id.wrapping_add(1);
-        let parameters = Parameters::new(compiled.parameters);
-        self.by_id.insert(id, Prepared { compiled, parameters, failure: None });
+        self.by_id.insert(id, prepared);
         self.text_bytes = text_bytes;
         Ok(id)
     }
 
+    pub fn insert_as(&mut self, name: &str, prepared: Prepared) -> Result<()> {
+        let id = self.insert(prepared)?;
+        self.ids_by_name.insert(name.to_owned(), id);
+        Ok(())
+    }
+
+    pub fn named(&mut self, name: &str) -> Result<&mut Prepared> {
+        let prepared = self.ids_by_name.get(name).and_then(|id| self.by_id.get_mut(id));
+        prepared.ok_or_else(|| unknown(name))
+    }
+
+    pub fn forget(&mut self, name: &str) {
+        if let Some(id) = self.ids_by_name.remove(name) {
+            self.close(id);
+        }
+    }
+
     /// Returns the statement, and the values for this execution of it.
-    pub fn bind(&mut self, id: u32, arguments: &[u8]) -> Result<(&mut Compiled, Vec<Value>)> {
+    pub fn bind(&mut self, id: u32, arguments: &[u8]) -> Result<(&mut Prepared, Vec<Value>)> {
         let prepared = self.by_id.get_mut(&id).ok_or_else(|| unknown(id))?;
         self.long_data_bytes -= prepared.parameters.long_data_bytes();
         let values = prepared.parameters.decode(arguments);
         match prepared.failure.take() {
             Some(failure) => Err(failure),
-            None => Ok((&mut prepared.compiled, values?)),
+            None => Ok((prepared, values?)),
         }
     }
 
@@ -96,6 +133,6 @@ impl Statements {
     }
 }
 
-fn unknown(id: u32) -> Error {
+fn unknown(id: impl Display) -> Error {
     code::UNKNOWN_STATEMENT.error(format!("Unknown prepared statement handler ({id})"))
 }

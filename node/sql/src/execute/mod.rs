@@ -2,11 +2,15 @@
 //!
 //! `planned` runs the statements about rows. A query then goes on in `query`, which pulls pages
 //! from a `feed` through a `pipeline`, and the others in `write`. The rest need no plan: `check`,
-//! `define`, `set`, `show` and `system`.
+//! `chore`, `define`, `load`, `set`, `show` and `system`.
 
 mod check;
+mod chore;
+mod compiled;
 mod define;
+mod describe;
 mod explain;
+mod facts;
 mod feed;
 mod given;
 mod groups;
@@ -22,24 +26,19 @@ mod write;
 
 use std::sync::Arc;
 
-use bytes::Bytes;
-use cluster_config::Timestamp;
 use table::consistency::Consistency;
-use table::expr::Context;
-use table::tablet::Visibility;
-use table::value::Value;
+use table::value::{ColumnType, Value};
 use table::{Code, Result, views};
 
+pub use self::compiled::Compiled;
 pub use self::load::Loader;
 pub use self::query::ResultSet;
-use crate::ast::{self, Fact, Listing, Show, Statement, Variable, VariableScope};
+use crate::ast::{self, Chore, Listing, Show, Statement};
 use crate::error::{code, unsupported};
-use crate::offload::Weight;
-use crate::parse::{Parsed, parse};
-use crate::plan::{Binding, Contents, Needs, Plan};
+use crate::information::{self, Body};
+use crate::plan::Contents;
 use crate::server::Server;
-use crate::session::Session;
-use crate::session::variables::Variables;
+use crate::session::{Level, Session};
 use crate::wire::rows::Heading;
 
 type Row = Vec<Value>;
@@ -47,17 +46,6 @@ type Row = Vec<Value>;
 pub struct Executor<'a> {
     pub server: &'a Server,
     pub session: &'a mut Session,
-}
-
-/// A statement that can be executed any number of times.
-pub struct Compiled {
-    pub parameters: usize,
-    pub text_bytes: usize,
-    statement: Arc<Statement>,
-    /// The database that was current when it was compiled, which its names go on meaning.
-    database: Option<Arc<str>>,
-    /// Good for as long as the table is the same.
-    plan: Option<Arc<Plan>>,
 }
 
 pub enum Answer {
@@ -77,17 +65,11 @@ impl Answer {
 }
 
 impl Executor<'_> {
-    pub async fn compile(&self, text: Bytes) -> Result<Compiled> {
-        let text_bytes = text.len();
-        let parsed =
-            self.server.offload.run(Weight::of_statement(text_bytes), move || parse(&text));
-        let Parsed { statement, parameters } = parsed.await?;
-        let (statement, database) = (Arc::new(statement), self.session.database.clone());
-        Ok(Compiled { parameters, text_bytes, statement, database, plan: None })
-    }
-
     /// The columns of the statement's result, if it has one.
     pub async fn describe(&mut self, compiled: &mut Compiled) -> Result<Arc<[Heading]>> {
+        if let Some((_, relation)) = compiled.information_view()? {
+            return Ok(self.new_plan(&compiled.statement, compiled, relation).await?.headings());
+        }
         Ok(match &*compiled.statement {
             Statement::Select(_) | Statement::Insert(_) | Statement::Change(_) => {
                 let consistency = self.consistency(&compiled.statement);
@@ -96,24 +78,63 @@ impl Executor<'_> {
             Statement::Show(show) => self.listing(&show.listing, compiled).await?.headings.into(),
             Statement::ExplainAlter { .. } => define::dry_run_headings(),
             Statement::Explain(_) => explain::headings(),
-            Statement::CheckTables(_) => check::headings(),
+            Statement::CheckTables(_) | Statement::Chore(Chore::Maintain(..)) => check::headings(),
             _ => Arc::new([]),
         })
     }
 
-    pub async fn execute(&mut self, compiled: &mut Compiled, values: Vec<Value>) -> Result<Answer> {
+    /// Call before [`Self::execute`], and end the session's statement after its answer is sent.
+    pub async fn begin(&mut self, compiled: &Compiled, values: &[Value]) -> Result<()> {
         if values.len() != compiled.parameters {
             return Err(Code::SYNTAX.error("Only a prepared statement may hold a '?'"));
         }
-        let statement = &*compiled.statement;
+        let (statement, session) = (compiled.statement(), &mut *self.session);
         let shows_conditions = matches!(
             statement,
-            Statement::Show(Show { listing: Listing::Warnings | Listing::Errors, .. })
+            Statement::Show(Show {
+                listing: Listing::Conditions { .. } | Listing::ConditionCount { .. },
+                ..
+            })
         );
         if !shows_conditions {
-            self.session.conditions.clear();
+            session.conditions.clear();
         }
-        self.session.insert_id = 0;
+        session.insert_id = 0;
+        session.report(Level::Warning, compiled.warnings.iter().cloned());
+        if !compiled.settings.is_empty() {
+            session.usual_variables = Some(Box::new(session.variables.clone()));
+            Box::pin(self.set(&compiled.settings, values)).await?;
+        }
+        if statement.writes() || statement.subject().0.is_some() {
+            self.session.transaction.admit(statement.writes(), &self.session.variables)?;
+        }
+        if compiled.has_latin1 || compiled.has_latin1_arguments {
+            Box::pin(self.refuse_converted_bytes(compiled)).await?;
+        }
+        Ok(())
+    }
+
+    /// A latin1 string is converted as it is read, before its column is known. If that may be a
+    /// binary one, which must get the bytes that were sent, the statement cannot be trusted.
+    async fn refuse_converted_bytes(&self, compiled: &Compiled) -> Result<()> {
+        let (Some(name), _) = compiled.statement.subject() else { return Ok(()) };
+        let Body::Table(table) = self.subject(name, compiled.database_of(name)?).await?.body else {
+            return Ok(());
+        };
+        let is_binary = |kind: ColumnType| kind.is_string() && kind.collation().is_none();
+        if table.schema.columns.iter().any(|column| is_binary(column.column_type)) {
+            return Err(unsupported(
+                "latin1 strings beyond ASCII for a table with binary columns: use utf8mb4",
+            ));
+        }
+        Ok(())
+    }
+
+    pub async fn execute(&mut self, compiled: &mut Compiled, values: Vec<Value>) -> Result<Answer> {
+        if let Some(view) = compiled.information_view()? {
+            return Box::pin(self.query_information(view, compiled, &values)).await;
+        }
+        let statement = &*compiled.statement;
         // The rare statements are boxed, so that the common ones do not carry their state around.
         match statement {
             Statement::Select(_) | Statement::Insert(_) | Statement::Change(_) => {
@@ -132,19 +153,31 @@ impl Executor<'_> {
             Statement::AlterSystem(alter) => Box::pin(self.alter_system(alter, compiled)).await?,
             Statement::Set(sets) => Box::pin(self.set(sets, &values)).await?,
             Statement::Use(name) => Box::pin(self.use_database(name)).await?,
-            Statement::Transaction(statement) => {
-                self.session.transaction.apply(statement, self.session.variables.autocommit)?;
+            Statement::Transaction(statement) => self.transaction(statement)?,
+            Statement::Chore(chore) => return Box::pin(self.chore(chore, compiled)).await,
+            Statement::Kill(kill, id) => Box::pin(self.kill(*kill, id, &values)).await?,
+            Statement::Do(exprs) => {
+                for expr in exprs {
+                    Box::pin(self.evaluate(expr, &values)).await?;
+                }
             }
+            Statement::Named(_) => unreachable!("the connection keeps prepared statements"),
             Statement::Nothing => {}
         }
         Ok(Answer::affecting(0))
     }
 
     pub async fn use_database(&mut self, name: &str) -> Result<()> {
-        let found =
-            self.server.cluster.database(self.session.tenant, name, self.session.deadline());
-        self.session.database = Some(found.await?.into());
+        self.session.database = Some(self.find_database(name).await?.into());
         Ok(())
+    }
+
+    /// The database's name as it was created.
+    async fn find_database(&self, name: &str) -> Result<String> {
+        if information::is_named(name) {
+            return Ok(information::DATABASE.to_owned());
+        }
+        self.server.cluster.database(self.session.tenant, name, self.session.deadline()).await
     }
 
     /// Only a SELECT can be relaxed.
@@ -163,65 +196,20 @@ impl Executor<'_> {
         if database.eq_ignore_ascii_case(views::DATABASE) {
             return views::find(tenant, &name.table).map(Contents::View);
         }
-        if database.eq_ignore_ascii_case("information_schema") {
-            return Err(unsupported("information_schema: use SHOW"));
+        if information::is_named(database) {
+            return Err(unsupported("information_schema, except in a SELECT"));
         }
         let (client, deadline) = (self.session.client(), self.session.deadline());
         client.table(database, &name.table, consistency.level, deadline).await.map(Contents::Table)
     }
 
-    fn binding(
-        &self,
-        needs: &Needs,
-        parameters: &[Value],
-        consistency: Consistency,
-    ) -> Result<Binding> {
-        let variables = &self.session.variables;
-        let mut inputs = parameters.to_vec();
-        for fact in &needs.facts {
-            inputs.push(self.fact(fact)?);
-        }
-        let now = match needs.clock {
-            false => Timestamp::default(),
-            true if consistency.is_strong() => self.server.cluster.now()?,
-            true => self.server.cluster.estimated_now(),
-        };
-        let visibility = match variables.hide_expired_rows {
-            true => Visibility::HideExpired,
-            false => Visibility::ShowExpired,
-        };
-        Ok(Binding { inputs, context: Context::new(variables.time_zone.clone(), now), visibility })
-    }
-
-    fn fact(&self, fact: &Fact) -> Result<Value> {
-        let session = &*self.session;
-        Ok(match fact {
-            Fact::Variable(Variable { scope: VariableScope::User, .. }) => {
-                return Err(unsupported("user variables"));
-            }
-            Fact::Variable(variable) => self.variables(variable.scope)?.get(&variable.name)?,
-            Fact::LastInsertId => session.last_insert_id.into(),
-            Fact::Database => session.database.as_deref().into(),
-            Fact::User => session.account.as_str().into(),
-            Fact::ConnectionId => u64::from(session.id).into(),
-        })
-    }
-
-    fn variables(&self, scope: VariableScope) -> Result<Variables> {
-        match scope {
-            VariableScope::Session | VariableScope::User => Ok(self.session.variables.clone()),
-            VariableScope::Global => Variables::global(self.server, self.session.tenant),
-        }
+    /// The same, even if this node has yet to hear of a change.
+    async fn look_up_fresh(&self, name: &ast::TableName, compiled: &Compiled) -> Result<Contents> {
+        self.server.cluster.fresh_catalog(self.session.deadline()).await?;
+        self.look_up(name, compiled, Consistency::STRONG).await
     }
 }
 
-impl Compiled {
-    fn database_of<'a>(&'a self, name: &'a ast::TableName) -> Result<&'a str> {
-        self.database_or(name.database.as_deref())
-    }
-
-    fn database_or<'a>(&'a self, named: Option<&'a str>) -> Result<&'a str> {
-        let database = named.or(self.database.as_deref());
-        database.ok_or_else(|| code::NO_DATABASE.error("No database selected"))
-    }
+fn no_database() -> table::Error {
+    code::NO_DATABASE.error("No database selected")
 }

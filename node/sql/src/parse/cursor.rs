@@ -4,14 +4,16 @@ use std::str::FromStr;
 
 use table::{Code, Error, Result};
 
-use super::lexer::{Lexer, Token};
+use super::lexer::{Lexer, Syntax, Token};
 use super::words::{is_reserved, missing_feature};
 use crate::ast::TableName;
 use crate::error::unsupported;
+use crate::information;
 
 /// Lists of names, assignments and the like. Rows and expressions have limits of their own.
 const LIST_ITEMS_MAX: usize = 4096;
 const TOKENS_MAX: usize = 1_000_000;
+const WARNINGS_MAX: usize = 64;
 const QUOTED_BYTES: usize = 60;
 
 #[derive(Clone, Copy)]
@@ -23,14 +25,22 @@ pub struct Cursor<'a> {
     before_token: Lexer<'a>,
     after_token: Lexer<'a>,
     expression_tokens: usize,
+    pub warnings: Vec<Error>,
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(source: &'a [u8]) -> Self {
-        let before_token = Lexer::new(source);
+    pub fn new(source: &'a [u8], syntax: Syntax) -> Self {
+        let before_token = Lexer::new(source, syntax);
         let mut after_token = before_token;
         let (token, token_start) = after_token.next_token();
-        Self { token, token_start, before_token, after_token, expression_tokens: 0 }
+        Self {
+            token,
+            token_start,
+            before_token,
+            after_token,
+            expression_tokens: 0,
+            warnings: Vec::new(),
+        }
     }
 
     /// Takes the current token.
@@ -55,8 +65,9 @@ impl<'a> Cursor<'a> {
         { self.after_token }.next_token().0
     }
 
-    pub fn parameters(&self) -> usize {
-        self.after_token.parameters()
+    /// The lexer, as far as the current token and not including it.
+    pub fn behind(&self) -> &Lexer<'a> {
+        &self.before_token
     }
 
     /// The spaces and comments before the current token.
@@ -73,6 +84,14 @@ impl<'a> Cursor<'a> {
         let parsed = parse(self)?;
         let text = self.before_token.source().get(start..self.before_token.offset());
         Ok((parsed, text.unwrap_or_default()))
+    }
+
+    /// Gives a warning for each time that the statement runs.
+    #[allow(dead_code)]
+    pub fn warn(&mut self, warning: Error) {
+        if self.warnings.len() < WARNINGS_MAX && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
     }
 
     /// Counts a token that goes to sqlparser, whose trees take some hundred bytes for each.
@@ -203,6 +222,12 @@ impl<'a> Cursor<'a> {
     pub fn table_name(&mut self) -> Result<TableName> {
         let first = self.name()?;
         Ok(match self.clause(".", Self::name)? {
+            // Checked before the rest of the statement: `mariadb-dump` asks about FILES with
+            // subqueries, and passes over no error but that of an unknown table.
+            Some(table) if information::is_named(&first) => {
+                information::find(&table)?;
+                TableName { database: Some(first), table }
+            }
             Some(table) => TableName { database: Some(first), table },
             None => TableName { database: None, table: first },
         })

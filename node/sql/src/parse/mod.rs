@@ -18,9 +18,13 @@ mod hint;
 mod lexer;
 mod load;
 mod lower;
+#[cfg(test)]
+mod properties;
 mod rows;
 mod schema;
 mod session;
+mod set;
+mod show;
 mod system;
 mod table_options;
 #[cfg(test)]
@@ -30,10 +34,11 @@ mod words;
 use table::Result;
 
 use self::cursor::Cursor;
-use self::lexer::Token;
+pub use self::lexer::Syntax;
+use self::lexer::{Lexer, Token};
 pub use self::lower::number;
 pub use self::table_options::switch;
-use crate::ast::Statement;
+use crate::ast::{Set, Statement};
 use crate::error::{code, unsupported};
 
 /// The words that start a statement, and what parses the rest of it.
@@ -43,6 +48,7 @@ type Rule = (&'static str, fn(&mut Cursor<'_>) -> Result<Statement>);
 const GRAMMAR: &[&[Rule]] = &[
     explain::STATEMENTS,
     session::STATEMENTS,
+    &[("SET", |c| c.set()), ("SHOW", |c| c.show())],
     &[("ALTER SYSTEM", |c| c.alter_system())],
     define::STATEMENTS,
     &[
@@ -56,30 +62,61 @@ const GRAMMAR: &[&[Rule]] = &[
 /// Statements that MySQL has and Ebb lacks, by their first word.
 #[rustfmt::skip]
 const MISSING_STATEMENTS: &[&str] = &[
-    "ANALYZE", "CALL", "CHECKSUM", "DEALLOCATE", "DO", "EXECUTE", "FLUSH", "GRANT",
-    "HANDLER", "KILL", "LOCK", "OPTIMIZE", "PREPARE", "RENAME", "REPAIR", "RESET",
-    "REVOKE", "TRUNCATE", "UNLOCK", "WITH", "XA",
+    "BINLOG", "CALL", "CHANGE", "CHECKSUM", "GET", "GRANT", "HANDLER", "HELP", "INSTALL", "PURGE",
+    "RESET", "REVOKE", "SHUTDOWN", "SIGNAL", "START", "STOP", "WITH", "XA",
 ];
 
 #[derive(Debug, PartialEq)]
 pub struct Parsed {
     pub statement: Statement,
+    /// What SET STATEMENT sets for it.
+    pub settings: Vec<Set>,
     /// How many `?` it holds.
     pub parameters: usize,
+    /// Whether a string in it was converted from latin1.
+    pub has_latin1: bool,
+    pub warnings: Vec<table::Error>,
 }
 
-pub fn parse(source: &[u8]) -> Result<Parsed> {
+/// Parses the first statement. Also returns where the next starts, if there is one.
+pub fn parse_first(source: &[u8], syntax: Syntax) -> Result<(Parsed, Option<usize>)> {
     if source.trim_ascii().is_empty() {
         return Err(code::EMPTY_QUERY.error("Query was empty"));
     }
-    let mut cursor = Cursor::new(source);
+    let mut cursor = Cursor::new(source, syntax);
+    let settings = cursor.statement_settings()?;
     let statement = cursor.statement()?;
-    let is_terminated = cursor.is(";");
+    if !settings.is_empty() && matches!(statement, Statement::Set(_) | Statement::Named(_)) {
+        return Err(unsupported("SET STATEMENT for SET, PREPARE or EXECUTE"));
+    }
+    if cursor.token != Token::End && !cursor.is(";") {
+        return Err(cursor.unexpected("the end of the statement"));
+    }
     while cursor.eat(";") {}
-    match cursor.token {
-        Token::End => Ok(Parsed { statement, parameters: cursor.parameters() }),
-        Token::Word(_) if is_terminated => Err(unsupported("several statements in one query")),
-        _ => Err(cursor.unexpected("the end of the statement")),
+    let read = cursor.behind();
+    let (parameters, has_latin1) = (read.parameters(), read.has_latin1());
+    let next = (cursor.token != Token::End).then_some(read.offset());
+    Ok((Parsed { statement, settings, parameters, has_latin1, warnings: cursor.warnings }, next))
+}
+
+#[cfg(test)]
+pub fn parse(source: &[u8]) -> Result<Parsed> {
+    parse_first(source, Syntax::default()).map(|(parsed, _)| parsed)
+}
+
+/// `sql` with its names between double quotes, as ANSI_QUOTES has them, in place of backticks.
+pub fn with_ansi_quotes(sql: &str) -> String {
+    let mut lexer = Lexer::new(sql.as_bytes(), Syntax::default());
+    let (mut requoted, mut copied) = (String::new(), 0);
+    loop {
+        match lexer.next_token() {
+            (Token::End | Token::Invalid(_), _) => return requoted + &sql[copied..],
+            (Token::Name(name), start) => {
+                requoted += &format!("{}\"{}\"", &sql[copied..start], name.replace('"', "\"\""));
+                copied = lexer.offset();
+            }
+            _ => {}
+        }
     }
 }
 

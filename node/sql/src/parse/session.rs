@@ -1,174 +1,156 @@
-//! The statements about a connection: SET, USE, SHOW and transactions.
+//! The statements about a connection, and those that tools send around their work.
 
 use table::Result;
+use table::cluster::Kill;
 
 use super::Rule;
 use super::cursor::Cursor;
 use super::lexer::Token;
-use crate::ast::{
-    Expr, Listing, Set, Show, ShowFilter, Statement, Transaction, Variable, VariableScope,
-};
+use crate::ast::{Chore, Named, Statement, TableName, Transaction, Variable, VariableScope};
 use crate::error::unsupported;
+
+const NAME_CHARS_MAX: usize = 64;
 
 pub const STATEMENTS: &[Rule] = &[
     ("BEGIN", |c| c.begin()),
     ("START TRANSACTION", |c| c.begin()),
-    ("COMMIT", |c| c.commit()),
+    ("COMMIT", |c| c.end(Transaction::Commit)),
     ("ROLLBACK", |c| c.rollback()),
-    ("SAVEPOINT", |c| c.savepoint()),
-    ("RELEASE SAVEPOINT", |c| c.release_savepoint()),
-    ("SET", |c| c.set()),
-    ("USE", |c| c.use_database()),
-    ("SHOW", |c| c.show()),
+    ("SAVEPOINT", |c| c.name().map(Transaction::Savepoint).map(Statement::Transaction)),
+    ("RELEASE SAVEPOINT", |c| c.name().map(Transaction::Release).map(Statement::Transaction)),
+    ("USE", |c| c.name().map(Statement::Use)),
+    ("DO", |c| c.list(Cursor::expression).map(Statement::Do)),
+    ("KILL", |c| c.kill()),
+    ("PREPARE", |c| c.prepare()),
+    ("EXECUTE", |c| c.execute()),
+    ("DEALLOCATE PREPARE", |c| c.deallocate()),
+    ("DROP PREPARE", |c| c.deallocate()),
+    ("LOCK", |c| c.lock()),
+    ("UNLOCK TABLES", |_| Ok(Statement::Nothing)),
+    ("UNLOCK TABLE", |_| Ok(Statement::Nothing)),
+    ("FLUSH", |c| c.flush()),
+    ("PURGE RECYCLEBIN", |_| Ok(Statement::Nothing)),
+    ("ANALYZE", |c| c.maintain("analyze")),
+    ("OPTIMIZE", |c| c.maintain("optimize")),
+    ("REPAIR", |c| c.maintain("repair")),
 ];
 
 impl Cursor<'_> {
-    pub fn begin(&mut self) -> Result<Statement> {
-        self.eat_any(&["WORK", "READ WRITE"]);
+    fn begin(&mut self) -> Result<Statement> {
+        let (mut read_only, mut wants_snapshot) = (None, false);
         if self.is("READ") || self.is("WITH") {
-            return Err(unsupported("READ ONLY and WITH CONSISTENT SNAPSHOT"));
+            self.list(|c| {
+                match c.choose(&[("READ ONLY", true), ("READ WRITE", false)]) {
+                    Some(mode) => read_only = Some(mode),
+                    None => wants_snapshot = c.expect("WITH CONSISTENT SNAPSHOT").map(|()| true)?,
+                }
+                Ok(())
+            })?;
+        } else {
+            self.eat("WORK");
         }
-        Ok(Statement::Transaction(Transaction::Begin))
+        Ok(Statement::Transaction(Transaction::Begin { read_only, wants_snapshot }))
     }
 
-    pub fn commit(&mut self) -> Result<Statement> {
+    fn end(&mut self, ending: Transaction) -> Result<Statement> {
+        for default in ["WORK", "AND NO CHAIN", "NO RELEASE"] {
+            self.eat(default);
+        }
+        if self.is("AND") || self.is("RELEASE") {
+            return Err(unsupported("AND CHAIN and RELEASE"));
+        }
+        Ok(Statement::Transaction(ending))
+    }
+
+    fn rollback(&mut self) -> Result<Statement> {
         self.eat("WORK");
-        Ok(Statement::Transaction(Transaction::Commit))
-    }
-
-    pub fn rollback(&mut self) -> Result<Statement> {
-        self.eat("WORK");
-        let to_savepoint = self.eat_any(&["TO SAVEPOINT", "TO"]);
-        Ok(Statement::Transaction(if to_savepoint {
-            Transaction::RollbackTo(self.name()?)
-        } else {
-            Transaction::Rollback
-        }))
-    }
-
-    pub fn savepoint(&mut self) -> Result<Statement> {
-        Ok(Statement::Transaction(Transaction::Savepoint(self.name()?)))
-    }
-
-    pub fn release_savepoint(&mut self) -> Result<Statement> {
-        Ok(Statement::Transaction(Transaction::Release(self.name()?)))
-    }
-
-    pub fn use_database(&mut self) -> Result<Statement> {
-        Ok(Statement::Use(self.name()?))
-    }
-
-    pub fn set(&mut self) -> Result<Statement> {
-        // As in MySQL, GLOBAL holds until another scope is named.
-        let mut scope = VariableScope::Session;
-        let sets = self.list(|c| {
-            scope = c.scope().unwrap_or(scope);
-            c.setting(scope)
-        })?;
-        Ok(Statement::Set(sets))
-    }
-
-    fn scope(&mut self) -> Option<VariableScope> {
-        use VariableScope::{Global, Session};
-        self.choose(&[("GLOBAL", Global), ("SESSION", Session), ("LOCAL", Session)])
-    }
-
-    fn setting(&mut self, scope: VariableScope) -> Result<Set> {
-        let set = |name: &str, value: String| Set {
-            variable: Variable { scope, name: name.to_owned() },
-            value: Expr::Literal(value.into()),
-        };
-        if self.eat_any(&["NAMES", "CHARACTER SET", "CHARSET"]) {
-            let charset = if self.eat("DEFAULT") { "utf8mb4".to_owned() } else { self.word()? };
-            return Ok(match self.clause("COLLATE", Self::word)? {
-                Some(collation) => set("collation_connection", collation),
-                None => set("character_set_client", charset),
-            });
+        if self.eat_any(&["TO SAVEPOINT", "TO"]) {
+            return Ok(Statement::Transaction(Transaction::RollbackTo(self.name()?)));
         }
-        if self.eat("TRANSACTION") {
-            return match self.choose(TRANSACTION_MODES) {
-                Some((name, value)) => Ok(set(name, value.to_owned())),
-                None => Err(self.unexpected("an isolation level or an access mode")),
-            };
+        self.end(Transaction::Rollback)
+    }
+
+    fn kill(&mut self) -> Result<Statement> {
+        let kill = self.choose(&[("QUERY", Kill::Statement), ("CONNECTION", Kill::Connection)]);
+        Ok(Statement::Kill(kill.unwrap_or(Kill::Connection), self.expression()?))
+    }
+
+    fn prepare(&mut self) -> Result<Statement> {
+        let name = self.statement_name()?;
+        self.expect("FROM")?;
+        Ok(Statement::Named(Named::Prepare { name, text: self.expression()? }))
+    }
+
+    fn execute(&mut self) -> Result<Statement> {
+        if self.is("IMMEDIATE") && !matches!(self.peek(), Token::End | Token::Symbol(";")) {
+            return Err(self.unsupported_form("EXECUTE"));
         }
-        let variable = match self.token {
-            Token::Variable(spelling) => {
-                self.advance();
-                Variable::spelled(spelling)
+        let name = self.statement_name()?;
+        let arguments = self.clause("USING", |c| c.list(Self::argument))?.unwrap_or_default();
+        Ok(Statement::Named(Named::Execute { name, arguments }))
+    }
+
+    fn argument(&mut self) -> Result<String> {
+        match self.variable() {
+            Some(Variable { scope: VariableScope::User, name }) => Ok(name),
+            _ => Err(self.unexpected("a user variable")),
+        }
+    }
+
+    fn deallocate(&mut self) -> Result<Statement> {
+        Ok(Statement::Named(Named::Deallocate(self.statement_name()?)))
+    }
+
+    fn statement_name(&mut self) -> Result<String> {
+        match self.name()? {
+            name if name.chars().nth(NAME_CHARS_MAX).is_none() => Ok(name.to_lowercase()),
+            name => Err(table::Code::NAME_TOO_LONG
+                .error(format!("Identifier name '{name:.64}…' is too long"))),
+        }
+    }
+
+    fn lock(&mut self) -> Result<Statement> {
+        if !self.eat_any(&["TABLES", "TABLE"]) {
+            return Err(self.unsupported_form("LOCK"));
+        }
+        Ok(Statement::Chore(Chore::Lock(self.list(Self::locked_table)?)))
+    }
+
+    fn locked_table(&mut self) -> Result<TableName> {
+        const MODES: &[&str] = &["READ LOCAL", "READ", "LOW_PRIORITY WRITE", "WRITE"];
+        let table = self.table_name()?;
+        if !self.eat_any(MODES) {
+            self.eat("AS");
+            self.name()?;
+            if !self.eat_any(MODES) {
+                return Err(self.unexpected("READ or WRITE"));
             }
-            _ => Variable { scope, name: self.name()?.to_ascii_lowercase() },
-        };
-        if !self.eat(":=") {
-            self.expect("=")?;
         }
-        let value = if self.eat("DEFAULT") {
-            Expr::Default
-        } else if self.eat("ON") {
-            Expr::Literal("ON".into())
-        } else {
-            match self.expression()? {
-                Expr::Column(word) if word.qualifier.is_empty() => Expr::Literal(word.name.into()),
-                other => other,
-            }
-        };
-        Ok(Set { variable, value })
+        Ok(table)
     }
 
-    pub fn show(&mut self) -> Result<Statement> {
-        let full = self.eat("FULL");
-        let scope = self.scope().unwrap_or(VariableScope::Session);
-        let listing = if self.eat_any(&["DATABASES", "SCHEMAS"]) {
-            Listing::Databases
-        } else if self.eat("TABLES") {
-            Listing::Tables { database: self.in_database()?, full }
-        } else if self.eat("CREATE TABLE") {
-            Listing::CreateTable(self.table_name()?)
-        } else if self.eat_any(&["COLUMNS FROM", "COLUMNS IN", "FIELDS FROM", "FIELDS IN"]) {
-            let mut table = self.table_name()?;
-            table.database = self.in_database()?.or(table.database);
-            Listing::Columns { table, full }
-        } else if self.eat("VARIABLES") {
-            Listing::Variables(scope)
-        } else if self.eat("STATUS") {
-            Listing::Status(scope)
-        } else if self.eat("WARNINGS") {
-            Listing::Warnings
-        } else if self.eat("ERRORS") {
-            Listing::Errors
-        } else if self.eat("PARAMETERS") {
-            let filter = self.show_filter()?;
-            let listing = Listing::Parameters(self.tenants()?);
-            return Ok(Statement::Show(Show { listing, filter }));
-        } else {
-            let form = if self.eat("CREATE") { "SHOW CREATE" } else { "SHOW" };
-            return Err(self.unsupported_form(form));
-        };
-        Ok(Statement::Show(Show { listing, filter: self.show_filter()? }))
-    }
-
-    fn in_database(&mut self) -> Result<Option<String>> {
-        self.eat_any(&["FROM", "IN"]).then(|| self.name()).transpose()
-    }
-
-    fn show_filter(&mut self) -> Result<Option<ShowFilter>> {
-        Ok(match self.clause("LIKE", Self::string)? {
-            Some(pattern) => Some(ShowFilter::Like(pattern)),
-            None => self.clause("WHERE", Self::expression)?.map(ShowFilter::Where),
+    /// Ebb caches nothing that these would empty, and each write is on disk when it returns.
+    fn flush(&mut self) -> Result<Statement> {
+        self.eat_any(&["LOCAL", "NO_WRITE_TO_BINLOG"]);
+        if !self.eat_any(&["TABLES", "TABLE"]) {
+            self.list(|c| match c.eat_any(&["PRIVILEGES", "HOSTS", "LOGS", "STATUS"]) {
+                true => Ok(()),
+                false => Err(c.unsupported_form("FLUSH")),
+            })?;
+            return Ok(Statement::Nothing);
+        }
+        let tables = if self.is_name() { self.list(Self::table_name)? } else { Vec::new() };
+        Ok(match self.eat("WITH READ LOCK") {
+            true => Statement::Chore(Chore::Lock(tables)),
+            false => Statement::Nothing,
         })
     }
 
-    pub fn describe_table(&mut self) -> Result<Statement> {
-        let listing = Listing::Columns { table: self.table_name()?, full: false };
-        Ok(Statement::Show(Show { listing, filter: None }))
+    fn maintain(&mut self, operation: &'static str) -> Result<Statement> {
+        self.eat_any(&["LOCAL", "NO_WRITE_TO_BINLOG"]);
+        if !self.eat_any(&["TABLE", "TABLES"]) {
+            return Err(self.unsupported_form(&operation.to_uppercase()));
+        }
+        Ok(Statement::Chore(Chore::Maintain(operation, self.list(Self::table_name)?)))
     }
 }
-
-/// The forms of SET TRANSACTION, and the variable and value that each stands for.
-const TRANSACTION_MODES: &[(&str, (&str, &str))] = &[
-    ("ISOLATION LEVEL READ UNCOMMITTED", ("transaction_isolation", "READ-UNCOMMITTED")),
-    ("ISOLATION LEVEL READ COMMITTED", ("transaction_isolation", "READ-COMMITTED")),
-    ("ISOLATION LEVEL REPEATABLE READ", ("transaction_isolation", "REPEATABLE-READ")),
-    ("ISOLATION LEVEL SERIALIZABLE", ("transaction_isolation", "SERIALIZABLE")),
-    ("READ WRITE", ("transaction_read_only", "0")),
-    ("READ ONLY", ("transaction_read_only", "1")),
-];

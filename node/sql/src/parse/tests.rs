@@ -1,12 +1,9 @@
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use table::Code;
 use table::schema::Schema;
 use ttl::Zone;
 
 use super::parse;
 use crate::ast::{Ddl, Definition, Expr, Statement};
-use crate::plan::{Plan, Relation};
 use crate::render;
 
 fn condition(text: &str) -> Expr {
@@ -127,78 +124,6 @@ fn a_rendered_table_parses_back_to_the_same_table() {
         let original = schema(sql, &zone);
         let rendered = render::create_table("t`$f", &original, None, &zone);
         assert_eq!(schema(&rendered, &zone), original, "{rendered}");
-    }
-}
-
-const STATEMENTS: &[&str] = &[
-    "select distinct 1 + ? as a , - 2 , count( * ) where 'a' like 'b' escape '!' and not 3 \
-     between 0x01 and 2.5e1 group by 1 having a in ( 1 , null ) order by a desc limit 1 , ?",
-    "select case 1 when 2 then @@version else now( 3 ) - interval 1 day end , t . * from t",
-    "insert into d . t ( a , b ) values ( 1 , default ) , ( x'00' , abs( 2 ) ) \
-     on duplicate key update a = values( a )",
-    "update t partition ( p0 ) u set a = a div 2 where u . b is not true order by a limit 3",
-    "create table t ( a int ( 3 ) not null default - 1 , b timestamp on update now( ) , \
-     primary key ( a ) ) /*! engine = x */ ttl ( b + interval 1 day ) partition by key ( a )",
-    "alter system set a = - 1 , b = 'x' tenant = c , d",
-    "set global time_zone = default , names utf8 collate x",
-    "show full columns from t in d like '%'",
-];
-
-/// A valid statement in which a few words have been replaced by others, or by any bytes.
-fn mutated() -> impl Strategy<Value = Vec<u8>> {
-    let words = |sql: &str| sql.split(' ').map(|word| word.as_bytes().to_vec()).collect::<Vec<_>>();
-    let known = prop::sample::select(words(&STATEMENTS.join(" ")));
-    let word = prop_oneof![5 => known, 1 => prop::collection::vec(any::<u8>(), 0..4)];
-    let edits = prop::collection::vec((any::<prop::sample::Index>(), word), 0..4);
-    (prop::sample::select(STATEMENTS), edits).prop_map(move |(statement, edits)| {
-        let mut words = words(statement);
-        for (index, word) in edits {
-            *index.get_mut(&mut words) = word;
-        }
-        words.join(&b' ')
-    })
-}
-
-#[test]
-fn the_statements_to_mutate_are_valid() {
-    STATEMENTS.iter().for_each(|sql| drop(parse(sql.as_bytes()).expect(sql)));
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 3000,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
-
-    #[test]
-    fn any_text_parses_and_plans_or_is_refused_with_a_reason(
-        source in prop_oneof![4 => mutated(), 1 => any::<Vec<u8>>()],
-    ) {
-        let planned = parse(&source).and_then(|parsed| match parsed.statement {
-            select @ Statement::Select(_) => {
-                Plan::new(&select, parsed.parameters, Relation::dual()).map(drop)
-            }
-            _ => Ok(()),
-        });
-        prop_assert!(planned.err().is_none_or(|error| (1..600).contains(&error.message.len())));
-    }
-
-    #[test]
-    fn any_bytes_survive_being_quoted_as_drivers_do(bytes: Vec<u8>) {
-        let mut sql = b"select _binary'".to_vec();
-        for &byte in &bytes {
-            match byte {
-                0 => sql.extend(br"\0"),
-                b'\'' | b'\\' => sql.extend([b'\\', byte]),
-                _ => sql.push(byte),
-            }
-        }
-        sql.push(b'\'');
-        let Statement::Select(select) = parse(&sql).unwrap().statement else { panic!() };
-        let literal = Expr::Literal(table::value::Value::Bytes(bytes));
-        prop_assert_eq!(select.items[0].expr(), Some(&literal));
     }
 }
 

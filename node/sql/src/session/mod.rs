@@ -1,48 +1,88 @@
 //! What a connection remembers between statements.
 
+mod conditions;
 mod sql_mode;
 mod transaction;
+mod user_variables;
 pub mod variables;
 
 use std::sync::Arc;
 
 use cluster_config::TenantId;
-use table::Error;
 use table::cluster::{Client, Deadline};
+use table::{Error, Result};
 
+use self::conditions::Conditions;
+pub use self::conditions::Level;
 use self::transaction::TransactionState;
+pub use self::user_variables::Pending;
+use self::user_variables::UserVariables;
 use self::variables::Variables;
+use crate::server::Server;
+use crate::wire::Wishes;
 use crate::wire::response::Status;
-
-const CONDITIONS_MAX: usize = 64;
 
 pub struct Session {
     pub id: u32,
     pub tenant: TenantId,
     /// `user@host`
     pub account: String,
+    pub wishes: Wishes,
     /// Whether UPDATE reports the rows that it matched, and not those that it changed.
     pub found_rows: bool,
-    /// Whether the client will send a file for LOAD DATA LOCAL.
-    pub local_files: bool,
+    pub database: Option<Arc<str>>,
+    pub variables: Variables,
+    /// The variables to go back to, while SET STATEMENT has changed them.
+    pub usual_variables: Option<Box<Variables>>,
+    pub user_variables: UserVariables,
+    pub transaction: TransactionState,
+    pub conditions: Conditions,
     /// The AUTO_INCREMENT value that this statement reports, or 0.
     pub insert_id: u64,
     pub last_insert_id: u64,
-    pub database: Option<Arc<str>>,
-    pub variables: Variables,
-    pub transaction: TransactionState,
-    /// What the last statement had to say, for SHOW WARNINGS.
-    pub conditions: Vec<(Level, Error)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Level {
-    Note,
-    Warning,
-    Error,
+    /// The rows that the last statement affected, unless it was a query or failed.
+    pub row_count: Option<u64>,
+    /// By the last query.
+    pub rows_sent: u64,
 }
 
 impl Session {
+    pub fn new(
+        server: &Server,
+        id: u32,
+        tenant: TenantId,
+        account: String,
+        wishes: Wishes,
+    ) -> Result<Self> {
+        let mut variables = Variables::global(server, tenant)?;
+        (variables.client_charset, variables.results_charset) =
+            (wishes.charset, Some(wishes.charset));
+        Ok(Self {
+            id,
+            tenant,
+            account,
+            wishes,
+            found_rows: wishes.found_rows,
+            database: None,
+            variables,
+            usual_variables: None,
+            user_variables: UserVariables::default(),
+            transaction: TransactionState::default(),
+            conditions: Conditions::default(),
+            insert_id: 0,
+            last_insert_id: 0,
+            row_count: Some(0),
+            rows_sent: 0,
+        })
+    }
+
+    /// Forgets all but the login and the database.
+    pub fn reset(&mut self, server: &Server) -> Result<()> {
+        let new = Self::new(server, self.id, self.tenant, self.account.clone(), self.wishes)?;
+        *self = Self { database: self.database.take(), ..new };
+        Ok(())
+    }
+
     pub fn client(&self) -> &Client {
         &self.variables.client
     }
@@ -53,8 +93,20 @@ impl Session {
     }
 
     pub fn report(&mut self, level: Level, conditions: impl IntoIterator<Item = Error>) {
-        let room = CONDITIONS_MAX - self.conditions.len();
-        self.conditions.extend(conditions.into_iter().take(room).map(|error| (level, error)));
+        if level != Level::Note || self.variables.sql_notes {
+            conditions.into_iter().for_each(|error| self.conditions.push(level, error));
+        }
+    }
+
+    /// For warnings that a statement counted and did not keep.
+    #[allow(dead_code)]
+    pub fn count_unlisted_warnings(&mut self, count: u64) {
+        self.conditions.count_unlisted(count);
+    }
+
+    pub fn warning_count(&mut self) -> u64 {
+        self.conditions.gather();
+        self.conditions.counts().all
     }
 
     /// Notes the first AUTO_INCREMENT value that the statement generated.
@@ -69,14 +121,27 @@ impl Session {
         self.insert_id = id;
     }
 
-    pub fn warning_count(&self) -> u64 {
-        self.conditions.len() as u64
+    pub fn end_statement(&mut self) {
+        if let Some(usual) = self.usual_variables.take() {
+            self.variables = *usual;
+        }
     }
 
-    pub fn status(&self) -> Status {
+    pub fn fail(&mut self, error: Error) {
+        if error.may_have_applied() {
+            self.transaction.record_write(self.variables.autocommit);
+        }
+        self.row_count = None;
+        // A killed statement's work may still be running, and holds the old sink.
+        self.conditions = Conditions::default();
+        self.conditions.push(Level::Error, error);
+    }
+
+    pub fn status(&mut self) -> Status {
         Status {
             autocommit: self.variables.autocommit,
             in_transaction: self.transaction.is_open(),
+            has_more_results: false,
             warnings: self.warning_count().try_into().unwrap_or(u16::MAX),
         }
     }

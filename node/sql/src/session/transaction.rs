@@ -5,6 +5,7 @@
 
 use table::{Code, Result};
 
+use super::variables::Variables;
 use crate::ast::Transaction;
 use crate::error::code;
 
@@ -14,6 +15,8 @@ const NAME_BYTES_MAX: usize = 256;
 #[derive(Debug, Default)]
 pub struct TransactionState {
     begun: bool,
+    /// Set for this transaction or the next, in place of the session's own access mode.
+    read_only: Option<bool>,
     writes: u64,
     /// Each name, with the writes that came before it.
     savepoints: Vec<(String, u64)>,
@@ -29,15 +32,39 @@ impl TransactionState {
         self.writes += u64::from(self.begun || !autocommit);
     }
 
+    /// `SET TRANSACTION READ ONLY`, or `READ WRITE`.
+    pub fn set_next(&mut self, read_only: bool) -> Result<()> {
+        if self.is_open() {
+            let message =
+                "Transaction characteristics can't be changed while a transaction is in progress";
+            return Err(code::TRANSACTION_UNDER_WAY.error(message));
+        }
+        self.read_only = Some(read_only);
+        Ok(())
+    }
+
+    /// Call before a statement that uses a table. It may be a transaction all by itself.
+    pub fn admit(&mut self, writes: bool, variables: &Variables) -> Result<()> {
+        let read_only = self.read_only.unwrap_or(variables.read_only);
+        if variables.autocommit && !self.begun {
+            self.read_only = None;
+        }
+        if writes && read_only {
+            let message = "Cannot execute statement in a READ ONLY transaction";
+            return Err(code::READ_ONLY_TRANSACTION.error(message));
+        }
+        Ok(())
+    }
+
     pub fn commit(&mut self) {
         *self = Self::default();
     }
 
     pub fn apply(&mut self, statement: &Transaction, autocommit: bool) -> Result<()> {
         match statement {
-            Transaction::Begin => {
-                self.commit();
-                self.begun = true;
+            Transaction::Begin { read_only, .. } => {
+                let read_only = read_only.or(self.read_only.filter(|_| !self.is_open()));
+                *self = Self { begun: true, read_only, ..Self::default() };
             }
             Transaction::Commit => self.commit(),
             Transaction::Rollback => {

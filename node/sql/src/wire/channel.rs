@@ -42,6 +42,12 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Channel<S> {
         Self { stream, input: BytesMut::new(), output: Vec::new(), sequence: 0 }
     }
 
+    /// Waits for a payload to start, and returns the length of its first packet.
+    pub async fn announced_bytes(&mut self) -> io::Result<usize> {
+        self.fill(HEADER_BYTES).await?;
+        Ok((&self.input[..]).get_uint_le(3) as usize)
+    }
+
     /// Waits for the next payload. The end of the stream is an error like any other.
     pub async fn receive(&mut self, bytes_max: usize) -> io::Result<Incoming> {
         let mut gathered = Vec::new();

@@ -3,16 +3,22 @@
 use bytes::Bytes;
 use table::Result;
 
-use super::fields::Fields;
-use crate::error::code;
+use super::fields::{Fields, malformed};
+use crate::error::{code, unsupported};
 
 #[derive(Debug, PartialEq)]
 pub enum Command {
     Quit,
-    UseDatabase(String),
+    UseDatabase(Bytes),
     Query(Bytes),
     Ping,
     ResetConnection,
+    /// For [`Login::decode_change`](super::Login::decode_change).
+    ChangeUser(Bytes),
+    /// The columns of this table.
+    ListFields(Bytes),
+    Statistics,
+    AllowMultiStatements(bool),
     Prepare(Bytes),
     /// `arguments` are for the statement's [`Parameters`](super::Parameters) to decode.
     Execute {
@@ -35,9 +41,17 @@ impl Command {
         let mut fields = Fields(payload);
         Ok(match fields.u8()? {
             0x01 => Self::Quit,
-            0x02 => Self::UseDatabase(String::from_utf8_lossy(fields.0).into()),
+            0x02 => Self::UseDatabase(payload.slice_ref(fields.0)),
             0x03 => Self::Query(payload.slice_ref(fields.0)),
+            0x04 => match (fields.terminated(), fields.terminated()) {
+                (table, b"" | b"%") => Self::ListFields(payload.slice_ref(table)),
+                _ => return Err(unsupported("a pattern in COM_FIELD_LIST: use SHOW COLUMNS")),
+            },
+            0x09 => Self::Statistics,
+            0x0a => Self::Query(Bytes::from_static(b"SHOW PROCESSLIST")),
+            0x0c => Self::Query(format!("KILL {}", fields.u32()?).into()),
             0x0e => Self::Ping,
+            0x11 => Self::ChangeUser(payload.slice_ref(fields.0)),
             0x16 => Self::Prepare(payload.slice_ref(fields.0)),
             0x17 => {
                 let statement = fields.u32()?;
@@ -52,6 +66,10 @@ impl Command {
             },
             0x19 => Self::CloseStatement(fields.u32()?),
             0x1a => Self::ResetStatement(fields.u32()?),
+            0x1b => match fields.u16()? {
+                option @ (0 | 1) => Self::AllowMultiStatements(option == 0),
+                _ => return Err(malformed()),
+            },
             0x1f => Self::ResetConnection,
             other => {
                 let message = format!("Ebb does not support protocol command {other:#04x}");

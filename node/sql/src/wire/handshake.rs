@@ -7,6 +7,7 @@ use super::UTF8MB4_GENERAL_CI;
 use super::fields::{Fields, put_terminated};
 use super::response::Status;
 use crate::SERVER_VERSION;
+use crate::charset::Charset;
 use crate::error::unsupported;
 
 const LONG_PASSWORD: u32 = 1;
@@ -18,6 +19,7 @@ const PROTOCOL_41: u32 = 1 << 9;
 const SSL: u32 = 1 << 11;
 const TRANSACTIONS: u32 = 1 << 13;
 const SECURE_CONNECTION: u32 = 1 << 15;
+const MULTI_STATEMENTS: u32 = 1 << 16;
 const MULTI_RESULTS: u32 = 1 << 17;
 const PLUGIN_AUTH: u32 = 1 << 19;
 const COUNTED_AUTH_RESPONSE: u32 = 1 << 21;
@@ -30,6 +32,7 @@ const CAPABILITIES: u32 = LONG_PASSWORD
     | PROTOCOL_41
     | TRANSACTIONS
     | SECURE_CONNECTION
+    | MULTI_STATEMENTS
     | MULTI_RESULTS
     | PLUGIN_AUTH
     | COUNTED_AUTH_RESPONSE;
@@ -37,6 +40,7 @@ const CAPABILITIES: u32 = LONG_PASSWORD
 const PLUGIN: &[u8] = b"mysql_native_password";
 
 /// What a client hashes its password with. It has no zero byte, which would end it early.
+#[derive(Clone, Copy)]
 pub struct Challenge([u8; 20]);
 
 impl Challenge {
@@ -77,9 +81,16 @@ pub struct Login {
     pub database: Option<String>,
     /// `None` if the client used another method, and must be asked again.
     pub auth_response: Option<Vec<u8>>,
-    /// Whether UPDATE reports the rows that it matched, and not those that it changed.
+    pub wishes: Wishes,
+}
+
+/// What a client asked for as it connected.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Wishes {
+    pub charset: Charset,
     pub found_rows: bool,
     pub local_files: bool,
+    pub multi_statements: bool,
 }
 
 impl Login {
@@ -90,30 +101,54 @@ impl Login {
         if !has(PROTOCOL_41) || !has(SECURE_CONNECTION) {
             return Err(unsupported("clients older than MySQL 4.1"));
         }
-        // The client's packet limit and character set, and padding.
-        fields.bytes(4 + 1 + 23)?;
+        let (_packet_bytes_max, collation, _padding) =
+            (fields.u32()?, fields.u8()?, fields.bytes(23)?);
         if has(SSL) && fields.0.is_empty() {
             return Err(unsupported("TLS"));
         }
-        let account = String::from_utf8_lossy(fields.terminated());
-        let (user, tenant) = account.rsplit_once('@').unwrap_or((&account, "sys"));
-        let auth_response = if has(COUNTED_AUTH_RESPONSE) {
-            fields.counted()?
-        } else {
-            let length = fields.u8()?;
-            fields.bytes(length.into())?
-        };
-        let database = if has(CONNECT_WITH_DB) { fields.terminated() } else { &[] };
-        let plugin = if has(PLUGIN_AUTH) { fields.terminated() } else { PLUGIN };
-        Ok(Self {
-            user: user.to_owned(),
-            tenant: tenant.to_owned(),
-            database: (!database.is_empty()).then(|| String::from_utf8_lossy(database).into()),
-            auth_response: (plugin == PLUGIN).then(|| auth_response.to_vec()),
+        let wishes = Wishes {
+            charset: Charset::of_collation(collation.into())?,
             found_rows: has(FOUND_ROWS),
             local_files: has(LOCAL_FILES),
-        })
+            multi_statements: has(MULTI_STATEMENTS),
+        };
+        let account = fields.terminated();
+        let auth_response =
+            if has(COUNTED_AUTH_RESPONSE) { fields.counted()? } else { short(&mut fields)? };
+        let database = if has(CONNECT_WITH_DB) { fields.terminated() } else { &[] };
+        let plugin = if has(PLUGIN_AUTH) { fields.terminated() } else { PLUGIN };
+        Ok(Self::new(account, database, (plugin == PLUGIN).then_some(auth_response), wishes))
     }
+
+    /// Reads COM_CHANGE_USER, whose last fields an old client leaves out.
+    pub fn decode_change(payload: &[u8], mut wishes: Wishes) -> Result<Self> {
+        let mut fields = Fields(payload);
+        let (account, auth_response) = (fields.terminated(), short(&mut fields)?);
+        let database = fields.terminated();
+        if !fields.0.is_empty() {
+            wishes.charset = Charset::of_collation(fields.u16()?)?;
+        }
+        let plugin = if fields.0.is_empty() { PLUGIN } else { fields.terminated() };
+        Ok(Self::new(account, database, (plugin == PLUGIN).then_some(auth_response), wishes))
+    }
+
+    fn new(account: &[u8], database: &[u8], auth_response: Option<&[u8]>, wishes: Wishes) -> Self {
+        let account = wishes.charset.decode(account);
+        let (user, tenant) = account.rsplit_once('@').unwrap_or((&account, "sys"));
+        Self {
+            user: user.to_owned(),
+            tenant: tenant.to_owned(),
+            database: (!database.is_empty()).then(|| wishes.charset.decode(database).into()),
+            auth_response: auth_response.map(<[u8]>::to_vec),
+            wishes,
+        }
+    }
+}
+
+/// A string that follows its length in one byte.
+fn short<'a>(fields: &mut Fields<'a>) -> Result<&'a [u8]> {
+    let length = fields.u8()?;
+    fields.bytes(length.into())
 }
 
 #[cfg(test)]

@@ -3,13 +3,13 @@
 //! Only [`Channel`] does I/O; the rest turns bytes into values and back. Nothing that a client
 //! sends can panic a decoder, or make it allocate more than the payload's size.
 //!
-//! Left out, and so not advertised: TLS, compression, cursors, several statements in one query
-//! and `LOAD DATA LOCAL`.
+//! Left out, and so not advertised: TLS, compression and cursors.
 
 mod channel;
 mod command;
 mod fields;
 mod handshake;
+pub mod narrow;
 mod parameters;
 pub mod response;
 pub mod rows;
@@ -18,7 +18,7 @@ mod tests;
 
 pub use channel::{Channel, Incoming, WRITE_TIMEOUT};
 pub use command::Command;
-pub use handshake::{Challenge, Login};
+pub use handshake::{Challenge, Login, Wishes};
 pub use parameters::Parameters;
 
 const UTF8MB4_GENERAL_CI: u8 = 45;

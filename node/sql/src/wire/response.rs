@@ -4,6 +4,7 @@ use bytes::BufMut;
 use table::Error;
 
 use super::fields::{put_count, put_counted};
+use crate::charset::Charset;
 use crate::error::sql_state;
 
 /// Clients keep this much of a message.
@@ -14,12 +15,16 @@ const MESSAGE_BYTES_MAX: usize = 511;
 pub struct Status {
     pub autocommit: bool,
     pub in_transaction: bool,
+    /// Whether the answer to another statement of the same query follows.
+    pub has_more_results: bool,
     pub warnings: u16,
 }
 
 impl Status {
     pub(super) fn flags(self) -> u16 {
-        u16::from(self.in_transaction) | u16::from(self.autocommit) << 1
+        u16::from(self.in_transaction)
+            | u16::from(self.autocommit) << 1
+            | u16::from(self.has_more_results) << 3
     }
 }
 
@@ -35,9 +40,17 @@ pub fn put_ok(out: &mut Vec<u8>, affected_rows: u64, insert_id: u64, info: &str,
 }
 
 /// Asks the client for the contents of its file.
-pub fn put_file_request(out: &mut Vec<u8>, name: &str) {
+pub fn put_file_request(out: &mut Vec<u8>, name: &[u8]) {
     out.push(0xfb);
-    out.extend(name.bytes());
+    out.extend(name);
+}
+
+/// Follows a column's heading, in the answer to COM_FIELD_LIST.
+pub fn put_default(out: &mut Vec<u8>, default: Option<&[u8]>) {
+    match default {
+        Some(default) => put_counted(out, default),
+        None => out.push(0xfb),
+    }
 }
 
 /// Ends a list of columns or rows.
@@ -47,12 +60,12 @@ pub fn put_end(out: &mut Vec<u8>, status: Status) {
     out.put_u16_le(status.flags());
 }
 
-pub fn put_error(out: &mut Vec<u8>, Error { code, message, .. }: &Error) {
+pub fn put_error(out: &mut Vec<u8>, Error { code, message, .. }: &Error, charset: Charset) {
     out.push(0xff);
     out.put_u16_le(code.0);
     out.push(b'#');
     out.extend(sql_state(*code));
-    out.extend(message[..message.floor_char_boundary(MESSAGE_BYTES_MAX)].bytes());
+    out.extend(&*charset.encode(&message[..message.floor_char_boundary(MESSAGE_BYTES_MAX)]));
 }
 
 /// Starts the answer to a prepare. The parameters and the columns follow.

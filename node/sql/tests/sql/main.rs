@@ -5,10 +5,13 @@
 #[macro_use]
 mod story;
 
+mod connections;
 mod large;
+mod limits;
 mod load;
 mod node;
 mod protocol;
 mod queries;
+mod raw;
 mod tables;
 mod values;

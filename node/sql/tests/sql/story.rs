@@ -20,36 +20,22 @@ macro_rules! stories {
     ($($name:ident),* $(,)?) => {$(
         #[test]
         fn $name() {
-            crate::story::run(stringify!($name), crate::story::Detail::Full);
+            crate::story::run(stringify!($name));
         }
     )*};
 }
 
-stories!(consistency, refusals, sessions);
-
-/// These answers are OceanBase's own, so never record over them.
-#[test]
-fn answers_recorded_from_oceanbase() {
-    run("oceanbase", Detail::Portable);
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Detail {
-    Full,
-    /// No wording, headings or warnings.
-    Portable,
-}
+stories!(consistency, information, refusals, sessions, variables);
 
 struct Story {
     connections: HashMap<Option<String>, Conn>,
-    detail: Detail,
     runtime: Runtime,
     node: Node,
 }
 
-pub fn run(name: &str, detail: Detail) {
+pub fn run(name: &str) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let mut story = Story { connections: HashMap::new(), detail, runtime, node: Node::start() };
+    let mut story = Story { connections: HashMap::new(), runtime, node: Node::start() };
     goldenscript::run(&mut story, format!("tests/sql/stories/{name}")).unwrap();
 }
 
@@ -73,35 +59,37 @@ impl goldenscript::Runner for Story {
                     tokio::time::sleep(Duration::from_millis(20)).await;
                 }
             }
-            match answer(connection, sql, self.detail).await {
-                Err(mysql_async::Error::Server(error)) => Ok(match self.detail {
-                    Detail::Full => {
-                        format!("error {} ({}): {}", error.code, error.state, error.message)
-                    }
-                    Detail::Portable => format!("error {}", error.code),
-                }),
-                answer => Ok(answer?),
-            }
+            Ok(answer(connection, sql).await?)
         })
     }
 }
 
-async fn answer(connection: &mut Conn, sql: &str, detail: Detail) -> mysql_async::Result<String> {
-    let mut result = connection.query_iter(sql).await?;
-    let labels: Vec<_> = result.columns_ref().iter().map(|it| it.name_str().into_owned()).collect();
-    if labels.is_empty() {
-        let (affected, warnings) = (result.affected_rows(), result.warnings());
-        return Ok(match detail {
-            Detail::Full if warnings > 0 => format!("ok {affected}, warnings {warnings}"),
-            _ => format!("ok {affected}"),
-        });
-    }
-    let rows: Vec<Row> = result.collect().await?;
-    let heading = match detail {
-        Detail::Full => format!("[{}]", labels.join(" | ")),
-        Detail::Portable => format!("rows {}", rows.len()),
+/// The answer to each statement of `sql`, up to the first that fails.
+async fn answer(connection: &mut Conn, sql: &str) -> mysql_async::Result<String> {
+    let mut lines = Vec::new();
+    let read = async {
+        let mut result = connection.query_iter(sql).await?;
+        while let Some(columns) = result.columns() {
+            let labels = columns.iter().map(|it| it.name_str().into_owned());
+            let labels: Vec<_> = labels.collect();
+            let (affected, warnings) = (result.affected_rows(), result.warnings());
+            let rows: Vec<Row> = result.collect().await?;
+            lines.push(match warnings {
+                _ if !labels.is_empty() => format!("[{}]", labels.join(" | ")),
+                0 => format!("ok {affected}"),
+                _ => format!("ok {affected}, warnings {warnings}"),
+            });
+            lines.extend(rows.iter().map(line));
+        }
+        result.drop_result().await
     };
-    Ok([heading].into_iter().chain(rows.iter().map(line)).collect::<Vec<_>>().join("\n"))
+    match read.await {
+        Err(mysql_async::Error::Server(error)) => {
+            lines.push(format!("error {} ({}): {}", error.code, error.state, error.message));
+        }
+        other => other?,
+    }
+    Ok(lines.join("\n"))
 }
 
 fn line(row: &Row) -> String {

@@ -209,10 +209,11 @@ impl Presence {
         self.entry.activity.lock().account = Some((tenant, user.to_owned()));
     }
 
-    pub fn show(&self, work: Work, database: Option<&Arc<str>>) {
+    /// Returns the work that this replaces.
+    pub fn show(&self, work: Work, database: Option<&Arc<str>>) -> Work {
         let mut activity = self.entry.activity.lock();
-        (activity.work, activity.database) = (work, database.cloned());
-        activity.since = Instant::now();
+        (activity.database, activity.since) = (database.cloned(), Instant::now());
+        std::mem::replace(&mut activity.work, work)
     }
 
     pub fn is_interrupted(&self) -> bool {
