@@ -1,13 +1,25 @@
-//! Ebb as its own MySQL client, for the launcher, the demo and tests.
+//! Ebb as its own MySQL client, for the shell, imports, the launcher, the demo and tests.
 
 use std::net::SocketAddr;
 
 use mysql_async::prelude::Queryable;
-use mysql_async::{Conn, Error, OptsBuilder, Value};
+use mysql_async::{Conn, Error, IoError, OptsBuilder, ServerError, Value};
 
 use crate::grid::Grid;
+use crate::shell::harmless;
 
-const PACKET_BYTES_MAX: usize = 16 << 20;
+pub(crate) const STATEMENT_BYTES_MAX: usize = 16 << 20;
+/// Room for the longest row of a result.
+const PACKET_BYTES_MAX: usize = 128 << 20;
+
+pub(crate) fn options(host: &str, port: u16, user: &str) -> OptsBuilder {
+    OptsBuilder::default()
+        .ip_or_hostname(host)
+        .tcp_port(port)
+        .user(Some(user))
+        .prefer_socket(false)
+        .max_allowed_packet(Some(PACKET_BYTES_MAX))
+}
 
 /// Logs in as a `user@tenant` that has no password.
 pub async fn connect(
@@ -15,14 +27,20 @@ pub async fn connect(
     user: &str,
     database: Option<&str>,
 ) -> Result<Conn, Error> {
-    let options = OptsBuilder::default()
-        .ip_or_hostname(address.ip().to_string())
-        .tcp_port(address.port())
-        .user(Some(user))
-        .db_name(database)
-        .prefer_socket(false)
-        .max_allowed_packet(Some(PACKET_BYTES_MAX));
-    Conn::new(options).await
+    Conn::new(options(&address.ip().to_string(), address.port(), user).db_name(database)).await
+}
+
+/// An error as MySQL's client words it, and safe to print.
+pub(crate) fn explain(error: &Error) -> String {
+    let message = match error {
+        Error::Server(ServerError { code, state, message }) => {
+            format!("ERROR {code} ({state}): {message}")
+        }
+        Error::Io(IoError::Io(cause)) => format!("the connection failed: {cause}"),
+        Error::Driver(cause) => cause.to_string(),
+        other => other.to_string(),
+    };
+    harmless(&message).into()
 }
 
 /// A statement's result as text. One that returns no result set gives a grid without columns.

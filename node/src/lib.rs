@@ -1,5 +1,5 @@
-//! The `ebb` command: a node (`server`), a cluster of them on one machine ([`launcher`]), and the
-//! command line over both (`commands`).
+//! The `ebb` command: a node (`server`), a cluster of them on one machine ([`launcher`]), two
+//! clients (`shell` and `import`), and the command line over them all (`commands`).
 //!
 //! This crate only wires. Every rule about rows, expiry and replication lives in the crates below.
 //! It is a library so that tests can drive the launcher, and can build a node with their own
@@ -13,7 +13,9 @@ pub mod grid;
 mod health;
 pub mod launcher;
 mod lock;
+mod login;
 mod server;
+mod shell;
 mod signals;
 
 use std::io::{self, Write};

@@ -25,6 +25,7 @@
 
 mod ast;
 mod charset;
+pub mod client;
 mod connection;
 mod error;
 mod execute;

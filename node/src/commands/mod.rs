@@ -2,13 +2,13 @@
 
 mod cluster;
 mod demo;
+mod sql;
 mod start;
 
 use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::Result;
-use cluster_config::NodeId;
 use raftstore::Seams;
 
 use crate::launcher::{LocalCluster, Port};
@@ -23,6 +23,8 @@ pub enum Command {
     Cluster(cluster::Arguments),
     /// Run one node; alone, it is a one-node cluster
     Start(start::Arguments),
+    /// Run SQL: at a prompt, from -e, or from standard input
+    Sql(sql::Arguments),
 }
 
 impl Command {
@@ -31,6 +33,7 @@ impl Command {
             Self::Demo(arguments) => block_on(demo::run(arguments)),
             Self::Cluster(arguments) => block_on(cluster::run(arguments)),
             Self::Start(arguments) => start::run(arguments, seams),
+            Self::Sql(arguments) => block_on(sql::run(arguments)),
         }
     }
 }
@@ -46,8 +49,10 @@ fn say(line: impl Display) {
 
 /// What to paste to connect to a running cluster.
 fn say_how_to_connect(cluster: &LocalCluster) {
-    let address = cluster.layout.address(NodeId(1), Port::Sql);
-    say("Connect to any node with any MySQL client:");
+    let Some(node) = cluster.layout.nodes().next() else { return };
+    let address = cluster.layout.address(node, Port::Sql);
+    say("Connect to any node with Ebb's shell, or with any MySQL client:");
+    say(format!("  {} sql -P{}", own_name(), address.port()));
     say(format!("  mariadb -h{} -P{} -uroot@test test", address.ip(), address.port()));
 }
 
@@ -57,6 +62,9 @@ fn say_how_to_stop(cluster: &LocalCluster) {
     say("Stop it with:");
     match &*dir {
         cluster::DEFAULT_DIR => say(format!("  {} cluster down", own_name())),
+        dir if dir.starts_with('-') => {
+            say(format!("  {} cluster down --dir={}", own_name(), shell_word(dir)));
+        }
         dir => say(format!("  {} cluster down --dir {}", own_name(), shell_word(dir))),
     }
 }

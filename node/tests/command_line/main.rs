@@ -4,4 +4,5 @@ mod cluster;
 mod demo;
 mod faults;
 mod sandbox;
+mod shell;
 mod start;
