@@ -11,6 +11,7 @@ mod files;
 mod folder;
 pub mod grid;
 mod health;
+mod import;
 pub mod launcher;
 mod lock;
 mod login;

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod demo;
+mod import;
 mod sql;
 mod start;
 
@@ -25,6 +26,8 @@ pub enum Command {
     Start(start::Arguments),
     /// Run SQL: at a prompt, from -e, or from standard input
     Sql(sql::Arguments),
+    /// Load a CSV or JSON file into a table
+    Import(Box<import::Arguments>),
 }
 
 impl Command {
@@ -34,6 +37,7 @@ impl Command {
             Self::Cluster(arguments) => block_on(cluster::run(arguments)),
             Self::Start(arguments) => start::run(arguments, seams),
             Self::Sql(arguments) => block_on(sql::run(arguments)),
+            Self::Import(arguments) => block_on(import::run(*arguments)),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{Seek, Write};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::sandbox::Sandbox;
 
@@ -97,5 +97,67 @@ id: 1
     assert!(message.contains("column 'name'") && message.contains("--encoding"), "{message}");
     assert!(client.ok(&["sql", "--encoding", "cp1252"], western)?.contains("Zoë"));
     assert!(client.ok(&["sql", "-uroot", "-e", "SHOW DATABASES"], "")?.contains("oceanbase"));
+    Ok(())
+}
+
+#[test]
+fn an_export_imports_as_the_same_rows() -> Result<()> {
+    let client = Client::up()?;
+    let columns = "(id INT PRIMARY KEY, name VARCHAR(40), data VARBINARY(9), seen TIMESTAMP(3) NULL, \
+        price DECIMAL(30,2), ratio DOUBLE, doc JSON, day DATE, span TIME, bits BIT(9))";
+    client.csv(&format!(
+        r#"CREATE TABLE a {columns}; CREATE TABLE b {columns};
+           INSERT INTO a (id, name, data, seen) VALUES (1, '=1+1', x'00ff', '2025-04-03 17:06:07.5'), (2, '', '', NULL),
+             (3, NULL, NULL, NULL), (4, ' \\''); DROP TABLE a; -- "\r\n', '0x41', NULL);
+           UPDATE a SET price = -12345678901234567890.5, ratio = 1e-300, doc = '{{"a": [1.50]}}',
+             day = '0000-00-00', span = '-100:00:01', bits = 258 WHERE id = 1;
+           UPDATE a SET doc = 'null' WHERE id = 2"#
+    ))?;
+    let rows = |table| client.csv(&format!("SELECT *, HEX(name) FROM {table} ORDER BY id"));
+    for format in ["csv", "json", "jsonl"] {
+        let export = client.ok(&["sql", "--format", format, "-e", "SELECT * FROM a"], "")?;
+        assert!(client.ok(&["import", "test.b", "-"], export)?.starts_with("Loaded 4 rows"));
+        assert_eq!(rows("b")?, rows("a")?, "{format}");
+        client.csv("DELETE FROM b")?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_failed_import_says_exactly_what_it_loaded_and_how_to_go_on() -> Result<()> {
+    const ROWS: usize = 10_000;
+    let client = Client::up()?;
+    client
+        .csv("CREATE TABLE t (id INT PRIMARY KEY, n TINYINT) PARTITION BY KEY (id) PARTITIONS 2")?;
+    // Each row's id is its line.
+    let file: String = (2..ROWS + 2).map(|id| format!("{id},1\n")).collect();
+    let file = format!("id,n\n{file}");
+    let count = |filter: &str| -> Result<usize> {
+        let count = client.csv(&format!("SELECT COUNT(*) n FROM t WHERE {filter}"))?;
+        Ok(count.trim_start_matches('n').trim().parse()?)
+    };
+
+    let Failure { message, .. } = client.fails(&["import", "t", "-"], format!("{file}0,300"))?;
+    assert!(message.contains(&format!("line {}, column n: Out of range", ROWS + 2)), "{message}");
+    assert!(message.contains("Nothing was loaded") && count("TRUE")? == 0, "{message}");
+
+    client.csv("INSERT INTO t VALUES (100, 0)")?;
+    let Failure { message, .. } = client.fails(&["import", "t", "-"], &file)?;
+    assert!(message.starts_with("error: line 100: ERROR 1062"), "{message}");
+    let after =
+        |words| message.split_once(words).and_then(|(_, rest)| rest.split([' ', '.']).next());
+    let ranges = after("rows: lines ").context("no lines")?.split(',');
+    let ranges: Vec<_> =
+        ranges.map(|it| format!("id BETWEEN {}", it.replace('-', " AND "))).collect();
+    let loaded: usize = after("Loaded ").context("no count")?.parse()?;
+    assert_eq!((count("n = 1")?, count(&ranges.join(" OR "))?), (loaded, loaded), "{message}");
+
+    let rest = after("--lines ").context("no way on")?;
+    let report =
+        client.ok(&["import", "t", "-", "--lines", rest, "--duplicates", "ignore"], &file)?;
+    assert!(report.contains("skipped 1 duplicate."), "{report}");
+    assert_eq!((count("TRUE")?, count("n = 0")?), (ROWS, 1));
+    client.ok(&["import", "t", "-", "--duplicates", "replace"], "id,n\n100,2\n100,3")?;
+    assert_eq!(count("id = 100 AND n = 3")?, 1);
     Ok(())
 }
