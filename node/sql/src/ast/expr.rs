@@ -5,7 +5,7 @@ use std::fmt;
 use table::expr::{AggregateFunction, Function, IntervalUnit};
 use table::value::Value;
 
-use super::Fact;
+use super::{Fact, Order};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Expr {
@@ -27,19 +27,21 @@ pub enum Expr {
         function: AggregateFunction,
         distinct: bool,
         operands: Vec<Expr>,
+        /// Only `GROUP_CONCAT` has these two.
+        order: Vec<Order>,
+        separator: Option<String>,
     },
 }
 
 impl Expr {
-    pub fn has_aggregate(&self) -> bool {
-        match self {
-            Self::Aggregate { .. } => true,
-            Self::Call(_, operands) | Self::In(operands) => {
-                operands.iter().any(Self::has_aggregate)
-            }
-            Self::AddInterval(operands, _) => operands.iter().any(Self::has_aggregate),
-            _ => false,
-        }
+    pub fn operands(&self) -> impl Iterator<Item = &Self> {
+        let (operands, order): (&[Self], &[Order]) = match self {
+            Self::Call(_, operands) | Self::In(operands) => (operands, &[]),
+            Self::AddInterval(operands, _) => (&operands[..], &[]),
+            Self::Aggregate { operands, order, .. } => (operands, order),
+            _ => (&[], &[]),
+        };
+        operands.iter().chain(order.iter().map(|by| &by.expr))
     }
 }
 

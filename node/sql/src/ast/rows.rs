@@ -9,6 +9,14 @@ pub struct Source {
     pub table: TableName,
     pub partitions: Option<Vec<String>>,
     pub alias: Option<String>,
+    pub hints: Vec<IndexHint>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct IndexHint {
+    /// `IGNORE`, and not `USE` or `FORCE`.
+    pub ignores: bool,
+    pub keys: Vec<String>,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -19,7 +27,8 @@ pub struct Select {
     pub items: Vec<Item>,
     pub source: Option<Source>,
     pub filter: Option<Expr>,
-    pub group_by: Vec<Expr>,
+    pub group_by: Vec<Order>,
+    pub rollup: bool,
     pub having: Option<Expr>,
     pub order_by: Vec<Order>,
     pub limit: Option<Limit>,
@@ -46,7 +55,7 @@ impl Item {
     }
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Order {
     pub expr: Expr,
     pub descending: bool,
@@ -61,10 +70,28 @@ pub struct Limit {
 #[derive(Debug, PartialEq)]
 pub struct Insert {
     pub table: TableName,
+    pub partitions: Option<Vec<String>>,
     /// Empty means all.
     pub columns: Vec<ColumnName>,
-    pub rows: Rows,
+    pub values: Values,
+    pub alias: Option<RowAlias>,
     pub on_duplicate: OnDuplicate,
+    /// Whether a bad value is adjusted, with a warning, as `IGNORE` has it.
+    pub lenient: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Values {
+    Rows(Rows),
+    Select(Box<Select>),
+}
+
+/// `AS new (a, b)`: what `ON DUPLICATE KEY UPDATE` calls the row that was to be inserted.
+#[derive(Debug, PartialEq)]
+pub struct RowAlias {
+    pub name: String,
+    /// Empty keeps the table's names.
+    pub columns: Vec<String>,
 }
 
 /// `count` rows of `width` cells each, end to end.
@@ -80,7 +107,14 @@ pub enum OnDuplicate {
     Refuse,
     Skip,
     Replace,
-    Update(Vec<Assignment>),
+    Update(Assignments),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Assignments {
+    pub list: Vec<Assignment>,
+    /// The column whose new value is wrapped in `LAST_INSERT_ID(…)`.
+    pub remembered: Option<ColumnName>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -94,8 +128,10 @@ pub struct Assignment {
 pub struct Change {
     pub source: Source,
     /// `None` deletes.
-    pub assignments: Option<Vec<Assignment>>,
+    pub assignments: Option<Assignments>,
     pub filter: Option<Expr>,
     pub order_by: Vec<Order>,
     pub limit: Option<Expr>,
+    /// `IGNORE`
+    pub lenient: bool,
 }

@@ -10,12 +10,12 @@ use table::Result;
 use table::catalog::Table;
 use table::cluster::{Deadline, Reader, Scan};
 use table::codec::Keys;
-use table::tablet::{Page, ReadRequest};
+use table::tablet::{Output, Page, ReadRequest, SortColumn};
 use table::views::Pages;
 
 use super::Row;
 use super::pipeline::Batch;
-use crate::plan::SortKey;
+use crate::plan::Pass;
 
 const MERGED_ROWS_PER_BATCH: usize = 512;
 
@@ -23,11 +23,22 @@ const MERGED_ROWS_PER_BATCH: usize = 512;
 pub enum Feed {
     Given(Vec<Row>),
     View(Pages),
-    Tablets(Tablets),
+    /// The first is being read.
+    Tablets(Tablets, Vec<Tablets>),
     Merge(Merge),
 }
 
 impl Feed {
+    pub fn of(reader: &Reader, table: &Arc<Table>, mut passes: Vec<Pass>) -> Self {
+        let Some(mut first) = passes.pop() else { return Self::Given(Vec::new()) };
+        let (order, is_alone) = (std::mem::take(&mut first.merge), first.reach.len() < 2);
+        let open = |pass| Tablets::new(reader.clone(), Arc::clone(table), pass);
+        match order.is_empty() || is_alone {
+            true => Self::Tablets(open(first), passes.into_iter().map(open).collect()),
+            false => Self::Merge(Merge::new(open(first), order)),
+        }
+    }
+
     pub async fn next(&mut self, patience: Duration) -> Result<Batch> {
         Ok(match self {
             Self::Given(rows) => Batch::of(std::mem::take(rows), true),
@@ -35,14 +46,31 @@ impl Feed {
                 Some(rows) => Batch::of(rows, false),
                 None => Batch::of(Vec::new(), true),
             },
-            Self::Tablets(tablets) => {
-                let page = tablets.next(patience).await?.map(|(_, page)| page);
-                let Page { rows, partials, .. } = page.unwrap_or_default();
-                Batch { rows, partials, is_last: tablets.is_finished() }
+            Self::Tablets(tablets, later) => {
+                let (partition, mut page) = tablets.next(patience).await?.unwrap_or_default();
+                if tablets.is_finished()
+                    && let Some(next) = later.pop()
+                {
+                    *tablets = next;
+                }
+                let groups = std::mem::take(&mut page.groups);
+                Batch {
+                    rows: rows_of(partition, page),
+                    groups,
+                    is_last: tablets.is_finished() && later.is_empty(),
+                }
             }
             Self::Merge(merge) => merge.next(patience).await?,
         })
     }
+}
+
+/// Where a page has keys, each row gets [`PICKED_WIDTH`](crate::plan::PICKED_WIDTH) more values.
+fn rows_of(partition: usize, Page { mut rows, keys, stored_bytes, .. }: Page) -> Vec<Row> {
+    for (row, (key, bytes)) in rows.iter_mut().zip(keys.into_iter().zip(stored_bytes)) {
+        row.extend([(partition as u64).into(), key.into_value(), bytes.into()]);
+    }
+    rows
 }
 
 /// Reads one tablet after another.
@@ -57,12 +85,7 @@ pub struct Tablets {
 type Requests = std::iter::Zip<std::vec::IntoIter<(usize, Keys)>, std::iter::RepeatN<ReadRequest>>;
 
 impl Tablets {
-    pub fn new(
-        mut reader: Reader,
-        table: Arc<Table>,
-        request: ReadRequest,
-        reach: Vec<(usize, Keys)>,
-    ) -> Self {
+    pub fn new(mut reader: Reader, table: Arc<Table>, Pass { request, reach, .. }: Pass) -> Self {
         reader.ask_ahead(&table, reach.iter().map(|&(partition, _)| partition));
         let copies = std::iter::repeat_n(request, reach.len());
         Self { reader, table, requests: reach.into_iter().zip(copies), current: None }
@@ -74,7 +97,10 @@ impl Tablets {
 
     fn next_scan(&mut self) -> Option<(usize, Scan)> {
         let ((partition, keys), request) = self.requests.next()?;
-        let request = ReadRequest { keys, ..request };
+        let mut request = ReadRequest { keys, ..request };
+        if let Output::Trial { partition: own, .. } = &mut request.output {
+            *own = partition;
+        }
         Some((partition, self.reader.scan(Arc::clone(&self.table), partition, request)))
     }
 
@@ -92,7 +118,7 @@ impl Tablets {
 
 /// Reads all tablets side by side, and takes the least of their next rows each time.
 pub struct Merge {
-    order: Vec<SortKey>,
+    order: Vec<SortColumn>,
     /// Those with rows at hand, sorted so that the least next row is last.
     ready: Vec<Lane>,
     /// Those whose next page must be read before any row can be called the least.
@@ -100,21 +126,24 @@ pub struct Merge {
 }
 
 struct Lane {
+    partition: usize,
     scan: Scan,
     rows: VecDeque<Row>,
 }
 
 impl Merge {
-    pub fn new(mut tablets: Tablets, order: Vec<SortKey>) -> Self {
+    fn new(mut tablets: Tablets, order: Vec<SortColumn>) -> Self {
         let scans = std::iter::from_fn(|| tablets.next_scan());
-        let drained = scans.map(|(_, scan)| Lane { scan, rows: VecDeque::new() }).collect();
+        let drained = scans
+            .map(|(partition, scan)| Lane { partition, scan, rows: VecDeque::new() })
+            .collect();
         Self { order, ready: Vec::new(), drained }
     }
 
     async fn next(&mut self, patience: Duration) -> Result<Batch> {
         while let Some(mut lane) = self.drained.pop() {
             if let Some(page) = lane.scan.next(Deadline::now() + patience).await? {
-                lane.rows = page.rows.into();
+                lane.rows = rows_of(lane.partition, page).into();
                 self.place(lane);
             }
         }
@@ -131,7 +160,8 @@ impl Merge {
 
     fn place(&mut self, lane: Lane) {
         let Some(row) = lane.rows.front() else { return self.drained.push(lane) };
-        let is_greater = |other: &Lane| SortKey::compare(&self.order, &other.rows[0], row).is_ge();
+        let is_greater =
+            |other: &Lane| SortColumn::compare(&self.order, &other.rows[0], row).is_ge();
         self.ready.insert(self.ready.partition_point(is_greater), lane);
     }
 }

@@ -4,6 +4,8 @@
 //! from a `feed` through a `pipeline`, and the others in `write`. The rest need no plan: `check`,
 //! `chore`, `define`, `load`, `set`, `show` and `system`.
 
+mod batches;
+mod change;
 mod check;
 mod chore;
 mod compiled;
@@ -14,6 +16,7 @@ mod facts;
 mod feed;
 mod given;
 mod groups;
+mod insert;
 mod load;
 mod pipeline;
 mod planned;

@@ -6,30 +6,30 @@
 use std::collections::HashSet;
 
 use table::Result;
-use table::expr::{Context, Expr, Partial};
+use table::expr::{Context, Expr, Group};
 use table::value::{ColumnType, Value};
 
 use super::Row;
-use super::groups::Groups;
+use super::groups::Summarizer;
 use super::sorter::{Held, Sorter, row_bytes};
 use crate::plan::{Selection, Steps};
 
 pub struct Batch {
     pub rows: Vec<Row>,
-    pub partials: Vec<Partial>,
+    pub groups: Vec<Group>,
     pub is_last: bool,
 }
 
 impl Batch {
     pub fn of(rows: Vec<Row>, is_last: bool) -> Self {
-        Self { rows, partials: Vec::new(), is_last }
+        Self { rows, groups: Vec::new(), is_last }
     }
 }
 
 pub struct Pipeline {
     /// For rows that no tablet has filtered.
     selection: Option<Selection>,
-    groups: Option<Groups>,
+    groups: Option<Summarizer>,
     context: Context,
     tail: Tail,
 }
@@ -49,7 +49,7 @@ struct Tail {
 
 impl Pipeline {
     pub fn new(selection: Option<Selection>, steps: Steps) -> Self {
-        let Steps { context, grouping, types, having, width, distinct, order, offset, count } =
+        let Steps { context, summary, types, having, width, distinct, order, offset, count } =
             steps;
         let tail = Tail {
             types,
@@ -62,7 +62,7 @@ impl Pipeline {
             ready: Vec::new(),
             ready_held: Held::default(),
         };
-        Self { selection, groups: grouping.map(Groups::new), context, tail }
+        Self { selection, groups: summary.map(Summarizer::new), context, tail }
     }
 
     /// Whether the LIMIT has been reached.
@@ -72,35 +72,35 @@ impl Pipeline {
 
     /// Roughly how many rows it takes work on to take in this batch.
     pub fn work(&self, batch: &Batch) -> usize {
-        let distinct_values = batch.partials.iter().map(Partial::footprint_bytes).sum::<usize>();
-        let groups = self.groups.as_ref().map_or(0, Groups::len);
+        let partials = batch.groups.iter().flat_map(|group| &group.partials);
+        let kept: usize = partials.map(|partial| 1 + partial.rows_kept()).sum();
+        let grouped = self.groups.as_ref().map_or(0, Summarizer::work);
         let sorted = self.tail.sorter.as_ref().map_or(0, Sorter::len);
-        batch.rows.len() + distinct_values / size_of::<Value>() + groups + sorted
+        batch.rows.len() + batch.groups.len() + kept + grouped + sorted
     }
 
     /// Returns the rows that are ready for the client.
     pub fn take_in(&mut self, batch: Batch) -> Result<Vec<Row>> {
         let Self { selection, groups, context, tail } = self;
-        for mut row in batch.rows {
-            if let Some(Selection { filter, values }) = selection {
-                if !accepts(filter.as_ref(), &row, context)? {
-                    continue;
+        let filter = selection.as_ref().and_then(|selection| selection.filter.as_ref());
+        for row in batch.rows {
+            match (&mut *groups, &*selection) {
+                _ if !accepts(filter, &row, context)? => {}
+                (Some(groups), _) => groups.add(&row, context)?,
+                (None, Some(local)) => {
+                    tail.push(evaluate(&local.values, &row, context)?, context)?
                 }
-                row = evaluate(values, &row, context)?;
-            }
-            match groups {
-                Some(groups) => groups.add(row, context)?,
-                None => tail.push(row, context)?,
+                (None, None) => tail.push(row, context)?,
             }
         }
         if let Some(groups) = groups {
-            groups.merge(batch.partials, context)?;
+            batch.groups.into_iter().try_for_each(|group| groups.merge(group, context))?;
         }
         if batch.is_last {
-            for row in groups.take().into_iter().flat_map(|groups| groups.finish(context)) {
-                tail.push(row?, context)?;
+            if let Some(groups) = groups.take() {
+                groups.finish(context, |row| tail.push(row, context))?;
             }
-            for (row, ()) in tail.sorter.take().map(Sorter::finish).unwrap_or_default() {
+            for row in tail.sorter.take().map(Sorter::finish).unwrap_or_default() {
                 tail.send(row)?;
             }
         }
@@ -124,7 +124,7 @@ impl Tail {
             held.add(bytes, "DISTINCT")?;
         }
         match &mut self.sorter {
-            Some(sorter) => sorter.push(row, ()),
+            Some(sorter) => sorter.push(row),
             None => self.send(row),
         }
     }
@@ -164,7 +164,7 @@ pub fn cast(row: &mut [Value], types: &[ColumnType], context: &Context) {
 }
 
 /// Bytes that are equal just if the rows are.
-pub fn identity(row: &[Value]) -> Vec<u8> {
+fn identity(row: &[Value]) -> Vec<u8> {
     let mut identity = Vec::new();
     row.iter().for_each(|value| value.write_identity(&mut identity));
     identity

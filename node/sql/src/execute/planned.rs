@@ -10,9 +10,9 @@ use table::value::Value;
 use table::{Code, Result};
 
 use super::{Answer, Compiled, Executor, Row};
-use crate::ast::Statement;
+use crate::ast::{Source, Statement, Values};
 use crate::offload::Weight;
-use crate::plan::{Contents, Plan, Relation, Work};
+use crate::plan::{Contents, Plan, Relation, Settings, Work};
 
 /// How often a statement is planned again before its client hears that the table keeps changing.
 const REPLANS_MAX: usize = 8;
@@ -25,7 +25,7 @@ impl Executor<'_> {
     ) -> Result<Answer> {
         for _ in 0..REPLANS_MAX {
             match self.run(compiled, &values).await {
-                Err(error) if error.code == Code::SCHEMA_CHANGED => {}
+                Err(error) if error.code == Code::SCHEMA_CHANGED && !error.failed_part_way => {}
                 result => return result,
             }
         }
@@ -33,7 +33,7 @@ impl Executor<'_> {
     }
 
     async fn run(&mut self, compiled: &mut Compiled, values: &[Value]) -> Result<Answer> {
-        let bytes = compiled.text_bytes + values.iter().map(Value::footprint_bytes).sum::<usize>();
+        let bytes = compiled.bytes_with(values);
         let consistency = self.consistency(&compiled.statement);
         let plan = self.plan(compiled, consistency).await?;
         match self.bind(&plan, &compiled.statement, values, bytes, consistency).await? {
@@ -41,10 +41,8 @@ impl Executor<'_> {
                 let dual = || vec![Row::new()];
                 self.query(query, &plan.relation, dual, weight, consistency).await.map(Answer::Rows)
             }
-            (Work::Insert(write), _) => self.insert(plan.relation.table()?, write, bytes).await,
-            (Work::Change(change), weight) => {
-                self.change(plan.relation.table()?, change, weight).await
-            }
+            (Work::Insert(insertion), weight) => self.insert(&plan, insertion, bytes, weight).await,
+            (Work::Change(change), weight) => self.change(&plan.relation, change, weight).await,
         }
     }
 
@@ -58,6 +56,12 @@ impl Executor<'_> {
             (Some(name), _) => self.look_up(name, compiled, consistency).await?,
             (None, _) => Contents::Given(Vec::new()),
         };
+        if let Statement::Insert(insert) = &*compiled.statement
+            && let Values::Select(select) = &insert.values
+            && let Some(source) = &select.source
+        {
+            return Box::pin(self.plan_with_source(compiled, contents, source)).await;
+        }
         if let Some(plan) = &compiled.plan
             && plan.relation.contents.is_same(&contents)
         {
@@ -66,6 +70,20 @@ impl Executor<'_> {
         let plan =
             self.new_plan(&compiled.statement, compiled, compiled.relation(contents)?).await?;
         Ok(Arc::clone(compiled.plan.insert(plan)))
+    }
+
+    /// Such a plan is not kept, since either table may change.
+    async fn plan_with_source(
+        &self,
+        compiled: &Compiled,
+        target: Contents,
+        source: &Source,
+    ) -> Result<Arc<Plan>> {
+        let contents = self.look_up(&source.table, compiled, Consistency::STRONG).await?;
+        let (target, source) = (compiled.relation(target)?, compiled.source(contents, source)?);
+        let (statement, parameters) = (Arc::clone(&compiled.statement), compiled.parameters);
+        let plan = move || Plan::with_source(&statement, parameters, target, source).map(Arc::new);
+        self.server.offload.run(Weight::of_statement(compiled.text_bytes), plan).await
     }
 
     pub(super) async fn new_plan(
@@ -92,18 +110,42 @@ impl Executor<'_> {
             if plan.needs.own_thread { Weight::Heavy } else { Weight::of_statement(bytes) };
         let binding = self.binding(&plan.needs, values, consistency)?;
         let (plan, statement) = (Arc::clone(plan), Arc::clone(statement));
-        let work = self.server.offload.run(weight, move || plan.bind(&statement, binding)).await?;
-        Ok((work, weight))
+        let variables = &self.session.variables;
+        let settings = Settings {
+            select_limit: variables.sql_select_limit,
+            concat_bytes_max: variables.group_concat_max_len,
+            keeps_zero: variables.sql_mode.no_auto_value_on_zero(),
+        };
+        let bind = move || plan.bind(&statement, binding, settings);
+        Ok((self.server.offload.run(weight, bind).await?, weight))
     }
 }
 
 impl Compiled {
+    pub(super) fn bytes_with(&self, values: &[Value]) -> usize {
+        self.text_bytes + values.iter().map(Value::footprint_bytes).sum::<usize>()
+    }
+
     fn relation(&self, contents: Contents) -> Result<Relation> {
-        let (Some(name), source) = self.statement.subject() else { return Ok(Relation::dual()) };
-        let alias = source.and_then(|source| source.alias.as_ref()).unwrap_or(&name.table);
+        match (&*self.statement, self.statement.subject()) {
+            (Statement::Insert(insert), _) => {
+                let name = &insert.table;
+                let mut relation = Relation::new(contents, self.database_of(name)?, &name.table);
+                insert.partitions.iter().try_for_each(|names| relation.restrict(names))?;
+                Ok(relation)
+            }
+            (_, (_, Some(source))) => self.source(contents, source),
+            _ => Ok(Relation::dual()),
+        }
+    }
+
+    fn source(&self, contents: Contents, source: &Source) -> Result<Relation> {
+        let Source { table: name, partitions, alias, hints } = source;
+        let alias = alias.as_ref().unwrap_or(&name.table);
         let mut relation = Relation::new(contents, self.database_of(name)?, alias);
-        if let Some(partitions) = source.and_then(|source| source.partitions.as_ref()) {
-            relation.restrict(partitions)?;
+        partitions.iter().try_for_each(|names| relation.restrict(names))?;
+        if !hints.is_empty() {
+            relation.heed(hints)?;
         }
         Ok(relation)
     }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use table::Result;
+use table::cluster::Reader;
 use table::consistency::Consistency;
 
-use super::feed::{Feed, Merge, Tablets};
+use super::feed::Feed;
 use super::pipeline::Pipeline;
 use super::{Executor, Row};
 use crate::offload::Weight;
@@ -33,23 +34,30 @@ impl Executor<'_> {
     /// `given` are the rows of a relation that is neither a table nor a view.
     pub(super) async fn query(
         &self,
-        Query { headings, fetch, steps }: Query,
+        query: Query,
         relation: &Relation,
         given: impl FnOnce() -> Vec<Row>,
         weight: Weight,
         consistency: Consistency,
     ) -> Result<ResultSet> {
+        let headings = Arc::clone(&query.headings);
+        let reader = || self.session.client().reader(consistency);
+        let stream = self.open(query, relation, given, weight, reader).await?;
+        let (rows, rest) = stream.next(self.server).await?;
+        Ok(ResultSet { headings, rows, rest })
+    }
+
+    pub(super) async fn open(
+        &self,
+        Query { fetch, steps, .. }: Query,
+        relation: &Relation,
+        given: impl FnOnce() -> Vec<Row>,
+        weight: Weight,
+        reader: impl FnOnce() -> Reader,
+    ) -> Result<Box<Stream>> {
         let (cluster, session) = (&self.server.cluster, &*self.session);
         let (feed, selection) = match (fetch, &relation.contents) {
-            (Fetch::Tablets { request, reach, merge }, _) => {
-                let must_merge = reach.len() > 1 && !merge.is_empty();
-                let reader = session.client().reader(consistency);
-                let tablets = Tablets::new(reader, Arc::clone(relation.table()?), request, reach);
-                match must_merge {
-                    true => (Feed::Merge(Merge::new(tablets, merge)), None),
-                    false => (Feed::Tablets(tablets), None),
-                }
-            }
+            (Fetch::Tablets(passes), _) => (Feed::of(&reader(), relation.table()?, passes), None),
             (Fetch::Local(selection), Contents::View(view)) => {
                 // A view is read strongly at any level, and the report should say so.
                 session.client().reader(Consistency::STRONG);
@@ -61,9 +69,7 @@ impl Executor<'_> {
         };
         let (pipeline, patience) =
             (Pipeline::new(selection, steps), session.variables.query_timeout);
-        let stream = Box::new(Stream { feed, pipeline, patience, weight });
-        let (rows, rest) = stream.next(self.server).await?;
-        Ok(ResultSet { headings, rows, rest })
+        Ok(Box::new(Stream { feed, pipeline, patience, weight }))
     }
 }
 

@@ -1,10 +1,10 @@
 //! ORDER BY, in memory. With a LIMIT, only the rows that could still be among the first are kept.
 
+use table::tablet::SortColumn;
 use table::value::Value;
 use table::{Code, Result};
 
 use super::Row;
-use crate::plan::SortKey;
 
 const MEMORY_BYTES_MAX: usize = 256 << 20;
 
@@ -17,7 +17,11 @@ pub struct Held {
 impl Held {
     pub fn add(&mut self, bytes: usize, step: &str) -> Result<()> {
         self.bytes += bytes;
-        if self.bytes <= MEMORY_BYTES_MAX {
+        Self::check(self.bytes, step)
+    }
+
+    pub fn check(bytes: usize, step: &str) -> Result<()> {
+        if bytes <= MEMORY_BYTES_MAX {
             return Ok(());
         }
         Err(Code::OUT_OF_SORT_MEMORY.error(format!(
@@ -31,16 +35,15 @@ pub fn row_bytes(row: &[Value]) -> usize {
     size_of::<Row>() + row.iter().map(Value::footprint_bytes).sum::<usize>()
 }
 
-/// Each row may carry a tag along.
-pub struct Sorter<T = ()> {
-    keys: Vec<SortKey>,
+pub struct Sorter {
+    keys: Vec<SortColumn>,
     wanted: usize,
-    rows: Vec<(Row, T)>,
+    rows: Vec<Row>,
     held: Held,
 }
 
-impl<T> Sorter<T> {
-    pub fn new(keys: Vec<SortKey>, wanted: u64) -> Self {
+impl Sorter {
+    pub fn new(keys: Vec<SortColumn>, wanted: u64) -> Self {
         let wanted = wanted.try_into().unwrap_or(usize::MAX);
         Self { keys, wanted, rows: Vec::new(), held: Held::default() }
     }
@@ -49,29 +52,29 @@ impl<T> Sorter<T> {
         self.rows.len()
     }
 
-    pub fn push(&mut self, row: Row, tag: T) -> Result<()> {
+    pub fn push(&mut self, row: Row) -> Result<()> {
         // Waiting for twice as many as are wanted spreads the cost of a sort over as many rows.
         if self.rows.len() / 2 > self.wanted {
             self.sort();
             self.held = Held::default();
-            self.rows.iter().try_for_each(|(row, _)| Self::hold(&mut self.held, row))?;
+            self.rows.iter().try_for_each(|row| Self::hold(&mut self.held, row))?;
         }
         Self::hold(&mut self.held, &row)?;
-        self.rows.push((row, tag));
+        self.rows.push(row);
         Ok(())
     }
 
     fn hold(held: &mut Held, row: &[Value]) -> Result<()> {
-        held.add(row_bytes(row) + size_of::<T>(), "ORDER BY")
+        held.add(row_bytes(row), "ORDER BY")
     }
 
     /// Stable, so that ties fall the same way whatever the LIMIT, and pages do not overlap.
     fn sort(&mut self) {
-        self.rows.sort_by(|(a, _), (b, _)| SortKey::compare(&self.keys, a, b));
+        self.rows.sort_by(|a, b| SortColumn::compare(&self.keys, a, b));
         self.rows.truncate(self.wanted);
     }
 
-    pub fn finish(mut self) -> Vec<(Row, T)> {
+    pub fn finish(mut self) -> Vec<Row> {
         self.sort();
         self.rows
     }
@@ -81,7 +84,7 @@ impl<T> Sorter<T> {
 mod tests {
     use super::*;
 
-    const DESCENDING: SortKey = SortKey { position: 0, descending: true };
+    const DESCENDING: SortColumn = SortColumn { position: 0, descending: true };
 
     #[test]
     fn a_limit_gives_the_start_of_the_full_order_from_few_rows() {
@@ -89,7 +92,7 @@ mod tests {
             let (mut random, mut most) = (fastrand::Rng::with_seed(1), 0);
             let mut sorter = Sorter::new(vec![DESCENDING], wanted);
             for arrival in 0..1000 {
-                sorter.push(vec![random.i64(0..50).into()], arrival).unwrap();
+                sorter.push(vec![random.i64(0..50).into(), Value::Int(arrival)]).unwrap();
                 most = most.max(sorter.len());
             }
             (sorter.finish(), most)
@@ -106,7 +109,7 @@ mod tests {
     fn a_sort_past_its_memory_is_an_error() {
         // Zeroed memory that nobody reads costs nothing.
         let mut sorter = Sorter::new(vec![DESCENDING], u64::MAX);
-        let mut push = || sorter.push(vec![Value::Bytes(vec![0; MEMORY_BYTES_MAX / 2])], ());
+        let mut push = || sorter.push(vec![Value::Bytes(vec![0; MEMORY_BYTES_MAX / 2])]);
         push().unwrap();
         assert_eq!(push().unwrap_err().code, Code::OUT_OF_SORT_MEMORY);
     }

@@ -177,7 +177,8 @@ impl<'a> Lowering<'a> {
                 let message = format!("Incorrect parameter count in the call to '{name}'");
                 return Err(Code::PARAMETER_COUNT.error(message));
             }
-            return Ok(Expr::Aggregate { function, distinct, operands: self.all(operands)? });
+            let (operands, order) = (self.all(operands)?, Vec::new());
+            return Ok(Expr::Aggregate { function, distinct, operands, order, separator: None });
         }
         match (name.as_str(), &operands[..]) {
             _ if distinct => Err(lacking()),

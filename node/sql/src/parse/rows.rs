@@ -1,37 +1,69 @@
-//! SELECT, INSERT, REPLACE, UPDATE and DELETE.
+//! SELECT, and the clauses that the [`writes`] share with it.
+
+mod writes;
 
 use table::Result;
 
 use super::cursor::Cursor;
 use super::lexer::Token;
-use crate::ast::{
-    Assignment, Change, ColumnName, Expr, Insert, Item, Limit, OnDuplicate, Order, Rows, Select,
-    Source, Statement,
-};
-use crate::error::{code, unsupported};
+use crate::ast::{Expr, IndexHint, Item, Limit, Order, Select, Source, Statement};
+use crate::error::unsupported;
 
 /// A result column is named after its expression, as far as this.
 const LABEL_BYTES_MAX: usize = 256;
 
+/// Words after SELECT that tune MySQL's own caches and locks, and never change a result.
+#[rustfmt::skip]
+const IDLE_OPTIONS: &[&str] = &[
+    "ALL", "HIGH_PRIORITY", "SQL_BIG_RESULT", "SQL_BUFFER_RESULT", "SQL_CACHE", "SQL_NO_CACHE",
+    "SQL_SMALL_RESULT", "STRAIGHT_JOIN",
+];
+
 impl Cursor<'_> {
     pub fn select(&mut self) -> Result<Statement> {
-        let level = self.hinted_level()?;
-        let distinct = self.choose(&[("DISTINCT", true), ("ALL", false)]).unwrap_or(false);
-        self.eat_any(&["SQL_NO_CACHE", "SQL_CACHE"]);
-        if self.is("SQL_CALC_FOUND_ROWS") {
-            return Err(unsupported("SQL_CALC_FOUND_ROWS"));
+        Ok(Statement::Select(self.query()?))
+    }
+
+    /// What follows `( SELECT`.
+    pub fn select_in_parentheses(&mut self) -> Result<Statement> {
+        Ok(Statement::Select(self.query_in_parentheses()?))
+    }
+
+    fn query_in_parentheses(&mut self) -> Result<Box<Select>> {
+        let select = self.query()?;
+        self.expect(")")?;
+        if self.is("ORDER") || self.is("LIMIT") {
+            return Err(unsupported("ORDER BY or LIMIT after a query in parentheses"));
         }
-        Ok(Statement::Select(Box::new(Select {
+        Ok(select)
+    }
+
+    /// What follows the word SELECT.
+    fn query(&mut self) -> Result<Box<Select>> {
+        let (level, mut distinct) = (self.hinted_level()?, false);
+        loop {
+            if self.eat_any(&["DISTINCT", "DISTINCTROW"]) {
+                distinct = true;
+            } else if self.is("SQL_CALC_FOUND_ROWS") {
+                return Err(unsupported("SQL_CALC_FOUND_ROWS: use COUNT(*)"));
+            } else if !self.eat_any(IDLE_OPTIONS) {
+                break;
+            }
+        }
+        let mut select = Box::new(Select {
             level,
             distinct,
             items: self.list(Self::item)?,
             source: if self.eat("FROM DUAL") { None } else { self.clause("FROM", Self::source)? },
             filter: self.clause("WHERE", Self::expression)?,
-            group_by: self.clause("GROUP BY", |c| c.list(Self::expression))?.unwrap_or_default(),
-            having: self.clause("HAVING", Self::expression)?,
-            order_by: self.order_by()?,
-            limit: self.clause("LIMIT", Self::limit)?,
-        })))
+            group_by: self.sort_keys("GROUP BY")?,
+            ..Select::default()
+        });
+        select.rollup = !select.group_by.is_empty() && self.eat("WITH ROLLUP");
+        select.having = self.clause("HAVING", Self::expression)?;
+        select.order_by = self.sort_keys("ORDER BY")?;
+        select.limit = self.clause("LIMIT", Self::limit)?;
+        Ok(select)
     }
 
     fn item(&mut self) -> Result<Item> {
@@ -70,15 +102,39 @@ impl Cursor<'_> {
             return Err(unsupported("subqueries"));
         }
         let table = self.table_name()?;
-        let partitions = self.clause("PARTITION", |c| c.parenthesized(|c| c.list(Self::name)))?;
+        let partitions = self.partition_names()?;
         let alias = (self.eat("AS") || self.is_name()).then(|| self.name()).transpose()?;
+        let mut hints = Vec::new();
+        while let Some(hint) = self.index_hint()? {
+            hints.push(hint);
+        }
         if self.is(",") {
             return Err(unsupported("joins"));
         }
-        Ok(Source { table, partitions, alias })
+        Ok(Source { table, partitions, alias, hints })
     }
 
-    fn order_by(&mut self) -> Result<Vec<Order>> {
+    fn partition_names(&mut self) -> Result<Option<Vec<String>>> {
+        self.clause("PARTITION", |c| c.parenthesized(|c| c.list(Self::name)))
+    }
+
+    /// A query goes by one key for all its purposes, so a hint for any of them is one for all.
+    fn index_hint(&mut self) -> Result<Option<IndexHint>> {
+        let may_be_empty = self.is("USE");
+        let kinds = [("USE", false), ("FORCE", false), ("IGNORE", true)];
+        let Some(ignores) = self.choose(&kinds) else { return Ok(None) };
+        if !self.eat("KEY") {
+            self.expect("INDEX")?;
+        }
+        self.eat_any(&["FOR JOIN", "FOR ORDER BY", "FOR GROUP BY"]);
+        if may_be_empty && self.eat("( )") {
+            return Ok(Some(IndexHint { ignores, keys: Vec::new() }));
+        }
+        let key = |c: &mut Self| if c.is("PRIMARY") { c.word() } else { c.name() };
+        Ok(Some(IndexHint { ignores, keys: self.parenthesized(|c| c.list(key))? }))
+    }
+
+    fn sort_keys(&mut self, clause: &str) -> Result<Vec<Order>> {
         let order = |c: &mut Self| {
             let expr = c.expression()?;
             Ok(Order {
@@ -86,7 +142,7 @@ impl Cursor<'_> {
                 descending: c.choose(&[("ASC", false), ("DESC", true)]) == Some(true),
             })
         };
-        Ok(self.clause("ORDER BY", |c| c.list(order))?.unwrap_or_default())
+        Ok(self.clause(clause, |c| c.list(order))?.unwrap_or_default())
     }
 
     fn limit(&mut self) -> Result<Limit> {
@@ -103,114 +159,5 @@ impl Cursor<'_> {
             return Ok(Expr::Parameter(index));
         }
         Ok(Expr::Literal(self.unsigned::<u64>()?.into()))
-    }
-
-    pub fn insert(&mut self) -> Result<Statement> {
-        let on_duplicate = if self.eat("IGNORE") { OnDuplicate::Skip } else { OnDuplicate::Refuse };
-        let mut insert = self.insert_rows(on_duplicate)?;
-        if let Some(assignments) = self.clause("ON DUPLICATE KEY UPDATE", Self::assignments)? {
-            insert.on_duplicate = OnDuplicate::Update(assignments);
-        }
-        Ok(Statement::Insert(Box::new(insert)))
-    }
-
-    pub fn replace(&mut self) -> Result<Statement> {
-        Ok(Statement::Insert(Box::new(self.insert_rows(OnDuplicate::Replace)?)))
-    }
-
-    fn insert_rows(&mut self, on_duplicate: OnDuplicate) -> Result<Insert> {
-        self.eat("INTO");
-        let table = self.table_name()?;
-        if self.is("PARTITION") {
-            return Err(unsupported("PARTITION in INSERT"));
-        }
-        if let Some(assignments) = self.clause("SET", Self::assignments)? {
-            let (columns, cells): (Vec<_>, Vec<_>) =
-                assignments.into_iter().map(|set| (set.column, set.value)).unzip();
-            let rows = Rows { count: 1, width: cells.len(), cells };
-            return Ok(Insert { table, columns, rows, on_duplicate });
-        }
-        let columns = if self.is("(") && !self.eat("( )") {
-            self.parenthesized(|c| c.list(Self::column_name))?
-        } else {
-            Vec::new()
-        };
-        if self.is("SELECT") {
-            return Err(unsupported("INSERT ... SELECT"));
-        }
-        if !self.eat("VALUE") {
-            self.expect("VALUES")?;
-        }
-        Ok(Insert { table, columns, rows: self.rows()?, on_duplicate })
-    }
-
-    fn rows(&mut self) -> Result<Rows> {
-        let mut rows = Rows { count: 0, width: 0, cells: Vec::new() };
-        while rows.count == 0 || self.eat(",") {
-            self.expect("(")?;
-            let cells = if self.is(")") { Vec::new() } else { self.list(Self::cell)? };
-            self.expect(")")?;
-            self.reset_expression_tokens();
-            rows.count += 1;
-            if rows.count > 1 && cells.len() != rows.width {
-                let row = rows.count;
-                let message = format!("Column count doesn't match value count at row {row}");
-                return Err(code::COLUMN_COUNT.error(message));
-            }
-            rows.width = cells.len();
-            rows.cells.extend(cells);
-        }
-        Ok(rows)
-    }
-
-    /// A value for a column.
-    fn cell(&mut self) -> Result<Expr> {
-        if self.eat("DEFAULT") { Ok(Expr::Default) } else { self.expression() }
-    }
-
-    fn column_name(&mut self) -> Result<ColumnName> {
-        let mut column = ColumnName { qualifier: Vec::new(), name: self.name()? };
-        while column.qualifier.len() < 2 && self.eat(".") {
-            column.qualifier.push(std::mem::replace(&mut column.name, self.name()?));
-        }
-        Ok(column)
-    }
-
-    fn assignments(&mut self) -> Result<Vec<Assignment>> {
-        self.list(|c| {
-            let column = c.column_name()?;
-            c.expect("=")?;
-            Ok(Assignment { column, value: c.cell()? })
-        })
-    }
-
-    pub fn update(&mut self) -> Result<Statement> {
-        let source = self.source()?;
-        self.expect("SET")?;
-        let assignments = self.assignments()?;
-        self.change(source, Some(assignments))
-    }
-
-    pub fn delete(&mut self) -> Result<Statement> {
-        if self.is_name() {
-            return Err(unsupported("DELETE with modifiers, or from several tables"));
-        }
-        self.expect("FROM")?;
-        let source = self.source()?;
-        self.change(source, None)
-    }
-
-    fn change(
-        &mut self,
-        source: Source,
-        assignments: Option<Vec<Assignment>>,
-    ) -> Result<Statement> {
-        Ok(Statement::Change(Box::new(Change {
-            source,
-            assignments,
-            filter: self.clause("WHERE", Self::expression)?,
-            order_by: self.order_by()?,
-            limit: self.clause("LIMIT", Self::row_count)?,
-        })))
     }
 }

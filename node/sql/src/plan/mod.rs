@@ -4,9 +4,12 @@
 //! statement runs, and [`Plan::bind`] adds the rest and yields the [`Work`] to be done.
 
 mod change;
+mod explain;
 mod grouping;
 mod insert;
+mod new_rows;
 mod outputs;
+mod pass;
 mod query;
 mod relation;
 mod resolver;
@@ -21,9 +24,12 @@ use table::tablet::Visibility;
 use table::value::Value;
 
 use self::change::ChangePlan;
-pub use self::change::{Change, Pick};
+pub use self::change::{Change, PICKED_WIDTH};
 use self::insert::InsertPlan;
-pub use self::query::{Fetch, Grouping, Query, Selection, SortKey, Steps};
+pub use self::insert::{Inserted, Insertion};
+pub use self::new_rows::{Draft, NewRows, id_of};
+pub use self::pass::Pass;
+pub use self::query::{Fetch, Query, Selection, Steps, Summary};
 pub use self::relation::{Contents, Relation};
 pub use self::resolver::{Needs, Resolver, hex_value};
 use self::select::SelectPlan;
@@ -33,6 +39,8 @@ use crate::wire::rows::Heading;
 
 pub struct Plan {
     pub relation: Relation,
+    /// What an INSERT's SELECT reads.
+    pub source: Relation,
     pub needs: Needs,
     body: Body,
 }
@@ -51,28 +59,54 @@ pub struct Binding {
     pub visibility: Visibility,
 }
 
-#[expect(clippy::large_enum_variant, reason = "it is taken apart at once, on every point query")]
+/// The session's variables that bear on what a statement does.
+#[derive(Clone, Copy)]
+pub struct Settings {
+    /// `sql_select_limit`
+    pub select_limit: u64,
+    /// `group_concat_max_len`
+    pub concat_bytes_max: u64,
+    /// `NO_AUTO_VALUE_ON_ZERO`
+    pub keeps_zero: bool,
+}
+
+impl Settings {
+    const DEFAULT: Self =
+        Self { select_limit: u64::MAX, concat_bytes_max: 1024, keeps_zero: false };
+}
+
 pub enum Work {
     Query(Query),
-    Insert(table::tablet::Write),
+    Insert(Insertion),
     Change(Change),
 }
 
 impl Plan {
+    pub fn new(statement: &Statement, parameters: usize, relation: Relation) -> Result<Self> {
+        Self::with_source(statement, parameters, relation, Relation::dual())
+    }
+
     /// # Panics
     ///
     /// Unless the statement is a SELECT, INSERT, UPDATE or DELETE.
-    pub fn new(statement: &Statement, parameters: usize, relation: Relation) -> Result<Self> {
+    pub fn with_source(
+        statement: &Statement,
+        parameters: usize,
+        relation: Relation,
+        source: Relation,
+    ) -> Result<Self> {
         let mut resolver = Resolver::new(&relation, parameters);
         let body = match statement {
-            Statement::Select(select) => Body::Select(SelectPlan::new(select, &mut resolver)?),
-            Statement::Insert(insert) => Body::Insert(InsertPlan::new(insert, &mut resolver)?),
+            Statement::Select(select) => Body::Select(SelectPlan::new(select, &[], &mut resolver)?),
+            Statement::Insert(insert) => {
+                Body::Insert(InsertPlan::new(insert, &source, &mut resolver)?)
+            }
             Statement::Change(change) => Body::Change(ChangePlan::new(change, &mut resolver)?),
             _ => unreachable!("only statements about rows have plans"),
         };
         // Any write may fill in a CURRENT_TIMESTAMP.
         resolver.needs.clock |= !matches!(body, Body::Select(_));
-        Ok(Self { needs: resolver.needs, relation, body })
+        Ok(Self { needs: resolver.needs, relation, source, body })
     }
 
     /// The result's columns, as far as they are known before the parameters are.
@@ -84,12 +118,20 @@ impl Plan {
     }
 
     /// `statement` is the one that was planned. An INSERT's rows stay there, to save a copy.
-    pub fn bind(&self, statement: &Statement, binding: Binding) -> Result<Work> {
+    pub fn bind(
+        &self,
+        statement: &Statement,
+        binding: Binding,
+        settings: Settings,
+    ) -> Result<Work> {
         match (&self.body, statement) {
-            (Body::Select(plan), _) => plan.bind(&self.relation, binding).map(Work::Query),
+            (Body::Select(plan), _) => {
+                plan.bind(&self.relation, &binding, settings).map(Work::Query)
+            }
             (Body::Change(plan), _) => plan.bind(&self.relation, binding).map(Work::Change),
             (Body::Insert(plan), Statement::Insert(insert)) => {
-                plan.bind(&self.relation.table()?.schema, &insert.rows, binding).map(Work::Insert)
+                let relations = [&self.relation, &self.source];
+                plan.bind(relations, &insert.values, binding, settings).map(Work::Insert)
             }
             (Body::Insert(_), _) => unreachable!("the plan is another statement's"),
         }

@@ -1,170 +1,253 @@
 //! The select list, and the clauses that may refer to it.
 
-use table::expr::Expr;
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use table::expr::{AggregateFunction, Expr};
+use table::tablet::SortColumn;
 use table::value::Value;
 use table::{Code, Result};
 
-use super::grouping::GroupPlan;
-use super::query::SortKey;
-use super::relation::same_name;
+use super::grouping::{GroupPlan, summarizes};
+use super::relation::{Relation, same_name};
 use super::resolver::Resolver;
-use super::template::Template;
+use super::template::{Budget, Template};
 use crate::ast::{self, ColumnName, Item};
-use crate::error::{code, unsupported};
+use crate::error::code;
 
 const COLUMNS_MAX: usize = 4096;
+const AMBIGUOUS_COLUMN: Code = Code(1052);
+const CANNOT_GROUP: Code = Code(1056);
+const ORDER_NOT_SELECTED: Code = Code(3065);
 
 /// The values that a query computes for each row or group: first those that it selects, and
 /// then those that only HAVING or ORDER BY reads.
-pub struct Outputs<'s> {
+pub struct Outputs {
     pub templates: Vec<Template>,
     /// One for each that is selected.
     pub labels: Vec<String>,
     pub grouping: Option<GroupPlan>,
-    group_by: Vec<&'s ast::Expr>,
+    /// For the copies that labels stand for.
+    budget: Budget,
 }
 
-impl<'s> Outputs<'s> {
-    pub fn new(select: &'s ast::Select, resolver: &mut Resolver) -> Result<Self> {
-        resolver.clause = "group statement";
-        let group_by = group_by(select, resolver)?;
-        let selected = select.items.iter().filter_map(Item::expr);
-        let is_grouped =
-            !group_by.is_empty() || selected.chain(&select.having).any(ast::Expr::has_aggregate);
-        let grouping = is_grouped.then(|| GroupPlan::new(&group_by, resolver)).transpose()?;
-        let mut outputs = Self { templates: Vec::new(), labels: Vec::new(), grouping, group_by };
-        resolver.clause = "field list";
-        for item in &select.items {
-            match item {
-                Item::Wildcard { qualifier } => outputs.select_all(qualifier, resolver)?,
-                Item::Expr { expr, label } => {
-                    outputs.add(expr, resolver)?;
-                    outputs.labels.push(label.clone());
-                }
-            }
-        }
-        Ok(outputs)
-    }
+/// An item of the select list, or one of the columns that a `*` stands for.
+#[derive(Clone, Copy)]
+enum Selected<'s> {
+    Expr(&'s ast::Expr, &'s str),
+    Column(usize),
+}
 
-    fn select_all(&mut self, qualifier: &[String], resolver: &mut Resolver) -> Result<()> {
-        let relation = resolver.relation;
-        if relation.width() == 0 {
-            return Err(code::NO_TABLES.error("No tables used"));
-        }
-        if !relation.answers_to(qualifier) {
-            let message = format!("Unknown table '{}'", qualifier.join("."));
-            return Err(Code::NO_TABLE_TO_DROP.error(message));
-        }
-        for position in 0..relation.width() {
-            let name = relation.name_at(position).to_owned();
-            if self.grouping.is_some() {
-                let column = ColumnName { qualifier: Vec::new(), name: name.clone() };
-                self.add(&ast::Expr::Column(Box::new(column)), resolver)?;
-            } else {
-                self.push(Template::column(position))?;
+impl<'s> Selected<'s> {
+    fn expr(self, relation: &Relation) -> Cow<'s, ast::Expr> {
+        match self {
+            Self::Expr(expr, _) => Cow::Borrowed(expr),
+            Self::Column(position) => {
+                let name = relation.name_at(position).to_owned();
+                Cow::Owned(ast::Expr::Column(Box::new(ColumnName { qualifier: Vec::new(), name })))
             }
-            self.labels.push(name);
         }
-        Ok(())
+    }
+}
+
+impl Outputs {
+    pub fn new(
+        select: &ast::Select,
+        extras: &[ast::Expr],
+        resolver: &mut Resolver,
+    ) -> Result<Self> {
+        let relation = resolver.relation;
+        let mut selected = select_list(select, relation)?;
+        resolver.clause = "group statement";
+        let grouping =
+            is_grouped(select).then(|| group_plan(select, &selected, resolver)).transpose()?;
+        let mut outputs =
+            Self { templates: Vec::new(), labels: Vec::new(), grouping, budget: Budget::default() };
+        resolver.clause = "field list";
+        selected.extend(extras.iter().map(|extra| Selected::Expr(extra, "")));
+        let mut labels = Vec::with_capacity(selected.len());
+        for item in selected {
+            match item {
+                Selected::Column(position) if outputs.grouping.is_none() => {
+                    outputs.push(Template::column(position))?
+                }
+                _ => outputs.add(&item.expr(relation), resolver)?,
+            };
+            labels.push(match item {
+                Selected::Expr(_, label) => label.to_owned(),
+                Selected::Column(position) => relation.name_at(position).to_owned(),
+            });
+        }
+        Ok(Self { labels, ..outputs })
     }
 
     /// Returns the new output's position.
     fn add(&mut self, expr: &ast::Expr, resolver: &mut Resolver) -> Result<usize> {
-        let template = match &mut self.grouping {
-            Some(grouping) => grouping.template(expr, &self.group_by, resolver)?,
-            None => resolver.template(expr)?,
-        };
+        let template = self.template(expr, resolver)?;
         self.push(template)
+    }
+
+    /// A name that is no column's may be the label of a selected output.
+    fn template(&mut self, expr: &ast::Expr, resolver: &mut Resolver) -> Result<Template> {
+        resolver.template_with(expr, &mut |resolver, node| {
+            if column_named(node, resolver.relation).is_none()
+                && let Some(output) = self.labelled(node, resolver)?
+            {
+                let copy = self.templates[output].embedded();
+                return self.budget.spend(Budget::cost(&copy)).map(|()| Some(copy));
+            }
+            match (&mut self.grouping, node) {
+                (Some(grouping), _) => grouping.stand_in(node, resolver),
+                (
+                    None,
+                    ast::Expr::Aggregate {
+                        function: AggregateFunction::AnyValue, operands, ..
+                    },
+                ) if let [operand] = &operands[..] => {
+                    Ok(Some(resolver.template(operand)?.embedded()))
+                }
+                (None, _) => Ok(None),
+            }
+        })
     }
 
     fn push(&mut self, template: Template) -> Result<usize> {
         if self.templates.len() == COLUMNS_MAX {
-            let message = format!("A query may compute {COLUMNS_MAX} columns");
-            return Err(Code::TOO_MANY_COLUMNS.error(message));
+            return Err(too_many_columns());
         }
         self.templates.push(template);
         Ok(self.templates.len() - 1)
     }
 
     /// The selected output that a bare name is the label of.
-    fn labelled(&self, expr: &ast::Expr) -> Option<usize> {
-        let name = bare_name(expr)?;
-        self.labels.iter().position(|label| same_name(label, name))
+    fn labelled(&self, expr: &ast::Expr, resolver: &Resolver) -> Result<Option<usize>> {
+        let Some(name) = bare_name(expr) else { return Ok(None) };
+        let mut outputs = (0..self.labels.len()).filter(|&at| same_name(&self.labels[at], name));
+        let Some(first) = outputs.next() else { return Ok(None) };
+        if outputs.any(|other| self.templates[other] != self.templates[first]) {
+            return Err(ambiguous(name, resolver.clause));
+        }
+        Ok(Some(first))
     }
 
-    /// Resolves HAVING over the outputs, adding those that it needs.
+    /// Resolves HAVING over the outputs, adding those that it needs. A name means a column of
+    /// GROUP BY first, then a label, and then any column.
     pub fn having(&mut self, having: &ast::Expr, resolver: &mut Resolver) -> Result<Template> {
         resolver.clause = "having clause";
         resolver.template_with(having, &mut |resolver, node| {
-            if !matches!(node, ast::Expr::Column(_) | ast::Expr::Aggregate { .. }) {
+            let is_key = self.grouping.as_ref().is_some_and(|grouping| {
+                match column_named(node, resolver.relation) {
+                    Some(position) => grouping.key_at(position).is_some(),
+                    None => grouping.key_like(node, resolver).is_some(),
+                }
+            });
+            if !is_key && !matches!(node, ast::Expr::Column(_) | ast::Expr::Aggregate { .. }) {
                 return Ok(None);
             }
-            let position = self.labelled(node).map_or_else(|| self.add(node, resolver), Ok)?;
+            let labelled = if is_key { None } else { self.labelled(node, resolver)? };
+            let position = match labelled {
+                Some(position) => position,
+                None => self.find_or_add(node, resolver)?,
+            };
             Ok(Some(Expr::Column(position)))
         })
     }
 
-    pub fn order(&mut self, select: &ast::Select, resolver: &mut Resolver) -> Result<Vec<SortKey>> {
-        resolver.clause = "order clause";
-        // Aggregates without GROUP BY give one row, which any column may as well be said to order.
-        let is_one_row = self.grouping.is_some() && self.group_by.is_empty();
-        let relation = resolver.relation;
-        let is_moot = |by: &&ast::Order| {
-            is_one_row && bare_name(&by.expr).is_some_and(|name| relation.position(name).is_some())
-        };
-        let key = |ast::Order { expr, descending }: &ast::Order| {
-            let position = match (ordinal(expr, self.labels.len(), resolver)?, self.labelled(expr))
-            {
-                (Some(position), _) | (None, Some(position)) => position,
-                (None, None) => self.add_sort_value(expr, select, resolver)?,
-            };
-            Ok(SortKey { position, descending: *descending })
-        };
-        select.order_by.iter().filter(|by| !is_moot(by)).map(key).collect()
+    fn find_or_add(&mut self, expr: &ast::Expr, resolver: &mut Resolver) -> Result<usize> {
+        let template = self.template(expr, resolver)?;
+        let known = self.templates.iter().position(|known| *known == template);
+        known.map_or_else(|| self.push(template), Ok)
     }
 
-    fn add_sort_value(
+    pub fn order(
         &mut self,
-        expr: &ast::Expr,
         select: &ast::Select,
         resolver: &mut Resolver,
-    ) -> Result<usize> {
-        let added = self.add(expr, resolver)?;
+    ) -> Result<Vec<SortColumn>> {
+        resolver.clause = "order clause";
+        // Aggregates without GROUP BY give one row, which any column may as well be said to order.
+        let is_one_row = self.grouping.as_ref().is_some_and(|grouping| !grouping.has_keys());
+        let mut order = Vec::new();
+        for ast::Order { expr, descending } in &select.order_by {
+            let counted = ordinal(expr, self.labels.len(), resolver)?;
+            let position = match counted.or(self.labelled(expr, resolver)?) {
+                Some(position) => position,
+                None if matches!(expr, ast::Expr::Literal(_)) => continue,
+                None if is_one_row && is_column(expr, resolver) => continue,
+                None => self.find_or_add(expr, resolver)?,
+            };
+            if select.distinct && !self.follows_from_selected(&self.templates[position]) {
+                let message = "ORDER BY reads a column that SELECT DISTINCT does not select";
+                return Err(ORDER_NOT_SELECTED.error(message));
+            }
+            order.push(SortColumn { position, descending: *descending });
+        }
+        Ok(order)
+    }
+
+    fn follows_from_selected(&self, output: &Template) -> bool {
         let selected = &self.templates[..self.labels.len()];
-        if let Some(same) = selected.iter().position(|other| *other == self.templates[added]) {
-            self.templates.pop();
-            return Ok(same);
-        }
-        if select.distinct {
-            return Err(unsupported("ORDER BY something that SELECT DISTINCT does not select"));
-        }
-        Ok(added)
+        let mut follows = true;
+        output.embedded().for_each_column(&mut |position| {
+            let column = Template::column(position);
+            follows &= column.as_column().is_none() || selected.contains(&column);
+        });
+        follows || selected.contains(output)
     }
 }
 
-/// The keys of GROUP BY, with each label or number replaced by what it refers to.
-fn group_by<'s>(select: &'s ast::Select, resolver: &Resolver) -> Result<Vec<&'s ast::Expr>> {
-    let mut keys: Vec<&ast::Expr> = Vec::new();
-    for key in &select.group_by {
-        let key = if let Some(index) = ordinal(key, select.items.len(), resolver)? {
-            let before = select.items[..=index].iter().map(Item::expr).collect::<Option<Vec<_>>>();
-            before.ok_or_else(|| unsupported("GROUP BY a number that counts past *"))?[index]
-        } else if let Some(name) = bare_name(key)
-            && resolver.relation.position(name).is_none()
-        {
-            let labelled = select.items.iter().find_map(|item| match item {
-                Item::Expr { expr, label } if same_name(label, name) => Some(expr),
-                _ => None,
-            });
-            labelled.unwrap_or(key)
-        } else {
-            key
-        };
-        if !keys.iter().any(|known| std::ptr::eq(*known, key)) {
-            keys.push(key);
+pub fn is_grouped(select: &ast::Select) -> bool {
+    let selected = select.items.iter().filter_map(Item::expr);
+    !select.group_by.is_empty() || selected.chain(&select.having).any(summarizes)
+}
+
+fn select_list<'s>(select: &'s ast::Select, relation: &Relation) -> Result<Vec<Selected<'s>>> {
+    let mut selected = Vec::new();
+    for item in &select.items {
+        match item {
+            Item::Expr { expr, label } => selected.push(Selected::Expr(expr, label)),
+            Item::Wildcard { .. } if relation.width() == 0 => {
+                return Err(code::NO_TABLES.error("No tables used"));
+            }
+            Item::Wildcard { qualifier } if !relation.answers_to(qualifier) => {
+                let message = format!("Unknown table '{}'", qualifier.join("."));
+                return Err(Code::NO_TABLE_TO_DROP.error(message));
+            }
+            Item::Wildcard { .. } => selected.extend((0..relation.width()).map(Selected::Column)),
+        }
+        if selected.len() > COLUMNS_MAX {
+            return Err(too_many_columns());
         }
     }
-    Ok(keys)
+    Ok(selected)
+}
+
+/// In GROUP BY a number counts in the select list, and a name that is no column's is a label.
+fn group_plan(
+    select: &ast::Select,
+    selected: &[Selected],
+    resolver: &mut Resolver,
+) -> Result<GroupPlan> {
+    let relation = resolver.relation;
+    let (mut keys, mut taken) = (Vec::new(), Vec::new());
+    for ast::Order { expr, descending } in &select.group_by {
+        let name = bare_name(expr).filter(|name| relation.position(name).is_none());
+        let is_meant = |item: &Selected| matches!((item, name), (Selected::Expr(_, label), Some(name)) if same_name(label, name));
+        let item =
+            ordinal(expr, selected.len(), resolver)?.or_else(|| selected.iter().position(is_meant));
+        let key = match item.map(|item| (item, selected[item])) {
+            None => Cow::Borrowed(expr),
+            Some((item, _)) if taken.contains(&item) => continue,
+            Some((_, Selected::Expr(expr, label))) if summarizes(expr) => {
+                return Err(CANNOT_GROUP.error(format!("Can't group on '{label}'")));
+            }
+            Some((_, item)) => item.expr(relation),
+        };
+        taken.extend(item);
+        keys.push((key, *descending));
+    }
+    let keys: Vec<_> = keys.iter().map(|(key, descending)| (&**key, *descending)).collect();
+    GroupPlan::new(&keys, select, resolver)
 }
 
 /// The position that a plain number in ORDER BY or GROUP BY stands for.
@@ -181,4 +264,20 @@ fn bare_name(expr: &ast::Expr) -> Option<&str> {
         ast::Expr::Column(column) if column.qualifier.is_empty() => Some(&column.name),
         _ => None,
     }
+}
+
+fn column_named(expr: &ast::Expr, relation: &Relation) -> Option<usize> {
+    relation.position(bare_name(expr)?)
+}
+
+fn is_column(expr: &ast::Expr, resolver: &Resolver) -> bool {
+    matches!(expr, ast::Expr::Column(column) if resolver.position(column).is_ok())
+}
+
+pub fn ambiguous(column: impl Display, clause: &str) -> table::Error {
+    AMBIGUOUS_COLUMN.error(format!("Column '{column}' in {clause} is ambiguous"))
+}
+
+fn too_many_columns() -> table::Error {
+    Code::TOO_MANY_COLUMNS.error(format!("A query may compute {COLUMNS_MAX} columns"))
 }

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use table::catalog::Table;
-use table::codec::Keys;
-use table::expr::{Context, Expr};
+use table::expr::{Context, Expr, Function};
+use table::schema::{AccessPath, ColumnDefault, Search, TableKey};
 use table::value::ColumnType;
 use table::views::View;
 use table::{Code, Result};
 
+use crate::ast::IndexHint;
 use crate::error::unsupported;
 use crate::wire::rows::{Heading, Origin};
 
@@ -16,9 +17,11 @@ pub struct Relation {
     pub contents: Contents,
     database: String,
     /// What the statement calls it.
-    alias: String,
+    pub alias: String,
     /// Those named by a PARTITION clause, in order.
-    partitions: Option<Vec<usize>>,
+    pub partitions: Option<Vec<usize>>,
+    /// The keys that index hints rule out.
+    pub barred: Vec<TableKey>,
 }
 
 pub enum Contents {
@@ -40,7 +43,8 @@ impl Contents {
 
 impl Relation {
     pub fn new(contents: Contents, database: &str, alias: &str) -> Self {
-        Self { contents, database: database.to_owned(), alias: alias.to_owned(), partitions: None }
+        let (database, alias) = (database.to_owned(), alias.to_owned());
+        Self { contents, database, alias, partitions: None, barred: Vec::new() }
     }
 
     pub fn given(headings: Vec<Heading>) -> Self {
@@ -71,6 +75,35 @@ impl Relation {
         Ok(())
     }
 
+    pub fn heed(&mut self, hints: &[IndexHint]) -> Result<()> {
+        let keys = self.keys();
+        let (mut used, mut ignored) = (None::<Vec<_>>, Vec::new());
+        for IndexHint { ignores, keys: names } in hints {
+            let listed = if *ignores { &mut ignored } else { used.get_or_insert_default() };
+            for name in names {
+                let Some((key, _)) = keys.iter().find(|(_, known)| same_name(known, name)) else {
+                    let message =
+                        format!("Key '{name:.64}' doesn't exist in table '{}'", self.alias);
+                    return Err(Code::UNKNOWN_INDEX.error(message));
+                };
+                listed.push(*key);
+            }
+        }
+        let is_barred = |key: &_| {
+            ignored.contains(key) || used.as_ref().is_some_and(|used| !used.contains(key))
+        };
+        self.barred = keys.iter().map(|(key, _)| *key).filter(is_barred).collect();
+        Ok(())
+    }
+
+    /// The keys that can be read, with their names.
+    pub fn keys(&self) -> Vec<(TableKey, &str)> {
+        let Contents::Table(table) = &self.contents else { return Vec::new() };
+        let primary = table.schema.primary_key.first().map(|_| (TableKey::Primary, "PRIMARY"));
+        let indexes = table.schema.ready_indexes().map(|it| (TableKey::Index(it.id), &*it.name));
+        primary.into_iter().chain(indexes).collect()
+    }
+
     /// The table to write to.
     pub fn table(&self) -> Result<&Arc<Table>> {
         match &self.contents {
@@ -79,13 +112,30 @@ impl Relation {
         }
     }
 
-    /// The partitions and keys that may hold rows for `filter`.
-    pub fn reach(&self, filter: Option<&Expr>, context: &Context) -> Result<Vec<(usize, Keys)>> {
-        let mut reach = self.table()?.schema.access_path(filter, context).partitions;
+    /// The way to the rows that `search` is for, as far as the statement's clauses allow.
+    pub fn path(&self, search: Search, context: &Context) -> Result<AccessPath> {
+        let mut path =
+            self.table()?.schema.search(Search { barred: &self.barred, ..search }, context);
         if let Some(named) = &self.partitions {
-            reach.retain(|(partition, _)| named.binary_search(partition).is_ok());
+            path.partitions.retain(|(partition, _)| named.binary_search(partition).is_ok());
         }
-        Ok(reach)
+        Ok(path)
+    }
+
+    /// `DEFAULT(column)`
+    #[allow(dead_code)]
+    pub fn default_at(&self, position: usize) -> Result<Expr> {
+        let Contents::Table(table) = &self.contents else {
+            return Err(unsupported("DEFAULT() of a system view's column"));
+        };
+        let column = &table.schema.columns[position];
+        Ok(match column.default {
+            Some(ColumnDefault::Now(fsp)) => {
+                Expr::call(Function::Now, [Expr::literal(i64::from(fsp))])
+            }
+            _ if column.auto_increment => Expr::Literal(column.implicit_default()),
+            _ => Expr::Literal(column.default_value(&Context::default())?),
+        })
     }
 
     /// Whether these names, put before a column, mean this relation.

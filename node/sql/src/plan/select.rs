@@ -1,29 +1,30 @@
 //! SELECT.
 //!
-//! As much as possible is left to the tablets: the filter, the selected expressions, aggregates
-//! without GROUP BY, and a LIMIT that no later step could undercut. ORDER BY the primary key needs
-//! no sort, since each tablet already has its rows in that order.
+//! As much as possible is left to the tablets: the filter, the selected expressions or the groups,
+//! and a LIMIT that no later step could undercut.
 
 use std::sync::Arc;
 
-use raftstore::Direction;
 use table::Result;
-use table::expr::{Aggregate, Expr};
-use table::tablet::{Output, ReadRequest};
+use table::codec::Keys;
+use table::expr::{AggregateFunction, Expr, Function, Grouping};
+use table::schema::Lookup;
+use table::tablet::{Output, ReadRequest, SortColumn};
 use table::value::{ColumnType, Value};
 
 use super::grouping::GroupPlan;
 use super::outputs::Outputs;
-use super::query::{Fetch, Grouping, Query, Selection, SortKey, Steps};
+use super::pass::{Pass, seek};
+use super::query::{Fetch, Query, Selection, Steps, Summary};
 use super::relation::{Contents, Relation};
 use super::resolver::Resolver;
-use super::template::{Budget, Template, fill_all};
-use super::{Binding, row_count};
+use super::template::{Template, fill_all};
+use super::{Binding, Settings, row_count};
 use crate::ast;
 use crate::wire::rows::Heading;
 
-/// A merge holds a page of each tablet at once. Beyond this many, the rows are sorted instead.
-const MERGED_TABLETS_MAX: usize = 256;
+/// The most columns whose MIN or MAX one query finds at the ends of their keys.
+const ENDS_MAX: usize = 8;
 
 pub struct SelectPlan {
     pub headings: Arc<[Heading]>,
@@ -32,16 +33,27 @@ pub struct SelectPlan {
     outputs: Vec<Template>,
     having: Option<Template>,
     distinct: bool,
-    order: Vec<SortKey>,
-    /// The direction in which reading a tablet gives `order`, if there is one.
-    key_order: Option<Direction>,
+    order: Vec<SortColumn>,
     offset: Option<Template>,
     count: Option<Template>,
 }
 
+/// A query's expressions, with the inputs filled in.
+struct Shape {
+    /// The outputs, unless the rows are grouped.
+    values: Vec<Expr>,
+    summary: Option<Summary>,
+    types: Vec<ColumnType>,
+}
+
 impl SelectPlan {
-    pub fn new(select: &ast::Select, resolver: &mut Resolver) -> Result<Self> {
-        let mut outputs = Outputs::new(select, resolver)?;
+    /// `extras` are selected too, after the query's own items.
+    pub fn new(
+        select: &ast::Select,
+        extras: &[ast::Expr],
+        resolver: &mut Resolver,
+    ) -> Result<Self> {
+        let mut outputs = Outputs::new(select, extras, resolver)?;
         let filter = resolver.filter(select.filter.as_ref())?;
         let having = select.having.as_ref().map(|it| outputs.having(it, resolver)).transpose()?;
         let order = outputs.order(select, resolver)?;
@@ -55,79 +67,63 @@ impl SelectPlan {
             having,
             distinct: select.distinct,
             order,
-            key_order: None,
             offset: resolve(limit.and_then(|limit| limit.offset.as_ref()))?,
             count: resolve(limit.map(|limit| &limit.count))?,
         };
-        plan.key_order = plan.find_key_order(resolver.relation);
         plan.headings = plan.describe(outputs.labels, resolver);
         Ok(plan)
-    }
-
-    /// The column of the relation that an output is, if it is just that.
-    fn column_of(&self, output: usize) -> Option<usize> {
-        self.outputs[output].as_column().filter(|_| self.grouping.is_none())
-    }
-
-    fn find_key_order(&self, relation: &Relation) -> Option<Direction> {
-        let Contents::Table(table) = &relation.contents else { return None };
-        let (key, descending) = (&table.schema.primary_key, self.order.first()?.descending);
-        let follows = |(by, &column): (&SortKey, _)| {
-            by.descending == descending && self.column_of(by.position) == Some(column)
-        };
-        (self.order.len() <= key.len() && self.order.iter().zip(key).all(follows))
-            .then_some(if descending { Direction::Backward } else { Direction::Forward })
     }
 
     /// The headings as they are if every input is text.
     fn describe(&self, labels: Vec<String>, resolver: &Resolver) -> Arc<[Heading]> {
         let inputs = vec![Value::from(""); resolver.inputs()];
-        let types = self.shape(resolver.relation, &inputs).types;
+        let types = self.shape(resolver.relation, &inputs, Settings::DEFAULT).types;
+        let column_of = |output: &Template| output.as_column().filter(|_| self.grouping.is_none());
         let heading = |(output, label)| Heading {
             label,
             column_type: types[output],
-            origin: self.column_of(output).and_then(|column| resolver.relation.origin_at(column)),
+            origin: column_of(&self.outputs[output]).and_then(|at| resolver.relation.origin_at(at)),
         };
         labels.into_iter().enumerate().map(heading).collect()
     }
 
-    fn shape(&self, relation: &Relation, inputs: &[Value]) -> Shape {
+    fn shape(&self, relation: &Relation, inputs: &[Value], settings: Settings) -> Shape {
         let column = &|position| relation.type_at(position);
         let outputs = fill_all(&self.outputs, inputs);
         let Some(plan) = &self.grouping else {
             let types = outputs.iter().map(|output| output.result_type(column)).collect();
-            return Shape { values: outputs, grouping: None, types };
+            return Shape { values: outputs, summary: None, types };
         };
-        let (keys, aggregates) = (fill_all(&plan.keys, inputs), plan.aggregates(inputs));
-        let group_types: Vec<_> = (keys.iter().map(|key| key.result_type(column)))
-            .chain(aggregates.iter().map(|aggregate| aggregate.result_type(column)))
-            .collect();
-        let types =
-            outputs.iter().map(|output| output.result_type(&|at| group_types[at])).collect();
-        let grouping = Grouping { key_width: keys.len(), aggregates, types: group_types, outputs };
-        Shape { values: keys, grouping: Some(grouping), types }
+        let summary = plan.summary(outputs, column, inputs, settings);
+        let types = summary.outputs.iter().map(|it| it.result_type(&|at| summary.types[at]));
+        Shape { values: Vec::new(), types: types.collect(), summary: Some(summary) }
     }
 
-    pub fn bind(&self, relation: &Relation, binding: Binding) -> Result<Query> {
-        let number = |count: &Option<_>| count.as_ref().map(|c| row_count(c, &binding)).transpose();
-        let (offset, count) = (number(&self.offset)?.unwrap_or(0), number(&self.count)?);
+    pub fn bind(
+        &self,
+        relation: &Relation,
+        binding: &Binding,
+        settings: Settings,
+    ) -> Result<Query> {
+        let number = |count: &Option<_>| count.as_ref().map(|c| row_count(c, binding)).transpose();
+        let offset = number(&self.offset)?.unwrap_or(0);
+        let count = number(&self.count)?.unwrap_or(settings.select_limit);
         let Binding { inputs, context, visibility } = binding;
-        let filter = self.filter.as_ref().map(|filter| filter.fill(&inputs));
-        let Shape { values, grouping, types } = self.shape(relation, &inputs);
+        let filter = self.filter.as_ref().map(|filter| filter.fill(inputs));
+        let Shape { values, summary, types } = self.shape(relation, inputs, settings);
         let headings = self.headings_with(&types);
         let mut steps = Steps {
             context: context.clone(),
-            grouping,
+            summary,
             types,
-            having: self.having.as_ref().map(|having| having.fill(&inputs)),
+            having: self.having.as_ref().map(|having| having.fill(inputs)),
             width: headings.len(),
             distinct: self.distinct,
             order: self.order.clone(),
             offset,
-            count: count.unwrap_or(u64::MAX),
+            count,
         };
         let Contents::Table(table) = &relation.contents else {
-            let values = with_operands(values, &mut steps.grouping);
             return Ok(Query {
                 headings,
                 fetch: Fetch::Local(Selection { filter, values }),
@@ -135,26 +131,24 @@ impl SelectPlan {
             });
         };
 
-        let output = match &steps.grouping {
-            Some(Grouping { key_width: 0, aggregates, .. }) => {
-                Output::Aggregates(aggregates.clone())
-            }
-            _ => Output::Rows(with_operands(values, &mut steps.grouping)),
+        let request = |output| {
+            let no_keys = Keys::exact(Vec::new());
+            let request =
+                ReadRequest::new(&table.schema, context.clone(), *visibility, no_keys, output);
+            ReadRequest { filter, ..request }
         };
-        let reach = relation.reach(filter.as_ref(), &context)?;
-        let no_keys = table::codec::Keys::exact(Vec::new());
-        let mut request = ReadRequest::new(&table.schema, context, visibility, no_keys, output);
-        request.filter = filter;
-        let mut merge = Vec::new();
-        if let Some(direction) = self.key_order.filter(|_| can_merge(&request, reach.len())) {
-            request.direction = direction;
-            merge = std::mem::take(&mut steps.order);
-        }
-        let keeps_rows = steps.grouping.is_none() && steps.having.is_none() && !steps.distinct;
-        if keeps_rows && steps.order.is_empty() {
-            request.limit = count.map(|count| count.saturating_add(offset));
-        }
-        Ok(Query { headings, fetch: Fetch::Tablets { request, reach, merge }, steps })
+        let passes = match &steps.summary {
+            Some(Summary { grouping, .. }) => {
+                grouped_passes(relation, grouping, request(Output::Groups(grouping.clone())))?
+            }
+            None => {
+                let keeps_rows = steps.having.is_none() && !steps.distinct && count != u64::MAX;
+                let count = keeps_rows.then(|| count.saturating_add(offset));
+                let request = request(Output::Rows(values));
+                vec![Pass::of_rows(relation, request, &mut steps.order, count)?]
+            }
+        };
+        Ok(Query { headings, fetch: Fetch::Tablets(passes), steps })
     }
 
     /// The planned headings, unless the inputs have changed a type.
@@ -167,50 +161,50 @@ impl SelectPlan {
     }
 }
 
-/// Besides a page, a merge holds a copy of the request for each tablet.
-fn can_merge(request: &ReadRequest, tablets: usize) -> bool {
-    let Output::Rows(values) = &request.output else { return false };
-    let bytes: usize = values.iter().chain(&request.filter).map(Budget::cost).sum();
-    tablets <= MERGED_TABLETS_MAX && Budget::default().spend(bytes.saturating_mul(tablets)).is_ok()
-}
-
-/// A query's expressions, with the inputs filled in.
-struct Shape {
-    /// Over the relation's row: the outputs, or the key of a grouping.
-    values: Vec<Expr>,
-    grouping: Option<Grouping>,
-    types: Vec<ColumnType>,
-}
-
-/// Moves the aggregates' operands to the end of the values to fetch, and points the aggregates
-/// at them there.
-fn with_operands(mut values: Vec<Expr>, grouping: &mut Option<Grouping>) -> Vec<Expr> {
-    let aggregates = grouping.iter_mut().flat_map(|grouping| &mut grouping.aggregates);
-    for operand in aggregates.flat_map(|Aggregate { operands, .. }| operands) {
-        let fetched = Expr::Column(values.len());
-        values.push(std::mem::replace(operand, fetched));
+/// A query of only MIN and MAX needs one row of each tablet for each, if keys give those orders.
+/// That each of them also sees the others' rows changes none.
+fn grouped_passes(
+    relation: &Relation,
+    grouping: &Grouping,
+    request: ReadRequest,
+) -> Result<Vec<Pass>> {
+    let whole = seek(relation, request.filter.as_ref(), [].into_iter(), None, &request.context)?;
+    let ends = ends(relation, grouping).filter(|_| !matches!(whole.route.lookup, Lookup::Row(_)));
+    let mut passes = Vec::new();
+    for (column, descending) in ends.into_iter().flatten() {
+        let has_value = Expr::call(Function::Not, [Expr::call(Function::IsNull, [column.clone()])]);
+        let order = [(column, descending)].into_iter();
+        let filter =
+            Expr::Call(Function::And, request.filter.iter().cloned().chain([has_value]).collect());
+        let path = seek(relation, Some(&filter), order, Some(1), &request.context)?;
+        let keeps_narrowing =
+            whole.route.lookup == Lookup::Whole || whole.route.key == path.route.key;
+        if path.route.order.is_none() || !keeps_narrowing || filter.check().is_err() {
+            passes.clear();
+            break;
+        }
+        passes.push(Pass::new(
+            ReadRequest { filter: Some(filter), limit: Some(1), ..request.clone() },
+            path,
+        ));
     }
-    values
+    if passes.is_empty() {
+        passes.push(Pass::new(request, whole));
+    }
+    Ok(passes)
 }
 
-#[cfg(test)]
-mod tests {
-    use table::codec::Keys;
-    use table::expr::Context;
-    use table::schema::{ColumnDefinition, Schema, TableDefinition};
-    use table::tablet::Visibility;
-
-    use super::*;
-
-    #[test]
-    fn a_long_query_is_not_copied_for_a_merge_of_many_tablets() {
-        let (context, columns) =
-            (Context::default(), vec![ColumnDefinition::new("a", ColumnType::INT)]);
-        let definition = TableDefinition { columns, ..Default::default() };
-        let schema = Schema::new(definition, &context.zone, &context.zone).unwrap();
-        let output = Output::Rows(vec![Expr::literal("x".repeat(4 << 20))]);
-        let request =
-            ReadRequest::new(&schema, context, Visibility::ShowExpired, Keys::all(), output);
-        assert!(can_merge(&request, 16) && !can_merge(&request, MERGED_TABLETS_MAX));
+/// Each column whose extreme is wanted, and whether that is its MAX. `None` if more is wanted.
+fn ends<'a>(relation: &Relation, grouping: &'a Grouping) -> Option<Vec<(&'a Expr, bool)>> {
+    if !grouping.keys.is_empty() || grouping.aggregates.len() > ENDS_MAX {
+        return None;
     }
+    let ends = grouping.aggregates.iter().map(|it| match (it.function, &it.operands[..]) {
+        // An ENUM sorts by its number, but its extremes are those of its text.
+        (_, [Expr::Column(at)]) if matches!(relation.type_at(*at), ColumnType::Enum(..)) => None,
+        (AggregateFunction::Min, [column @ Expr::Column(_)]) => Some((column, false)),
+        (AggregateFunction::Max, [column @ Expr::Column(_)]) => Some((column, true)),
+        _ => None,
+    });
+    ends.collect()
 }

@@ -38,7 +38,6 @@ impl Template {
     }
 
     /// The expression with its gaps, to be put inside another template.
-    #[allow(dead_code)]
     pub fn embedded(&self) -> Expr {
         self.0.clone()
     }

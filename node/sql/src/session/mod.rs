@@ -110,13 +110,11 @@ impl Session {
     }
 
     /// Notes the first AUTO_INCREMENT value that the statement generated.
-    #[allow(dead_code)]
     pub fn record_generated_id(&mut self, id: u64) {
         (self.insert_id, self.last_insert_id) = (id, id);
     }
 
     /// Notes the AUTO_INCREMENT value of a statement that generated none.
-    #[allow(dead_code)]
     pub fn record_given_id(&mut self, id: u64) {
         self.insert_id = id;
     }

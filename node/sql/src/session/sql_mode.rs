@@ -40,7 +40,6 @@ impl SqlMode {
     }
 
     /// Whether a 0 for an AUTO_INCREMENT column is stored as it is.
-    #[allow(dead_code)]
     pub fn no_auto_value_on_zero(self) -> bool {
         self.keeps_zero
     }

@@ -95,7 +95,10 @@ async fn aggregates_that_would_keep_too_much_are_refused() {
     let mut connection = node.connect().await;
     connection.query_drop("create table t (a varbinary(1048576))").await.unwrap();
     connection.query_drop("insert into t values (repeat('x', 1048576))").await.unwrap();
-    let select = |count| format!("select {}1 from t", "length(max(a)), ".repeat(count));
+    let select = |count| {
+        let items: Vec<_> = (0..count).map(|n| format!("length(max(concat(a, {n})))")).collect();
+        format!("select {} from t", items.join(", "))
+    };
     connection.query_drop(select(10)).await.unwrap();
     assert_eq!(refusal(connection.query_drop(select(4000)).await), 1301);
 }

@@ -1,3 +1,6 @@
 //! Reading and writing rows.
 
-stories!(queries, writes);
+mod bulk;
+mod paths;
+
+stories!(explain, inserts, queries, writes);

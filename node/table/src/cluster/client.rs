@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use raftstore::failpoints;
 use tokio::time::Instant;
 
+use super::read::refusal;
 use super::{ATTEMPT, Cluster, Deadline};
 use crate::Result;
 use crate::catalog::{Catalog, Table};
@@ -103,14 +104,22 @@ impl Client {
         deadline: Deadline,
     ) -> Result<Arc<Table>> {
         let cluster = self.cluster();
+        let refused = |why: &str, error| {
+            let (subject, node) = (format_args!("Table '{name:.64}'"), cluster.node());
+            refusal(subject, level, format_args!("the catalog on node {node} {why}"), error)
+        };
         if level != ConsistencyLevel::Strong
             && level.follows_session()
             && !self.is_caught_up(&cluster.catalog())
-            && !self.is_caught_up(&*cluster.fresh_catalog(deadline).await?)
         {
-            return Err(refused_token("it names a table that was never created"));
+            let why = "has not reached the session's token";
+            let fresh = cluster.fresh_catalog(deadline).await.map_err(|it| refused(why, it))?;
+            if !self.is_caught_up(&fresh) {
+                return Err(refused_token("it names a table that was never created"));
+            }
         }
-        cluster.table(self.0.tenant, database, name, level, deadline).await
+        let table = cluster.table(self.0.tenant, database, name, level, deadline).await;
+        table.map_err(|error| refused("does not have the table", error))
     }
 
     /// Whether names mean no older tables in `catalog` than they did to the adopted token.

@@ -4,6 +4,7 @@
 //! clock says so, an empty entry moves the stamp first, so a row that was seen to expire never
 //! comes back. A relaxed read must work without a majority, so it goes by the clock alone.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use bytes::Bytes;
 use cluster_config::{TabletId, Timestamp};
 use raftstore::{Command, ReadError, View};
 
-use super::read::within;
+use super::read::{refusal, within};
 use super::routing::without_effect;
 use super::{Cluster, Deadline, off_arbiter};
 use crate::catalog::Tablet;
@@ -149,14 +150,16 @@ impl Cluster {
                 lacks_schema: version < Some(request.schema_version),
                 majority_is_up: self.majority_is_up(tablet),
             };
-            let failed = |error| {
-                let (level, why) = (demand.level.name(), demand.shortfall(standing));
-                Code::UNAVAILABLE.error(format!(
-                    "Tablet {id} cannot be read at {level}: the replica on node {} {why}, and {error}",
-                    self.node()
-                ))
+            let refused = |why: &str, error: &dyn Display| {
+                let why = format_args!("the replica on node {} {why}", self.node());
+                let error = Code::UNAVAILABLE.error(error.to_string());
+                refusal(format_args!("Tablet {id}"), demand.level, why, error)
             };
+            let failed = |error: ReadError| refused(demand.shortfall(standing), &error);
             match demand.next_step(standing) {
+                Step::Serve if version.is_none() => {
+                    return Err(refused("is empty", &"has yet to get a copy of the rows"));
+                }
                 Step::Serve => {
                     let served = Served { node: self.node(), index: at.index, staleness };
                     return Ok(Snapshot { view, time: at.stamp, served });

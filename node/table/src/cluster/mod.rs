@@ -34,9 +34,11 @@
 
 mod balancer;
 mod check;
+mod claims;
 mod client;
 mod connections;
 mod crew;
+mod cursors;
 mod duties;
 mod freeze;
 mod jobs;
@@ -73,6 +75,7 @@ use self::client::Accounts;
 pub use self::client::{Client, Reader};
 use self::connections::Connections;
 pub use self::connections::{Kill, Presence, Process, Work};
+use self::cursors::Cursors;
 pub use self::membership::{JoinRequest, Welcome};
 use self::meta::Contact;
 pub(crate) use self::peers::Question;
@@ -106,6 +109,7 @@ struct Shared {
     review: Mutex<Option<Arc<Review>>>,
     accounts: Accounts,
     sequences: Sequences,
+    cursors: Cursors,
     connections: Connections,
     last_confirmed_time: Mutex<Option<(Timestamp, Instant)>>,
     /// The version of the catalog that this node's replicas and budgets reflect.
@@ -134,6 +138,7 @@ impl Cluster {
             review: Mutex::default(),
             accounts: Accounts::default(),
             sequences: Sequences::default(),
+            cursors: Cursors::default(),
             connections: Connections::default(),
             last_confirmed_time: Mutex::default(),
             reconciled: watch::Sender::default(),

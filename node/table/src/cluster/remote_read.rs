@@ -1,7 +1,7 @@
 //! A read of another node's replica: both ends of the wire.
 //!
-//! The request is the tablet, the [`Demand`] and the [`ReadRequest`]. The reply says how fresh the
-//! replica was, and then holds the [`Page`].
+//! The request is the tablet, the [`Demand`], the scan's cursor and the [`ReadRequest`]. The reply
+//! says how fresh the replica was, names the next cursor, and holds the warnings and the [`Page`].
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,82 +10,96 @@ use bytes::{Buf, BufMut, Bytes};
 use cluster_config::{NodeId, TabletId};
 use raftstore::{ReadError, Staleness};
 
+use super::cursors::CursorId;
 use super::local_read::unavailable;
 use super::peers::{Kind, not_understood};
-use super::read::within;
+use super::read::Origin;
 use super::{Cluster, Deadline};
-use crate::catalog::Tablet;
 use crate::consistency::{ConsistencyLevel, Demand, Served};
+use crate::expr::Context;
 use crate::tablet::{Page, ReadRequest};
-use crate::{Code, Result};
+use crate::{Error, Result};
 
 /// Stands for `None`. A limit that large is none.
 const ABSENT: u64 = u64::MAX;
 
 impl Cluster {
-    /// Asks each other host that is up, once. Nodes start at different hosts, to share the work.
-    /// `None` if there is none to ask.
     pub(super) async fn forward(
         &self,
-        tablet: &Tablet,
+        host: NodeId,
+        tablet: TabletId,
         demand: Demand,
         request: &ReadRequest,
-        patience: Duration,
+        cursor: Option<CursorId>,
         deadline: Deadline,
-    ) -> Option<Result<(Page, Served)>> {
-        let body = match request.encode() {
-            Ok(request) => [encode_demand(tablet.id, demand), request].concat(),
-            Err(error) => return Some(Err(error)),
-        };
-        let (before, from) = tablet.hosts.split_at(self.node().0 as usize % tablet.hosts.len());
-        let mut failure = None;
-        for &host in from.iter().chain(before) {
-            if host == self.node() || !self.is_up(host) {
-                continue;
-            }
-            match self.request(host, Kind::Read, &body, within(patience, deadline)).await {
-                Err(error) if error.code == Code::UNAVAILABLE => failure = Some(Err(error)),
-                reply => return Some(reply.and_then(|reply| decode_reply(host, reply))),
-            }
-        }
-        failure
+    ) -> Result<(Page, Origin)> {
+        let body = [encode_demand(tablet, demand, cursor), request.encode()?].concat();
+        // Boxed, so that a read of the replica here does not carry this state around.
+        let reply = Box::pin(self.request(host, Kind::Read, &body, deadline)).await?;
+        decode_reply(host, reply, &request.context)
     }
 
     /// The other end of [`Self::forward`]. It never forwards in turn.
     pub(super) async fn serve_read(&self, mut body: Bytes, deadline: Deadline) -> Result<Vec<u8>> {
-        let (id, demand) = decode_demand(&mut body)?;
+        let (id, demand, cursor) = decode_demand(&mut body)?;
         let request = Arc::new(ReadRequest::decode(&body)?);
-        let tablet = self.catalog().tablet(id).cloned();
-        let tablet = tablet.ok_or_else(|| unavailable(id, ReadError::NotHere))?;
-        let (page, snapshot) = self.read_here(&tablet, demand, &request, deadline).await?;
-        Ok(encode_reply(&page, snapshot.served))
+        let (page, snapshot) = match cursor.and_then(|cursor| self.take_cursor(cursor)) {
+            Some(snapshot) => (snapshot.page(&request).await?, snapshot),
+            None => {
+                let tablet = self.catalog().tablet(id).cloned();
+                let tablet = tablet.ok_or_else(|| unavailable(id, ReadError::NotHere))?;
+                self.read_here(&tablet, demand, &request, deadline).await?
+            }
+        };
+        let (served, goes_on) = (snapshot.served, request.follows_index && page.resume.is_some());
+        let cursor = goes_on.then(|| self.keep_cursor(snapshot)).flatten();
+        Ok(encode_reply(&page, served, cursor, &request.context))
     }
 }
 
-fn encode_demand(tablet: TabletId, demand: Demand) -> Vec<u8> {
+fn encode_demand(tablet: TabletId, demand: Demand, cursor: Option<CursorId>) -> Vec<u8> {
     // A strong read must not rest on the rates of two clocks, so the request's age stays here.
     let Demand { level, index, versions_max, age_max, request_age: _ } = demand;
-    encode([tablet.0, level as u64, index, versions_max.unwrap_or(ABSENT), micros(age_max)])
+    let (versions_max, cursor) = (versions_max.unwrap_or(ABSENT), cursor.map_or(ABSENT, |it| it.0));
+    encode([tablet.0, level as u64, index, versions_max, micros(age_max), cursor])
 }
 
-fn decode_demand(body: &mut Bytes) -> Result<(TabletId, Demand)> {
-    let [tablet, level, index, versions_max, age_max] = decode(body)?;
+fn decode_demand(body: &mut Bytes) -> Result<(TabletId, Demand, Option<CursorId>)> {
+    let [tablet, level, index, versions_max, age_max, cursor] = decode(body)?;
     let known = ConsistencyLevel::ALL.into_iter().find(|&known| known as u64 == level);
     let level = known.ok_or_else(|| not_understood(format!("level {level}")))?;
-    let versions_max = (versions_max != ABSENT).then_some(versions_max);
-    let (age_max, request_age) = (duration(age_max), Duration::ZERO);
-    Ok((TabletId(tablet), Demand { level, index, versions_max, age_max, request_age }))
+    let (versions_max, age_max) = (present(versions_max), duration(age_max));
+    let demand = Demand { level, index, versions_max, age_max, request_age: Duration::ZERO };
+    Ok((TabletId(tablet), demand, present(cursor).map(CursorId)))
 }
 
-fn encode_reply(page: &Page, Served { index, staleness, .. }: Served) -> Vec<u8> {
-    let (age, entries) = staleness.map(|it| (it.age, it.entries)).unzip();
-    [encode([index, micros(age), entries.unwrap_or(ABSENT)]), page.encode()].concat()
+fn encode_reply(
+    page: &Page,
+    served: Served,
+    cursor: Option<CursorId>,
+    context: &Context,
+) -> Vec<u8> {
+    let (age, entries) = served.staleness.map(|it| (it.age, it.entries)).unzip();
+    let (entries, cursor) = (entries.unwrap_or(ABSENT), cursor.map_or(ABSENT, |it| it.0));
+    let warnings = serde_json::to_vec(&context.take_warnings()).expect("errors are plain data");
+    let header = encode([served.index, micros(age), entries, cursor, warnings.len() as u64]);
+    [header, warnings, page.encode()].concat()
 }
 
-fn decode_reply(node: NodeId, mut reply: Bytes) -> Result<(Page, Served)> {
-    let [index, age, entries] = decode(&mut reply)?;
+fn decode_reply(node: NodeId, mut reply: Bytes, context: &Context) -> Result<(Page, Origin)> {
+    let [index, age, entries, cursor, warning_bytes] = decode(&mut reply)?;
+    let warnings = reply.split_to(reply.len().min(warning_bytes as usize));
+    let (warnings, count): (Vec<Error>, _) =
+        serde_json::from_slice(&warnings).map_err(not_understood)?;
+    context.add_warnings(warnings, count);
     let staleness = duration(age).map(|age| Staleness { age, entries });
-    Ok((Page::decode(&reply)?, Served { node, index, staleness }))
+    let origin =
+        Origin::Elsewhere(Served { node, index, staleness }, present(cursor).map(CursorId));
+    Ok((Page::decode(&reply)?, origin))
+}
+
+fn present(number: u64) -> Option<u64> {
+    (number != ABSENT).then_some(number)
 }
 
 fn encode<const N: usize>(numbers: [u64; N]) -> Vec<u8> {
@@ -107,5 +121,5 @@ fn micros(duration: Option<Duration>) -> u64 {
 }
 
 fn duration(micros: u64) -> Option<Duration> {
-    (micros != ABSENT).then(|| Duration::from_micros(micros))
+    present(micros).map(Duration::from_micros)
 }

@@ -3,62 +3,103 @@
 //! A write is atomic in each tablet, and no more. So whatever can be found out beforehand is: the
 //! whole statement is encoded, and the keys of an insert are looked up, before any of it is sent.
 
-use std::sync::Arc;
-
 use futures_util::{StreamExt, TryStreamExt, stream};
 
+use super::claims::{Claim, claims};
 use super::{Client, Deadline, off_arbiter};
 use crate::catalog::Table;
-use crate::codec::{Keys, RowKey};
-use crate::schema::NewRow;
-use crate::tablet::{Command, OnDuplicate, Operation, Outcome, Output, ReadRequest, Reply, Write};
+use crate::tablet::{Command, Outcome, Reply, Write};
 use crate::{Code, Error, Result};
 
 const TABLETS_AT_ONCE: usize = 64;
-const KEYS_PER_CHECK: usize = 4096;
+/// How many changes of its table a write that cannot be planned again will follow.
+const CARRIES_MAX: usize = 8;
 
 /// One tablet's share of a statement.
+#[derive(Clone)]
 struct Part {
     partition: usize,
-    write: Write,
+    /// Without its operations, which take many times less room as they are encoded.
+    hollow: Write,
     encoded: raftstore::Command,
 }
 
-/// Keys that must be free in a partition.
-struct Claim {
-    partition: usize,
-    request: Arc<ReadRequest>,
-}
+/// Each with the place of its part.
+type Claims = Vec<(usize, Claim)>;
 
 impl Client {
     /// Fails as [`Code::SCHEMA_CHANGED`] only if nothing was applied and the catalog has been
     /// refreshed, so the caller can simply plan again.
     pub async fn write(&self, table: &Table, write: Write, deadline: Deadline) -> Result<Outcome> {
-        let (mut parts, claims) = if write.is_quick() {
+        let (parts, claims) = if write.is_quick() {
             prepare(table, write)?
         } else {
             let table = table.clone();
             off_arbiter(move || prepare(&table, write)).await?
         };
-        if parts.len() == 1 {
-            return self.write_part(table, parts.remove(0), deadline).await;
+        match &parts[..] {
+            [part] => self.write_part(table, part, deadline).await,
+            _ => Box::pin(self.write_parts(table, &parts, claims, deadline)).await,
         }
-        let check = |claim| self.check_claim(table, claim, &parts, deadline);
+    }
+
+    /// For the rest of a statement that has been applied in part, and so cannot be planned again.
+    pub async fn write_further(
+        &self,
+        table: &Table,
+        write: Write,
+        deadline: Deadline,
+    ) -> Result<Outcome> {
+        let planned = table.clone();
+        let (parts, _) = off_arbiter(move || prepare(&planned, write)).await?;
+        let writes = stream::iter(&parts).map(|part| self.write_part(table, part, deadline));
+        let results = writes.buffered(TABLETS_AT_ONCE).collect().await;
+        sum_up(self.carry_refused(table, &parts, results, deadline).await)
+    }
+
+    async fn write_parts(
+        &self,
+        table: &Table,
+        parts: &[Part],
+        claims: Claims,
+        deadline: Deadline,
+    ) -> Result<Outcome> {
+        let check =
+            |(part, claim): (usize, Claim)| self.check(table, &parts[part], claim, deadline);
         stream::iter(claims).map(Ok).try_for_each_concurrent(TABLETS_AT_ONCE, check).await?;
 
         let writes = stream::iter(parts).map(|part| self.write_part(table, part, deadline));
-        sum_up(writes.buffered(TABLETS_AT_ONCE).collect().await)
+        let mut results: Vec<_> = writes.buffered(TABLETS_AT_ONCE).collect().await;
+        if results.iter().flatten().any(Outcome::has_effect) {
+            results = self.carry_refused(table, parts, results, deadline).await;
+        }
+        // What went into a table that has since been dropped or truncated is gone with it.
+        let is_gone = self.cluster().catalog().table_by_id(table.id).is_none();
+        match results.iter().position(|result| is_gone && is_outdated(result)) {
+            Some(refused) => results.swap_remove(refused),
+            None => sum_up(results),
+        }
     }
 
-    async fn write_part(
+    async fn check(
         &self,
         table: &Table,
-        mut part: Part,
+        part: &Part,
+        claim: Claim,
         deadline: Deadline,
-    ) -> Result<Outcome> {
+    ) -> Result<()> {
+        let Some(taken) = self.first_taken(table, part.partition, claim, deadline).await? else {
+            return Ok(());
+        };
+        let (schema, part) = (table.schema.clone(), part.clone());
+        off_arbiter(move || taken.refuse(&schema, &part.write()?)).await
+    }
+
+    async fn write_part(&self, table: &Table, part: &Part, deadline: Deadline) -> Result<Outcome> {
         let (cluster, tablet) = (self.cluster(), table.tablet(part.partition)?);
+        let (mut encoded, mut schema_version) = (part.encoded.clone(), part.hollow.schema_version);
         loop {
-            let reply = cluster.send(tablet, part.encoded.clone(), deadline).await?;
+            let reply = cluster.send(tablet, encoded, deadline).await?;
             let (reply, index) = Reply::decode_with_index(&reply)?;
             // A refusal, or a write that matches no row, has seen the tablet too.
             self.note_write(tablet.id, index);
@@ -66,35 +107,41 @@ impl Client {
                 Ok(Reply::Written(outcome)) => return Ok(outcome),
                 Ok(_) => return Err(Code::OUTCOME_UNKNOWN.error("The reply was not a write's")),
                 Err(error) if error.code == Code::SCHEMA_CHANGED => {
-                    let outdated = part.write.schema_version;
-                    let schema_version = cluster.realign(table, tablet, outdated, deadline).await?;
-                    part = off_arbiter(move || part.under(schema_version)).await?;
+                    schema_version =
+                        Box::pin(cluster.realign(table, tablet, schema_version, deadline)).await?;
+                    let part = part.clone();
+                    let reword =
+                        move || Command::Write(Write { schema_version, ..part.write()? }).encode();
+                    encoded = off_arbiter(reword).await?;
                 }
                 Err(error) => return Err(error),
             }
         }
     }
 
-    async fn check_claim(
+    /// Sends the parts that a change of the table has refused again, reworded for that change.
+    async fn carry_refused(
         &self,
-        table: &Table,
-        Claim { partition, mut request }: Claim,
+        planned: &Table,
         parts: &[Part],
+        mut results: Vec<Result<Outcome>>,
         deadline: Deadline,
-    ) -> Result<()> {
-        let (reader, tablet) = (self.reader_for_write(), table.tablet(partition)?);
-        loop {
-            let (page, _) = reader.page(table, tablet, &mut request, deadline).await?;
-            if let Some(taken) = page.keys.first()
-                && let Some(part) = parts.iter().find(|part| part.partition == partition)
-                && let Some((_, row)) = claimed(&part.write).find(|(key, _)| *key == taken)
-            {
-                return Err(row.duplicate_error(&table.schema, &part.write.context.zone));
-            }
-            if !Arc::make_mut(&mut request).advance(&page) {
-                return Ok(());
+    ) -> Vec<Result<Outcome>> {
+        let carry = async |part: Part| {
+            let partition = part.partition;
+            let write = off_arbiter(move || part.write()).await?;
+            let (table, write) = self.cluster().carry_over(planned, write, deadline).await?;
+            let part = off_arbiter(move || Part::new(partition, write)).await?;
+            self.write_part(&table, &part, deadline).await
+        };
+        for (part, result) in parts.iter().zip(&mut results) {
+            for _ in 0..CARRIES_MAX {
+                if is_outdated(result) {
+                    *result = carry(part.clone()).await;
+                }
             }
         }
+        results
     }
 }
 
@@ -103,57 +150,38 @@ impl Part {
         let command = Command::Write(write);
         let encoded = command.encode()?;
         let Command::Write(write) = command else { unreachable!("it was made just above") };
-        Ok(Self { partition, write, encoded })
+        Ok(Self { partition, hollow: Write { operations: Vec::new(), ..write }, encoded })
     }
 
-    fn under(mut self, schema_version: u64) -> Result<Self> {
-        let operations = std::mem::take(&mut self.write.operations);
-        Self::new(self.partition, Write { schema_version, operations, ..self.write.clone() })
-    }
-}
-
-/// Freeing millions of rows would hold an arbiter for about as long as an election timeout.
-impl Drop for Part {
-    fn drop(&mut self) {
-        if self.encoded.slow
-            && let Ok(runtime) = tokio::runtime::Handle::try_current()
-        {
-            let operations = std::mem::take(&mut self.write.operations);
-            runtime.spawn_blocking(move || drop(operations));
+    fn write(self) -> Result<Write> {
+        match Command::decode(&self.encoded.bytes, &self.hollow.context.zone)? {
+            Command::Write(Write { operations, .. }) => Ok(Write { operations, ..self.hollow }),
+            _ => unreachable!("a write was encoded"),
         }
     }
 }
 
-/// A single tablet needs no claims, since it refuses a write whole.
-fn prepare(table: &Table, write: Write) -> Result<(Vec<Part>, Vec<Claim>)> {
-    let parts = write.split().into_iter().map(|(partition, write)| Part::new(partition, write));
-    let parts = parts.collect::<Result<Vec<_>>>()?;
-    let mut claims = Vec::new();
-    for Part { partition, write, .. } in parts.iter().filter(|_| parts.len() > 1) {
-        let mut rows: Vec<_> = claimed(write).collect();
-        rows.sort_by_key(|(key, _)| *key);
-        if let Some([_, (_, again)]) = rows.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            return Err(again.duplicate_error(&table.schema, &write.context.zone));
-        }
-        for rows in rows.chunks(KEYS_PER_CHECK) {
-            let keys = Keys::exact(rows.iter().map(|&(key, _)| key.clone()).collect());
-            let (context, output) = (write.context.clone(), Output::RowsWithKeys(Vec::new()));
-            let mut request =
-                ReadRequest::new(&table.schema, context, write.visibility, keys, output);
-            request.limit = Some(1);
-            claims.push(Claim { partition: *partition, request: Arc::new(request) });
-        }
+impl Outcome {
+    pub fn has_effect(&self) -> bool {
+        self.inserted + self.deleted + self.changed > 0
     }
-    Ok((parts, claims))
 }
 
-/// The rows that the write is refused for if their keys are taken. It looks no further than an
-/// operation of another kind, which might free a key.
-fn claimed(write: &Write) -> impl Iterator<Item = (&RowKey, &NewRow)> {
-    write.operations.iter().map_while(|operation| match operation {
-        Operation::Insert { row, on_duplicate: OnDuplicate::Refuse } => Some((row.key()?, row)),
-        _ => None,
-    })
+fn is_outdated(result: &Result<Outcome>) -> bool {
+    result.as_ref().is_err_and(|error| error.code == Code::SCHEMA_CHANGED)
+}
+
+/// A single tablet needs no claims: it refuses a write whole.
+fn prepare(table: &Table, write: Write) -> Result<(Vec<Part>, Claims)> {
+    let (writes, mut parts, mut claimed) = (write.split(), Vec::new(), Vec::new());
+    let is_split = writes.len() > 1;
+    for (partition, write) in writes {
+        if is_split {
+            claimed.extend(claims(&table.schema, &write)?.into_iter().map(|it| (parts.len(), it)));
+        }
+        parts.push(Part::new(partition, write)?);
+    }
+    Ok((parts, claimed))
 }
 
 /// An unknown outcome outranks any refusal. A refusal says how much was applied in spite of it.
@@ -169,7 +197,7 @@ fn sum_up(results: Vec<Result<Outcome>>) -> Result<Outcome> {
     let applied = tablets - failures.len();
     let worst = failures.into_iter().min_by_key(|error| error.code != Code::OUTCOME_UNKNOWN);
     let Some(Error { code, message, .. }) = worst else { return Ok(total) };
-    if total.inserted + total.deleted + total.changed == 0 {
+    if !total.has_effect() {
         return Err(code.error(message));
     }
     // Planning again would apply some of it twice.

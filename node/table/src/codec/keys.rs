@@ -1,4 +1,9 @@
-//! Sets of row keys, and the walk over the rows that one holds.
+//! Sets of keys, and the walks over the rows that one stands for.
+//!
+//! A set holds the keys of rows, or those of one index's entries. Either way a [walk](Keys::walk)
+//! goes in the order of the primary key: the entries are read first, and then their rows. So an
+//! update of an indexed column cannot move a row past a walk, or back in front of it, and an index
+//! that narrows little costs little more than a scan.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -8,9 +13,12 @@ use raftstore::{Direction, KeyRange, Source, StorageError};
 
 use super::{RowKey, key};
 use crate::proto::tablet as pb;
+use crate::value::Value;
 
 /// Looking up this many keys is quick enough for a thread that must not stall.
 const FEW_KEYS: usize = 32;
+/// The most that the keys found in an index may take. With more, all rows are examined instead.
+const RESOLVED_BYTES_MAX: usize = 8 << 20;
 
 /// Which of a tablet's rows a request looks at.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +42,7 @@ impl Keys {
         Self(Set::Exact(keys))
     }
 
-    /// The ranges must ascend, not overlap, and lie among the keys of rows.
+    /// The ranges must ascend, not overlap, and lie among the keys of rows or of one index.
     pub(crate) fn ranges(ranges: Vec<KeyRange>) -> Self {
         Self(Set::Ranges(ranges.into()))
     }
@@ -51,8 +59,67 @@ impl Keys {
         count.is_some_and(|count| count <= FEW_KEYS)
     }
 
+    fn are_entries(&self) -> bool {
+        match &self.0 {
+            Set::Exact(keys) => keys.first().is_some_and(|first| key::is_index(&first.0)),
+            Set::Ranges(ranges) => ranges.first().is_some_and(|first| key::is_index(&first.start)),
+        }
+    }
+
+    /// The keys of the rows that these entries name, or all keys if those are over `rows_max`.
+    /// `None` if these are the keys of rows already.
+    pub(crate) fn resolve(
+        &self,
+        source: &dyn Source,
+        rows_max: u64,
+    ) -> Result<Option<Self>, StorageError> {
+        if !self.are_entries() {
+            return Ok(None);
+        }
+        let (mut rows, mut bytes) = (Vec::new(), 0);
+        let too_many = self.pairs(source, Direction::Forward, None, |_, row| {
+            bytes += size_of::<RowKey>() + row.len();
+            rows.push(RowKey(row.to_vec()));
+            Ok::<_, StorageError>(
+                match bytes > RESOLVED_BYTES_MAX || rows.len() as u64 > rows_max {
+                    true => ControlFlow::Break(()),
+                    false => ControlFlow::Continue(()),
+                },
+            )
+        })?;
+        Ok(Some(too_many.map_or_else(|| Self::exact(rows), |()| Self::all())))
+    }
+
     /// Shows `visit` the key and value of each row, starting at `from` if given, until it breaks.
     pub(crate) fn walk<B, E: From<StorageError>>(
+        &self,
+        source: &dyn Source,
+        direction: Direction,
+        from: Option<&RowKey>,
+        visit: impl FnMut(&[u8], &[u8]) -> Result<ControlFlow<B>, E>,
+    ) -> Result<Option<B>, E> {
+        let resolved = self.resolve(source, u64::MAX)?;
+        resolved.as_ref().unwrap_or(self).pairs(source, direction, from, visit)
+    }
+
+    /// As [`Self::walk`], but in the order of the keys as they are given. `from` is one of those,
+    /// and so is the first argument of `visit`.
+    pub(crate) fn follow<B, E: From<StorageError>>(
+        &self,
+        source: &dyn Source,
+        direction: Direction,
+        from: Option<&RowKey>,
+        mut visit: impl FnMut(&[u8], &[u8], &[u8]) -> Result<ControlFlow<B>, E>,
+    ) -> Result<Option<B>, E> {
+        if !self.are_entries() {
+            return self.pairs(source, direction, from, |key, row| visit(key, key, row));
+        }
+        self.pairs(source, direction, from, |entry, key| {
+            source.get(key)?.map_or(Ok(ControlFlow::Continue(())), |row| visit(entry, key, &row))
+        })
+    }
+
+    fn pairs<B, E: From<StorageError>>(
         &self,
         source: &dyn Source,
         direction: Direction,
@@ -61,11 +128,14 @@ impl Keys {
     ) -> Result<Option<B>, E> {
         match &self.0 {
             Set::Exact(keys) => {
-                let is_behind = |key: &&RowKey| match direction {
-                    Direction::Forward => from.is_some_and(|from| *key < from),
-                    Direction::Backward => from.is_some_and(|from| *key > from),
+                let left = match (from, direction) {
+                    (None, _) => &keys[..],
+                    (Some(from), Direction::Forward) => &keys[keys.partition_point(|k| k < from)..],
+                    (Some(from), Direction::Backward) => {
+                        &keys[..keys.partition_point(|k| k <= from)]
+                    }
                 };
-                for key in in_order(keys, direction).skip_while(is_behind) {
+                for key in in_order(left, direction) {
                     if let Some(value) = source.get(&key.0)?
                         && let ControlFlow::Break(reason) = visit(&key.0, &value)?
                     {
@@ -110,6 +180,20 @@ impl Keys {
         }
         let range = |r: &pb::Range| KeyRange { start: r.start.to_vec(), end: Some(r.end.to_vec()) };
         Self(Set::Ranges(keys.ranges.iter().map(range).collect()))
+    }
+}
+
+/// A front door may carry a key among the values of a row, and hand it back.
+impl RowKey {
+    pub fn into_value(self) -> Value {
+        Value::Bytes(self.0)
+    }
+
+    pub fn from_value(value: Value) -> Option<Self> {
+        match value {
+            Value::Bytes(bytes) if key::is_row(&bytes) => Some(Self(bytes)),
+            _ => None,
+        }
     }
 }
 

@@ -39,6 +39,11 @@ impl Context {
         Self { seed: Some(seed), ..self }
     }
 
+    /// The same, for work whose warnings nobody is to see.
+    pub fn detached(&self) -> Self {
+        Self { seed: self.next_seed(), ..Self::new(self.zone.clone(), self.now) }
+    }
+
     /// `NOW(fsp)`. It stays an instant, so that it means one thing in an hour that repeats.
     pub fn current_timestamp(&self, fsp: Fsp) -> Value {
         Value::Timestamp(temporal::truncate(self.now.0, fsp), fsp)

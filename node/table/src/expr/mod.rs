@@ -24,7 +24,7 @@ mod tests;
 mod time;
 mod wire;
 
-pub use aggregate::{Aggregate, AggregateFunction, Partial};
+pub use aggregate::{Aggregate, AggregateFunction, Group, Grouping, Groups, Joining, Partial};
 pub use context::Context;
 pub use function::Function;
 pub use in_list::InList;

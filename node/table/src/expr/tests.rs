@@ -3,7 +3,7 @@ use cluster_config::Timestamp;
 use ttl::Zone;
 
 use super::*;
-use crate::value::{ColumnType, Decimal};
+use crate::value::ColumnType;
 
 fn context() -> Context {
     // 2024-06-01 12:00:00.654321 UTC
@@ -140,55 +140,6 @@ fn depth_and_arity_are_checked() {
     assert_eq!(answer(nested(DEPTH_MAX)), DEPTH_MAX.to_string());
     assert_eq!(answer(nested(DEPTH_MAX + 1)), "error 1436");
     assert_eq!(call(F::Length, []), "error 1582");
-}
-
-#[test]
-fn aggregates_merge_to_what_one_pass_gives() {
-    use AggregateFunction::{Avg, Count, Max, Min, Sum};
-    let context = context();
-    let rows = [
-        [Value::Int(i64::MAX), "b".into()],
-        [Value::Null, "B ".into()],
-        [Value::Int(i64::MAX), Value::Null],
-        [Value::Int(1), "a".into()],
-    ];
-    let twice_max_and_one = Decimal::from(u64::MAX).to_string();
-    for (function, distinct, columns, expected, of_nothing) in [
-        (Count, false, &[][..], "4", "0"),
-        (Count, false, &[0], "3", "0"),
-        (Count, true, &[1], "2", "0"),
-        (Count, true, &[0, 1], "2", "0"),
-        (Sum, false, &[0], &twice_max_and_one, "NULL"),
-        (Avg, true, &[0], "4611686018427387904.0000", "NULL"),
-        (Min, false, &[1], "a", "NULL"),
-        (Max, false, &[0], "9223372036854775807", "NULL"),
-    ] {
-        let operands = columns.iter().copied().map(Expr::Column).collect();
-        let aggregate = Aggregate { function, distinct, operands };
-        let shown = |partial| aggregate.finish(partial, &context).unwrap().excerpt(&context.zone);
-        assert_eq!(shown(Partial::default()), of_nothing);
-        for rows_per_tablet in 1..=rows.len() {
-            let mut total = Partial::default();
-            for tablet in rows.chunks(rows_per_tablet) {
-                let mut partial = Partial::default();
-                tablet.iter().for_each(|row| aggregate.add(&mut partial, row, &context).unwrap());
-                let sent = Partial::from_proto(partial.to_proto()).unwrap();
-                aggregate.merge(&mut total, sent, &context).unwrap();
-            }
-            assert_eq!(shown(total), expected, "{aggregate:?}");
-        }
-    }
-}
-
-#[test]
-fn an_extreme_counts_towards_the_footprint_and_never_lowers_it() {
-    let operands = vec![Expr::Column(0)];
-    let max = Aggregate { function: AggregateFunction::Max, distinct: false, operands };
-    let mut partial = Partial::default();
-    for value in ["a".repeat(1000), "b".into()] {
-        max.add(&mut partial, &[value.into()], &context()).unwrap();
-        assert_eq!(partial.footprint_bytes(), 1000);
-    }
 }
 
 #[test]

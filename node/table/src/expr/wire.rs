@@ -5,7 +5,7 @@ use cluster_config::Timestamp;
 use raftstore::StorageError;
 use ttl::Zone;
 
-use super::{Aggregate, AggregateFunction, Context, Expr, Function, IntervalUnit, Partial};
+use super::{Context, Expr, Function, IntervalUnit};
 use crate::proto::expr as pb;
 use crate::proto::expr::Node_oneof_kind as Kind;
 use crate::value::Value;
@@ -87,57 +87,6 @@ impl Context {
         Ok(match context.seed[..].try_into() {
             Ok(seed) => unseeded.with_seed(u128::from_le_bytes(seed)),
             Err(_) => unseeded,
-        })
-    }
-}
-
-impl Aggregate {
-    pub(crate) fn to_proto(&self) -> pb::Aggregate {
-        pb::Aggregate {
-            function: self.function as u32,
-            distinct: self.distinct,
-            operands: self.operands.iter().map(Expr::to_proto).collect(),
-            ..Default::default()
-        }
-    }
-
-    pub(crate) fn from_proto(aggregate: pb::Aggregate) -> Result<Self, StorageError> {
-        let mut known = AggregateFunction::NAMES.iter().map(|(function, _)| *function);
-        let function = known.find(|&function| function as u32 == aggregate.function);
-        let operands = aggregate.operands.into_iter().map(Expr::from_proto);
-        Ok(Self {
-            function: function.ok_or_else(|| undecodable("aggregate"))?,
-            distinct: aggregate.distinct,
-            operands: operands.collect::<Result<_, _>>()?,
-        })
-    }
-}
-
-impl Partial {
-    pub(crate) fn to_proto(&self) -> pb::Partial {
-        let seen = self.seen.iter().map(|(identity, value)| pb::Seen {
-            identity: Bytes::copy_from_slice(identity),
-            value: Some(value.to_proto()).into(),
-            ..Default::default()
-        });
-        pb::Partial {
-            count: self.count,
-            value: Some(self.value.to_proto()).into(),
-            seen: seen.collect(),
-            seen_bytes: self.seen_bytes as u64,
-            ..Default::default()
-        }
-    }
-
-    pub(crate) fn from_proto(mut partial: pb::Partial) -> Result<Self, StorageError> {
-        let seen = partial.take_seen().into_iter().map(|mut seen| {
-            Value::from_proto(seen.take_value()).map(|value| (seen.identity.to_vec(), value))
-        });
-        Ok(Self {
-            count: partial.count,
-            value: Value::from_proto(partial.take_value())?,
-            seen: seen.collect::<Result<_, _>>()?,
-            seen_bytes: partial.seen_bytes as usize,
         })
     }
 }

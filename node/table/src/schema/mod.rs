@@ -23,12 +23,12 @@ mod index;
 mod index_definition;
 mod new_row;
 mod place;
+mod search;
 mod spans;
 #[cfg(test)]
 mod tests;
 mod ttl_options;
 
-pub use access_path::AccessPath;
 pub(crate) use alter::Endings;
 pub use alter::{Alteration, Place as ColumnPlace};
 pub use check::{Check, CheckDefinition};
@@ -39,6 +39,7 @@ pub(crate) use index::Entry;
 pub use index::{Index, IndexId, IndexPart, Readiness};
 pub use index_definition::{IndexDefinition, PartDefinition};
 pub use new_row::NewRow;
+pub use search::{AccessPath, Lookup, Route, Search, TableKey};
 use serde::{Deserialize, Serialize};
 use ttl::Policy;
 pub use ttl_options::{EpochUnit, TtlOptions, TtlRule};

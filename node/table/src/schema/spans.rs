@@ -4,13 +4,14 @@
 //! too narrow. So whatever is in doubt is [`Allowed::Any`]: a comparison that does not follow the
 //! column's own order, such as that of a string key with a number, narrows nothing.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use raftstore::KeyRange;
 
-use super::Column;
 use super::access_path::PREFIX_BYTES_MAX;
 use super::place::{Place, first};
+use super::{Column, IndexPart};
 use crate::codec::key;
 use crate::expr::{Context, Expr, Function, literal_prefix};
 use crate::value::{ColumnType, Value};
@@ -24,7 +25,7 @@ pub(super) enum Allowed {
 pub(super) struct Span {
     /// Over the column's bytes in a key.
     pub range: KeyRange,
-    /// Set if the range holds just this value, as the column would store it.
+    /// Set if the range starts with the bytes of this value, and holds no others.
     pub point: Option<Value>,
 }
 
@@ -35,9 +36,23 @@ impl Span {
     }
 }
 
+impl Allowed {
+    const NOTHING: Self = Self::Only(Vec::new());
+
+    fn range(range: KeyRange) -> Self {
+        Self::Only(vec![Span { range, point: None }])
+    }
+
+    pub fn is_one_value(&self) -> bool {
+        matches!(self, Self::Only(spans) if matches!(spans[..], [Span { point: Some(_), .. }]))
+    }
+}
+
 pub(super) struct Analysis<'a> {
     pub position: usize,
     pub column: &'a Column,
+    /// How an index holds the column. Without one, the spans are over the primary key.
+    pub part: Option<IndexPart>,
     pub context: &'a Context,
 }
 
@@ -54,14 +69,18 @@ impl Analysis<'_> {
         match (function, operands) {
             (Function::And, _) => self.allowed_by_all(operands),
             (Function::Or, _) => union(operands.iter().map(|operand| self.allowed(operand))),
+            (Function::IsNull, [column]) if is_column(column) => self.null(),
+            (Function::Not, [Expr::Call(Function::IsNull, of)])
+                if of.iter().all(is_column) && self.part.is_some() && self.column.nullable =>
+            {
+                Allowed::range(KeyRange { start: self.first_value(), end: None })
+            }
             (Function::Between, [column, low, high]) if is_column(column) => intersection(
                 self.compared(Function::GreaterOrEqual, low),
                 self.compared(Function::LessOrEqual, high),
             ),
-            (Function::Like, [column, Expr::Literal(Value::Text(pattern, _))])
-                if is_column(column) =>
-            {
-                self.starting_with(&literal_prefix(pattern))
+            (Function::Like, [column, pattern, escape @ ..]) if is_column(column) => {
+                self.like(pattern, escape.first()).unwrap_or(Allowed::Any)
             }
             (_, [column, constant]) if is_column(column) => self.compared(function, constant),
             (_, [constant, column]) if is_column(column) => {
@@ -85,44 +104,103 @@ impl Analysis<'_> {
 
     /// What `column <function> constant` allows.
     fn compared(&self, function: Function, constant: &Expr) -> Allowed {
-        use Function::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual};
+        use Function::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NullSafeEqual};
         let zone = &self.context.zone;
-        if !matches!(function, Equal | Less | LessOrEqual | Greater | GreaterOrEqual)
-            || !constant.is_constant()
-        {
+        let orders = matches!(function, Less | LessOrEqual | Greater | GreaterOrEqual);
+        if !orders && !matches!(function, Equal | NullSafeEqual) {
             return Allowed::Any;
         }
-        let Ok(constant) = constant.eval(&[], self.context) else { return Allowed::Any };
-        let (low, high) = match (self.column.place(&constant, zone), function) {
-            (Place::At(value) | Place::EqualOnlyAt(value), Equal) => {
-                return Allowed::Only(vec![Span { range: only(&value), point: Some(value) }]);
-            }
-            (Place::Nowhere, _) => return Allowed::Only(Vec::new()),
-            (Place::Anywhere | Place::EqualOnlyAt(_), _) => return Allowed::Any,
-            (Place::At(value), _) => (value.clone(), value),
-            (Place::Between { low, high }, _) => (low, high),
+        let Some(constant) = value_of(constant, self.context) else { return Allowed::Any };
+        if function == NullSafeEqual && constant.is_null() {
+            return self.null();
+        }
+        let (low, high) = match self.column.place(&constant, zone) {
+            Place::At(value) | Place::EqualOnlyAt(value) if !orders => return self.point(value),
+            Place::Nowhere => return Allowed::NOTHING,
+            Place::Anywhere | Place::EqualOnlyAt(_) => return Allowed::Any,
+            Place::At(value) => (value.clone(), value),
+            Place::Between { low, high } => (low, high),
         };
-        let is = |value: &Value, order| value.compare(&constant, zone) == Some(order);
+        // Other values may share the entry of one that an index has cut.
+        let is_cut = self.prefix().is_some();
+        let is = |value: &Value, order| is_cut || value.compare(&constant, zone) == Some(order);
         let (start, end) = match function {
-            Less if !is(&high, Ordering::Less) => (Some(Vec::new()), Some(only(&high).start)),
-            Less | LessOrEqual => (Some(Vec::new()), only(&high).end),
-            Greater if !is(&low, Ordering::Greater) => (only(&low).end, None),
-            Greater | GreaterOrEqual => (Some(only(&low).start), None),
-            _ => (Some(only(&low).start), only(&high).end),
+            Less if !is(&high, Ordering::Less) => {
+                (Some(self.first_value()), Some(self.only(&high).start))
+            }
+            Less | LessOrEqual => (Some(self.first_value()), self.only(&high).end),
+            Greater if !is(&low, Ordering::Greater) => (self.only(&low).end, None),
+            Greater | GreaterOrEqual => (Some(self.only(&low).start), None),
+            _ => (Some(self.only(&low).start), self.only(&high).end),
         };
-        let span = start.map(|start| Span { range: KeyRange { start, end }, point: None });
-        Allowed::Only(span.into_iter().collect())
+        start.map_or(Allowed::NOTHING, |start| Allowed::range(KeyRange { start, end }))
     }
 
-    fn starting_with(&self, prefix: &str) -> Allowed {
+    fn null(&self) -> Allowed {
+        match (self.column.nullable, self.part) {
+            (false, _) => Allowed::NOTHING,
+            (true, None) => Allowed::Any,
+            (true, Some(_)) => self.point(Value::Null),
+        }
+    }
+
+    fn like(&self, pattern: &Expr, escape: Option<&Expr>) -> Option<Allowed> {
+        use ColumnType::{Binary, Blob, Char, Text, VarBinary, VarChar};
+        let Value::Text(pattern, _) = &*value_of(pattern, self.context)? else { return None };
+        let start = match escape {
+            None => literal_prefix(pattern),
+            Some(escape) => {
+                let escape = value_of(escape, self.context)?;
+                let escape = escape.to_text(&self.context.zone)?.chars().next().unwrap_or('\\');
+                pattern.split(['%', '_', '\\', escape]).next()?.to_owned()
+            }
+        };
         let column_type = self.column.column_type;
-        // A member's key is its place, not its text.
-        let collation =
-            column_type.collation().filter(|_| !matches!(column_type, ColumnType::Enum(..)));
-        let Some(collation) = collation else { return Allowed::Any };
+        let length = self.prefix().unwrap_or(column_type.display_chars());
+        let mut bytes = self.first_value();
+        match column_type {
+            Char(_, collation) | VarChar(_, collation) | Text(_, collation) => {
+                collation.write_sort_prefix(first(&start, length), &mut bytes);
+            }
+            Binary(_) | VarBinary(_) | Blob(_) => {
+                // Up to a zero, a key holds bytes as they are.
+                bytes.extend(start.bytes().take(length as usize).take_while(|&byte| byte != 0));
+            }
+            _ => return None,
+        }
+        (bytes != self.first_value()).then(|| Allowed::range(KeyRange::prefixed(&bytes)))
+    }
+
+    fn prefix(&self) -> Option<u32> {
+        self.part?.prefix
+    }
+
+    fn point(&self, value: Value) -> Allowed {
+        Allowed::Only(vec![Span { range: self.only(&value), point: Some(value) }])
+    }
+
+    /// The range that holds just `value`.
+    fn only(&self, value: &Value) -> KeyRange {
         let mut bytes = Vec::new();
-        collation.write_sort_prefix(first(prefix, column_type.display_chars()), &mut bytes);
-        Allowed::Only(vec![Span { range: KeyRange::prefixed(&bytes), point: None }])
+        match self.part {
+            Some(part) => part.write(value, &mut bytes),
+            None => key::write_column(value, &mut bytes),
+        }
+        KeyRange::prefixed(&bytes)
+    }
+
+    /// What the bytes of every value but NULL start with.
+    fn first_value(&self) -> Vec<u8> {
+        self.part.and_then(|_| self.only(&Value::Null).end).unwrap_or_default()
+    }
+}
+
+/// `None` unless it is the same for every row. Its warnings are left for the rows to give.
+pub(super) fn value_of<'a>(constant: &'a Expr, context: &Context) -> Option<Cow<'a, Value>> {
+    match constant {
+        Expr::Literal(value) => Some(Cow::Borrowed(value)),
+        _ if !constant.is_constant() => None,
+        _ => constant.eval(&[], &context.detached()).ok(),
     }
 }
 
@@ -134,13 +212,6 @@ fn mirrored(function: Function) -> Function {
         Function::GreaterOrEqual => Function::LessOrEqual,
         _ => function,
     }
-}
-
-/// The range that holds just `value`.
-fn only(value: &Value) -> KeyRange {
-    let mut bytes = Vec::new();
-    key::write_column(value, &mut bytes);
-    KeyRange::prefixed(&bytes)
 }
 
 /// Orders the ends of ranges, where `None` is the furthest.

@@ -43,7 +43,7 @@ pub use machine::TabletMachine;
 pub use operation::{
     Assignment, OnDuplicate, Operation, Outcome, Selection, SortKey, Visibility, Write,
 };
-pub use read::{Output, Page, ReadOutcome, ReadRequest, read};
+pub use read::{Output, Page, ReadOutcome, ReadRequest, SortColumn, Top, read};
 pub use state::TabletState;
 pub use sweep::{Census, count_expired, find_expired};
 pub use write::WRITE_BYTES_MAX;

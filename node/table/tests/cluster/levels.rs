@@ -170,6 +170,10 @@ fn a_session_never_reads_the_table_that_it_dropped() {
         carry(&writer, &reader);
         assert!(is_refused(&reader, Session).await && is_refused(&reader, Weak).await);
         assert_eq!(count(&reader, Eventual).await, Ok(1), "it owes the token nothing");
+        let error = count(&reader, Session).await.unwrap_err();
+        assert!(error.message.contains("has not reached the session's token"), "{error}");
+        let error = reader.client.table("test", "new", Eventual, briefly()).await.unwrap_err();
+        assert!(error.message.contains("node 3 does not have the table"), "{error}");
 
         let findings =
             async |table| writer.cluster.check_table(table, Duration::from_secs(60)).await;

@@ -7,6 +7,7 @@ mod expiry;
 mod freezes;
 mod harness;
 mod levels;
+mod reads;
 mod rows;
 mod session;
 mod tables;

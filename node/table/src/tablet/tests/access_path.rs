@@ -5,12 +5,30 @@ use fastrand::Rng;
 use super::harness::*;
 use super::random::{self, pick};
 use crate::expr::{Context, Expr, Function as F};
-use crate::schema::{PartitionMethod, Schema, TableDefinition};
-use crate::tablet::{OnDuplicate, Selection};
+use crate::schema::{IndexDefinition, PartitionMethod, Schema, Search, TableDefinition, TableKey};
+use crate::tablet::{OnDuplicate, Operation, ReadRequest, Selection, SortColumn};
 use crate::value::{ColumnType, Decimal, Value};
 
+/// Some of the columns, in any order. A unique one takes those that partition too.
+fn random_index(random: &mut Rng, table: &TableDefinition) -> IndexDefinition {
+    let mut columns = table.columns.clone();
+    random.shuffle(&mut columns);
+    let (unique, kept) = (random.u8(..4) == 0, random.usize(1..=columns.len()));
+    let partitions = |name: &String| table.partitioning.iter().any(|it| it.columns.contains(name));
+    let parts =
+        columns.iter().enumerate().filter(|(at, it)| *at < kept || unique && partitions(&it.name));
+    let mut index = IndexDefinition::of(parts.map(|(_, column)| &column.name), unique);
+    if !unique && columns[0].column_type.is_string() && random.bool() {
+        index.parts[0].prefix = Some(1);
+    }
+    index
+}
+
 fn random_table(random: &mut Rng) -> Table {
-    let mut table = Table::new(random::table(random));
+    let mut definition = random::table(random);
+    definition.indexes =
+        (0..random.usize(..3)).map(|_| random_index(random, &definition)).collect();
+    let mut table = Table::new(definition);
     let columns = &table.schema.columns;
     let mut row = || -> Vec<_> {
         let values = columns.iter().map(|column| match column.nullable && random.u8(..8) == 0 {
@@ -33,11 +51,10 @@ fn random_filter(random: &mut Rng, schema: &Schema, rows: &[Vec<Value>], depth: 
         return Expr::Call(function, operands.collect());
     }
     let at = random.usize(..schema.columns.len());
-    let comparison = pick(
-        random,
-        &[F::Equal, F::Equal, F::Less, F::LessOrEqual, F::Greater, F::GreaterOrEqual, F::NotEqual],
-    );
-    let (shape, items) = (random.u8(..8), pick(random, &[1, 3, 12]));
+    let equalities = [F::Equal, F::Equal, F::NullSafeEqual, F::NotEqual];
+    let orders = [F::Less, F::LessOrEqual, F::Greater, F::GreaterOrEqual];
+    let comparison = pick(random, &[equalities, orders].concat());
+    let (shape, items) = (random.u8(..11), pick(random, &[1, 3, 12]));
     let mut constant = || match random.u8(..12) {
         0 => Expr::Literal(random::any_value(random)),
         1..6 => Expr::Literal(pick(random, rows).swap_remove(at)),
@@ -49,6 +66,8 @@ fn random_filter(random: &mut Rng, schema: &Schema, rows: &[Vec<Value>], depth: 
         1 => Expr::call(F::Like, [column, constant()]),
         2 | 3 => column.in_list((0..items).map(|_| constant())),
         4 => Expr::call(comparison, [constant(), column]),
+        5 => Expr::call(F::IsNull, [column]),
+        6 => Expr::call(F::Like, [column, Expr::call(F::Concat, [constant(), Expr::literal("%")])]),
         _ => Expr::call(comparison, [column, constant()]),
     }
 }
@@ -69,7 +88,7 @@ fn spelled_out(filter: &Expr) -> Expr {
 
 #[test]
 fn any_filter_finds_the_rows_that_a_full_scan_does() {
-    let (mut narrowed_and_found, seeds) = (0, 300);
+    let (mut narrowed_and_found, mut by_index, seeds) = (0, 0, 400);
     for seed in 0..seeds {
         let random = &mut Rng::with_seed(seed);
         let mut table = random_table(random);
@@ -83,11 +102,68 @@ fn any_filter_finds_the_rows_that_a_full_scan_does() {
             let found = table.select(Some(filter.clone()));
             assert_eq!(found, expected, "seed {seed}: {filter:?} on {:?}", table.schema);
 
-            let narrowed = table.schema.access_path(Some(&filter), &table.context) != full_scan;
-            narrowed_and_found += u64::from(narrowed && !found.is_empty());
+            let path = table.schema.access_path(Some(&filter), &table.context);
+            narrowed_and_found += u64::from(path != full_scan && !found.is_empty());
+            by_index += u64::from(path.route.key != TableKey::Primary && !found.is_empty());
         }
     }
     assert!(narrowed_and_found > 2 * seeds, "only {narrowed_and_found} filters tested anything");
+    assert!(by_index > seeds / 2, "only {by_index} filters tested an index");
+}
+
+#[test]
+fn a_delete_takes_the_rows_that_a_full_scan_finds() {
+    for seed in 0..300 {
+        let random = &mut Rng::with_seed(seed);
+        let mut table = random_table(random);
+        let mut expected = table.select(None);
+        let filter = random_filter(random, &table.schema, &expected, 1);
+        expected.retain(|row| !filter.accepts(row, &table.context).unwrap());
+        let deletes = table.matching(Some(filter.clone())).map(|rows| Operation::Delete { rows });
+        let write = table.request(deletes.collect());
+        table.send(crate::tablet::Write { ignore: true, ..write }).unwrap();
+        assert_eq!(table.select(None), expected, "seed {seed}: {filter:?}");
+    }
+}
+
+#[test]
+fn a_path_that_promises_an_order_gives_the_same_rows_in_it() {
+    let (mut followed, seeds) = (0, 300);
+    for seed in 0..seeds {
+        let random = &mut Rng::with_seed(seed);
+        let mut table = random_table(random);
+        let (all, width) = (table.select(None), table.schema.columns.len());
+        for _ in 0..10 {
+            let filter = random.bool().then(|| random_filter(random, &table.schema, &all, 1));
+            let descending = random.bool();
+            let order: Vec<_> = (0..random.usize(1..=2))
+                .map(|_| SortColumn {
+                    position: random.usize(..width),
+                    descending: descending ^ (random.u8(..8) == 0),
+                })
+                .collect();
+            let search =
+                Search { filter: filter.as_ref(), order: &order, stops_early: true, barred: &[] };
+            let path = table.schema.search(search, &table.context);
+            let (Some(direction), follows_index) = (path.route.order, path.route.follows_index)
+            else {
+                continue;
+            };
+            let mut count = 0;
+            for (partition, keys) in path.partitions {
+                let request = table.reading(keys, table.every_column());
+                let request =
+                    ReadRequest { filter: filter.clone(), direction, follows_index, ..request };
+                let rows = table.tablets[partition].pages(request).unwrap().remove(0).rows;
+                let is_sorted = rows.is_sorted_by(|a, b| SortColumn::compare(&order, a, b).is_le());
+                assert!(is_sorted, "seed {seed}: {order:?} {filter:?} {rows:?} {:?}", table.schema);
+                count += rows.len();
+            }
+            assert_eq!(count, table.select(filter).len(), "seed {seed}");
+            followed += u64::from(follows_index && count > 1);
+        }
+    }
+    assert!(followed > seeds, "only {followed} orders came of an index");
 }
 
 #[test]

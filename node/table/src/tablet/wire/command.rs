@@ -32,7 +32,7 @@ impl Command {
         serialize(&pb::Command { format: FORMAT, kind: Some(kind), ..Default::default() })
     }
 
-    pub(in crate::tablet) fn decode(bytes: &Bytes, recent_zone: &Zone) -> Decoded<Self> {
+    pub(crate) fn decode(bytes: &Bytes, recent_zone: &Zone) -> Decoded<Self> {
         let pb::Command { format, kind, .. } = pb::Command::parse_from_carllerche_bytes(bytes)?;
         let Some(kind) = kind.filter(|_| format == FORMAT) else {
             return Err(StorageError::Undecodable(format!("command of format {format}")));
