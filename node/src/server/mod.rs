@@ -35,6 +35,7 @@ const HAND_OVER_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Runs until a signal asks it to stop, until `parent` ends, or until it leaves the cluster.
 pub fn run(settings: &Settings, mut seams: Seams, parent: Option<u32>) -> Result<()> {
+    process::avoid_huge_pages();
     let in_folder = || format!("cannot use the data folder {}", settings.data_dir.display());
     let folder = DataFolder::inspect(settings).with_context(in_folder)?;
     let listeners = Listeners::bind(settings, &folder)?;

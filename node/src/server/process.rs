@@ -1,4 +1,4 @@
-//! What a node needs from its process: a log, and enough descriptors.
+//! What a node needs from its process: a log, enough descriptors, and small pages.
 
 use std::io;
 
@@ -27,4 +27,11 @@ pub fn raise_open_file_limit() -> nix::Result<u64> {
     let tries = std::iter::successors(Some(hard.min(OPEN_FILES_WANTED)), |limit| Some(limit / 2));
     let accepted = |limit: &u64| setrlimit(Resource::RLIMIT_NOFILE, *limit, hard).is_ok();
     Ok(tries.take_while(|limit| *limit > soft).find(accepted).unwrap_or(soft))
+}
+
+/// The allocator asks for huge pages, which a node with many small tablets leaves mostly empty:
+/// they triple its memory. A kernel that refuses costs only that.
+pub fn avoid_huge_pages() {
+    #[cfg(target_os = "linux")]
+    nix::sys::prctl::set_thp_disable(true).ok();
 }
