@@ -41,7 +41,7 @@ pub type Conditions = BTreeMap<NodeId, Condition>;
 #[derive(Debug, Default)]
 pub struct Agenda {
     pub changes: Vec<Change>,
-    /// Moves that are called for and have not begun, those in `changes` included.
+    /// Moves that are called for, but must wait for their turn.
     pub moves_planned: usize,
     /// Nothing is under way, called for or expected.
     pub is_balanced: bool,
@@ -112,17 +112,18 @@ impl Catalog {
         let steps = balance::plan(&nodes, &self.tablets_to_balance());
         let meta = Some(self.meta()).filter(|meta| meta.under_way().is_none());
         let voters = meta.and_then(|meta| balance::next_voters(&nodes, meta.wanted()));
-        let moves_planned = steps.len() + usize::from(voters.is_some());
+        let called_for = steps.len() + usize::from(voters.is_some());
 
         let is_passing = |state| matches!(state, NodeState::Joining | NodeState::Deleting);
         let is_balanced = changes.is_empty()
-            && moves_planned == 0
+            && called_for == 0
             && self.groups().all(|tablet| tablet.under_way().is_none())
             && !self.members().any(|(_, member)| is_passing(member.state));
 
         let voters = voters.map(|voters| Goal::new(self.meta(), voters));
         let goals = voters.into_iter().chain(self.fallbacks(seen)).chain(self.paced(steps));
         let goals: Vec<_> = goals.take(GOALS_PER_CHANGE_MAX).collect();
+        let moves_planned = called_for.saturating_sub(goals.len());
         changes.extend((!goals.is_empty()).then_some(Change::BeginMoves(goals)));
         Agenda { changes, moves_planned, is_balanced }
     }
