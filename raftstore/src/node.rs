@@ -150,6 +150,7 @@ impl Node {
             boot: self.identity.boot,
             draining: self.draining.load(Relaxed),
             disk_is_low: self.disk_is_low.load(Relaxed),
+            lacks_time: self.clock.now().is_none(),
             ..PeerStatus::default()
         }
     }

@@ -25,7 +25,7 @@ const PROVEN_AFTER: Duration = Duration::from_secs(3);
 /// Whether a node should lead groups.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fitness {
-    /// It is about to stop, or it is this node and has no confirmed time.
+    /// It is about to stop, or has no confirmed time.
     Unfit,
     Fit,
     /// It has also been heard for a while without a break.
@@ -42,9 +42,9 @@ struct Sighting {
 
 impl Sighting {
     fn of(status: PeerStatus, before: Option<&Self>, now: Instant) -> Option<Self> {
-        let PeerStatus { boot, draining, disk_is_low, silent_for } = status;
+        let PeerStatus { boot, draining, disk_is_low, lacks_time, silent_for } = status;
         let since = before.filter(|before| before.boot == boot).map_or(now, |before| before.since);
-        let fitness = match (draining, now - since >= PROVEN_AFTER) {
+        let fitness = match (draining || lacks_time, now - since >= PROVEN_AFTER) {
             (true, _) => Fitness::Unfit,
             (false, false) => Fitness::Fit,
             (false, true) => Fitness::Proven,
@@ -83,8 +83,7 @@ impl Vigil {
     /// Brings the table up to date, and tells the replicas what has changed.
     pub fn look(&self, node: &Node) {
         let (mut nodes, now) = (self.nodes.write(), Instant::now());
-        let draining = node.status().draining || node.clock.now().is_none();
-        let own = (node.id(), PeerStatus { draining, ..node.status() });
+        let own = (node.id(), node.status());
         let peers = node.links().into_iter().filter_map(|link| Some((link.peer, link.status()?)));
         let sight = |(id, status)| Some((id, Sighting::of(status, nodes.get(&id), now)?));
         let seen: BTreeMap<_, _> = peers.chain([own]).filter_map(sight).collect();

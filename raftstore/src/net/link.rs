@@ -200,8 +200,9 @@ impl Link {
                     return;
                 };
                 node.clock.hear(self.peer, asked, &pong);
-                let Pong { boot, draining, disk_is_low, .. } = pong;
-                let status = PeerStatus { boot, draining, disk_is_low, ..PeerStatus::default() };
+                let Pong { boot, draining, disk_is_low, cluster_time, .. } = pong;
+                let (lacks_time, silent_for) = (cluster_time == 0, Duration::ZERO);
+                let status = PeerStatus { boot, draining, disk_is_low, lacks_time, silent_for };
                 let now = Instant::now();
                 self.state.lock().last_pong = Some((now, status));
                 *self.heard_at.lock() = now;

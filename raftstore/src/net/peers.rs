@@ -26,6 +26,8 @@ pub struct PeerStatus {
     /// It is about to stop, and wants to lead nothing.
     pub draining: bool,
     pub disk_is_low: bool,
+    /// No majority has confirmed its clock, so it can stamp no write.
+    pub lacks_time: bool,
     /// The time since that answer.
     pub silent_for: Duration,
 }

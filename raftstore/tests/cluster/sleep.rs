@@ -92,6 +92,17 @@ fn a_dead_follower_keeps_nobody_awake_and_is_caught_up_when_it_returns() {
 }
 
 #[test]
+fn nodes_that_all_lack_the_time_do_not_pass_the_leadership_around() {
+    Cluster::run_on(6, 0, async |cluster| {
+        for node in (4..=6).map(NodeId) {
+            cluster.stop(node).await;
+        }
+        until("none has the time", || cluster.running().all(|store| store.now().is_none())).await;
+        until_asleep(cluster).await;
+    });
+}
+
+#[test]
 fn many_small_tablets_need_no_files_and_all_return_from_a_restart() {
     Cluster::run(async |cluster| {
         let tablets = || iter((100..200).map(TabletId));
