@@ -101,6 +101,27 @@ fn a_copy_is_throttled_and_survives_the_death_of_either_side() {
 }
 
 #[test]
+fn a_copy_goes_on_while_its_receiver_misses_a_few_pings() {
+    Cluster::run_on(4, SLOW_RATE, async |cluster| {
+        let (receiver, [leader, ..]) = (NodeId(4), cluster.roles().await);
+        let store = cluster.store(leader);
+        load(&store, 3 * SLOW_VALUES).await;
+        cluster.want(&[leader.0, receiver.0], &[]).await;
+        cluster.until_copying(receiver.0).await;
+        let sent = || match store.progress(TABLET)?.stage? {
+            Stage::Copying { bytes_sent, .. } => Some(bytes_sent),
+            _ => None,
+        };
+        cluster.mute(&[(receiver, leader)]);
+        until("it is missed", || !store.is_reachable(receiver)).await;
+        let sent_then = sent().expect("the copy was given up");
+        until("more is sent", || sent().expect("the copy was given up") > sent_then).await;
+        cluster.mute(&[]);
+        cluster.settle().await;
+    });
+}
+
+#[test]
 fn a_generation_gives_way_only_to_a_newer_one() {
     Cluster::run(async |cluster| {
         let node = NODES[2];

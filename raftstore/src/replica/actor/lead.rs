@@ -40,7 +40,7 @@ impl ReplicaActor {
     /// True if the leader needs no further tick.
     pub(super) fn lead(&mut self, ctx: &Context<Self>) -> bool {
         let group = self.group();
-        self.transfers.retain(|transfer| group.members.iter().any(|it| it.id == transfer.to));
+        self.abandon_vain_transfers();
         if !self.consensus.is_damaged() {
             for member in group.members.iter().filter(|it| it.pace == Pace::Damaged) {
                 self.start_transfer(member.id, true, ctx);

@@ -97,8 +97,5 @@ impl ReplicaActor {
             self.rouse();
             self.consensus.doubt_leader();
         }
-        if let Some(transfer) = self.transfers.iter().find(|it| it.to.node() == node) {
-            self.end_transfer(transfer.to, false);
-        }
     }
 }

@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use actix::{AsyncContext, Context};
 use cluster_config::ReplicaId;
@@ -17,6 +18,9 @@ use crate::replica::Applier;
 use crate::replica::consensus::Round;
 use crate::storage::Folder;
 use crate::{Stage, snapshot};
+
+/// A snapshot that is cut off starts over, so it is given far longer than a leader is.
+const SILENCE_MAX: Duration = Duration::from_secs(10);
 
 /// A snapshot on its way out. Dropping this abandons it.
 pub struct Transfer {
@@ -80,6 +84,16 @@ impl ReplicaActor {
     pub(super) fn end_transfer(&mut self, to: ReplicaId, delivered: bool) {
         self.transfers.retain(|transfer| transfer.to != to);
         self.consensus.report_snapshot(to, delivered);
+    }
+
+    /// Frees their turns for the snapshots that wait.
+    pub(super) fn abandon_vain_transfers(&mut self) {
+        let is_vain = |to: &ReplicaId| {
+            !self.consensus.configuration().members.contains(*to)
+                || !self.node.link(to.node()).is_ok_and(|link| link.silence() < SILENCE_MAX)
+        };
+        let vain = Vec::from_iter(self.transfers.iter().map(|it| it.to).filter(is_vain));
+        vain.into_iter().for_each(|to| self.end_transfer(to, false));
     }
 
     pub(super) fn on_snapshot(
