@@ -69,7 +69,8 @@ pub enum Refusal {
     Overloaded,
     #[error("a majority of nodes has not confirmed the leader's clock")]
     NoClock,
-    #[error("the tablet is not on the nodes that should hold it")]
+    /// Comes at once, since the hosts may be outdated. Look them up anew, and ask again.
+    #[error("no node that should hold the tablet is both reachable and has it")]
     NoSuchTablet,
     #[error("the write is larger than one log entry may be")]
     TooLarge,

@@ -78,9 +78,7 @@ impl Cluster {
         let hosts = Vec::from_iter(self.hosts.keys().copied());
         let stores = Vec::from_iter(nodes.iter().map(|&node| self.store(NodeId(node))));
         let count_up = async |store: &Store| {
-            let command =
-                Command { priority: Priority::Foreground, ..Command::control("+n".into()) };
-            let reply = store.write(TABLET, &hosts, command, within(PATIENCE)).await.unwrap().reply;
+            let reply = write_among(store, &hosts, "+n".into()).await.reply;
             let count = u64::from_le_bytes(reply[..].try_into().unwrap());
             acknowledged.set(count.max(acknowledged.get()));
             count

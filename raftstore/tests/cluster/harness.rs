@@ -48,7 +48,7 @@ impl StateMachine for Machine {
             }
             b'?' => batch.put(key, fastrand::u64(..).to_le_bytes()),
             _ => {
-                let next = (count(batch, &key) + 1).to_le_bytes();
+                let next = (try_count(batch, &key)? + 1).to_le_bytes();
                 batch.put(key, next);
                 return Ok(next.to_vec());
             }
@@ -62,7 +62,11 @@ impl StateMachine for Machine {
 }
 
 pub fn count(source: &dyn Source, key: &[u8]) -> u64 {
-    source.get(key).unwrap().map_or(0, |bytes| u64::from_le_bytes(bytes[..].try_into().unwrap()))
+    try_count(source, key).unwrap()
+}
+
+fn try_count(source: &dyn Source, key: &[u8]) -> Result<u64, StorageError> {
+    Ok(source.get(key)?.map_or(0, |bytes| u64::from_le_bytes(bytes[..].try_into().unwrap())))
 }
 
 pub fn contents(view: &View) -> Vec<(Slice, Slice)> {
@@ -79,14 +83,28 @@ pub async fn try_write(
     bytes: impl Into<Bytes>,
     deadline: Deadline,
 ) -> Result<Applied, WriteError> {
-    let bytes: Bytes = bytes.into();
+    store.write(tablet, &NODES, command(bytes.into()), deadline).await
+}
+
+fn command(bytes: Bytes) -> Command {
     let adds_data = matches!(bytes.first(), Some(b'=' | b'*' | b'+'));
-    let command = Command { bytes, slow: false, priority: Priority::Foreground, adds_data };
-    store.write(tablet, &NODES, command, deadline).await
+    Command { bytes, slow: false, priority: Priority::Foreground, adds_data }
 }
 
 pub async fn write(store: &Store, bytes: impl Into<Bytes>) -> Applied {
-    try_write(store, TABLET, bytes, within(PATIENCE)).await.unwrap()
+    write_among(store, &NODES, bytes.into()).await
+}
+
+/// Asks again if no reachable host has the tablet, as a caller must that knows it to exist.
+pub async fn write_among(store: &Store, hosts: &[NodeId], bytes: Bytes) -> Applied {
+    let deadline = within(PATIENCE);
+    loop {
+        match store.write(TABLET, hosts, command(bytes.clone()), deadline).await {
+            Err(WriteError::Refused(Refusal::NoSuchTablet)) if Deadline::now() < deadline => {}
+            result => return result.unwrap(),
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
 }
 
 /// Stores values that do not compress, under the keys `k0`, `k1` and so on.
