@@ -101,6 +101,14 @@ impl Log {
         Ok(self.engine.write(&mut batch, true)?)
     }
 
+    /// For a test that decides by itself which writes a crash loses.
+    #[cfg(test)]
+    pub fn write_unsynced(&self, tablet: TabletId, write: &LogWrite) {
+        let mut batch = LogBatch::default();
+        write.add_to(tablet, &mut batch).unwrap();
+        self.engine.write(&mut batch, false).unwrap();
+    }
+
     pub fn tablets(&self) -> Vec<TabletId> {
         let groups = self.engine.groups().into_iter();
         groups.filter(|&group| group != NODE_GROUP).map(TabletId).collect()

@@ -29,6 +29,8 @@ use journal::Journal;
 pub use refresh::keep_fresh;
 pub use round::answer;
 use round::{Finding, round};
+#[cfg(test)]
+pub use tally::Tally;
 
 /// A round that takes longer goes on by itself, so that one stuck tablet holds up no other.
 const ROUND_PATIENCE: Duration = Duration::from_millis(5);

@@ -14,6 +14,8 @@
 
 mod elections;
 mod followers;
+#[cfg(test)]
+mod simulation;
 mod snapshots;
 
 use std::collections::VecDeque;
