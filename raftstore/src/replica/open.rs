@@ -5,7 +5,8 @@
 
 use std::sync::Arc;
 
-use actix::Actor;
+use actix::dev::channel::channel;
+use actix::{Addr, ArbiterHandle, Context};
 use cluster_config::{ReplicaId, TabletId, TenantId};
 use parking_lot::Mutex;
 use slog::{Drain, Level, Logger, o};
@@ -90,10 +91,18 @@ pub fn open(node: &Arc<Node>, spec: ReplicaSpec) -> Result<Replica, StorageError
         checksums,
         flush_turn: Default::default(),
         compaction_turn: Default::default(),
-        mailbox: ReplicaActor::start_in_arbiter(arbiter, |_| actor),
+        mailbox: start(actor, arbiter),
         board,
         view,
     })
+}
+
+/// `Actor::start_in_arbiter` holds the arbiter's queue up until all its tasks have had a turn, so
+/// the time to start many actors would grow with the square of their number.
+fn start(actor: ReplicaActor, arbiter: &ArbiterHandle) -> Addr<ReplicaActor> {
+    let (sender, receiver) = channel(0);
+    arbiter.spawn(async move { _ = Context::with_receiver(receiver).run(actor) });
+    Addr::new(sender)
 }
 
 /// A tree that was damaged gets another chance, since its files may have been put back.
