@@ -151,13 +151,13 @@ impl Node {
             draining: self.draining.load(Relaxed),
             disk_is_low: self.disk_is_low.load(Relaxed),
             lacks_time: self.clock.now().is_none(),
-            ..PeerStatus::default()
+            stretch: self.tickers.iter().map(|ticker| ticker.stretch()).fold(1, u32::max),
         }
     }
 
     pub fn pong(&self) -> Pong {
-        let PeerStatus { boot, draining, disk_is_low, .. } = self.status();
-        Pong { boot, draining, disk_is_low, ..self.clock.pong() }
+        let PeerStatus { boot, draining, disk_is_low, stretch, .. } = self.status();
+        Pong { boot, draining, disk_is_low, stretch, ..self.clock.pong() }
     }
 
     pub fn expel(&self, reason: String, is_removal: bool) {

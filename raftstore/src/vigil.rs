@@ -17,8 +17,9 @@ use crate::node::Node;
 use crate::replica::Input;
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);
-/// About as long as a follower that is awake would wait for its leader.
-const SILENCE_MAX: Duration = Duration::from_secs(1);
+/// About as long as a follower that is awake would wait for its leader. It is counted in looks, so
+/// that a node which stalls does not take that for its peers' silence, and wake every group.
+const SILENT_LOOKS_MAX: u64 = 10;
 /// A node that has just come back is busy, and may go again.
 const PROVEN_AFTER: Duration = Duration::from_secs(3);
 
@@ -38,18 +39,19 @@ struct Sighting {
     since: Instant,
     fitness: Fitness,
     disk_is_low: bool,
+    stretch: u32,
 }
 
 impl Sighting {
-    fn of(status: PeerStatus, before: Option<&Self>, now: Instant) -> Option<Self> {
-        let PeerStatus { boot, draining, disk_is_low, lacks_time, silent_for } = status;
+    fn of(status: PeerStatus, before: Option<&Self>, now: Instant) -> Self {
+        let PeerStatus { boot, draining, disk_is_low, lacks_time, stretch } = status;
         let since = before.filter(|before| before.boot == boot).map_or(now, |before| before.since);
         let fitness = match (draining || lacks_time, now - since >= PROVEN_AFTER) {
             (true, _) => Fitness::Unfit,
             (false, false) => Fitness::Fit,
             (false, true) => Fitness::Proven,
         };
-        (silent_for < SILENCE_MAX).then_some(Self { boot, since, fitness, disk_is_low })
+        Self { boot, since, fitness, disk_is_low, stretch }
     }
 }
 
@@ -74,6 +76,11 @@ impl Vigil {
         self.nodes.read().get(&node).map(|it| it.fitness)
     }
 
+    /// How many ticks here count as one, when a replica waits for its leader on `node`.
+    pub fn stretch(&self, node: NodeId) -> u32 {
+        self.nodes.read().get(&node).map_or(1, |it| it.stretch)
+    }
+
     pub fn low_disk_among(&self, replicas: &[ReplicaId]) -> Option<NodeId> {
         let nodes = self.any_disk_is_low.load(Relaxed).then(|| self.nodes.read())?;
         let mut hosts = replicas.iter().map(|id| id.node());
@@ -84,9 +91,12 @@ impl Vigil {
     pub fn look(&self, node: &Node) {
         let (mut nodes, now) = (self.nodes.write(), Instant::now());
         let own = (node.id(), node.status());
-        let peers = node.links().into_iter().filter_map(|link| Some((link.peer, link.status()?)));
-        let sight = |(id, status)| Some((id, Sighting::of(status, nodes.get(&id), now)?));
-        let seen: BTreeMap<_, _> = peers.chain([own]).filter_map(sight).collect();
+        let peers = node
+            .links()
+            .into_iter()
+            .filter_map(|link| Some((link.peer, link.look(SILENT_LOOKS_MAX)?)));
+        let sight = |(id, status)| (id, Sighting::of(status, nodes.get(&id), now));
+        let seen: BTreeMap<_, _> = peers.chain([own]).map(sight).collect();
         let news = news_between(&nodes, &seen);
         self.any_disk_is_low.store(seen.values().any(|it| it.disk_is_low), Relaxed);
         *nodes = seen;
@@ -130,19 +140,19 @@ mod tests {
     fn a_node_proves_itself_anew_after_a_restart_and_each_change_is_news_once() {
         let (start, node) = (Instant::now(), NodeId(2));
         let mut table = BTreeMap::new();
-        let mut look = |second, boot, silent_seconds| {
-            let silent_for = Duration::from_secs(silent_seconds);
-            let status = PeerStatus { boot, silent_for, ..Default::default() };
-            let seen = Sighting::of(status, table.get(&node), start + Duration::from_secs(second));
+        let mut look = |second, boot: Option<u64>| {
+            let status = boot.map(|boot| PeerStatus { boot, ..Default::default() });
+            let now = start + Duration::from_secs(second);
+            let seen = status.map(|status| Sighting::of(status, table.get(&node), now));
             let before =
                 std::mem::replace(&mut table, seen.map(|it| (node, it)).into_iter().collect());
             (seen.map(|it| it.fitness), news_between(&before, &table).remove(&node))
         };
-        assert_eq!(look(0, 1, 0), (Some(Fitness::Fit), Some(News::Changed)));
-        assert_eq!(look(2, 1, 0), (Some(Fitness::Fit), None));
-        assert_eq!(look(3, 1, 0), (Some(Fitness::Proven), Some(News::Changed)));
-        assert_eq!(look(4, 2, 0), (Some(Fitness::Fit), Some(News::Lost)));
-        assert_eq!(look(5, 2, 1), (None, Some(News::Lost)));
-        assert_eq!(look(6, 2, 2), (None, None));
+        assert_eq!(look(0, Some(1)), (Some(Fitness::Fit), Some(News::Changed)));
+        assert_eq!(look(2, Some(1)), (Some(Fitness::Fit), None));
+        assert_eq!(look(3, Some(1)), (Some(Fitness::Proven), Some(News::Changed)));
+        assert_eq!(look(4, Some(2)), (Some(Fitness::Fit), Some(News::Lost)));
+        assert_eq!(look(5, None), (None, Some(News::Lost)));
+        assert_eq!(look(6, None), (None, None));
     }
 }

@@ -49,6 +49,7 @@ struct State {
     last_request: u64,
     unanswered: FxHashMap<u64, oneshot::Sender<Bytes>>,
     last_pong: Option<(Instant, PeerStatus)>,
+    looks_since_pong: u64,
 }
 
 impl Link {
@@ -69,8 +70,14 @@ impl Link {
     /// `None` unless the peer has answered a ping lately.
     pub fn status(&self) -> Option<PeerStatus> {
         let (at, status) = self.state.lock().last_pong?;
-        let silent_for = at.elapsed();
-        (silent_for < REACHABLE_FOR).then_some(PeerStatus { silent_for, ..status })
+        (at.elapsed() < REACHABLE_FOR).then_some(status)
+    }
+
+    /// `None` unless the peer has answered a ping within the last `looks_max` calls of this.
+    pub fn look(&self, looks_max: u64) -> Option<PeerStatus> {
+        let mut state = self.state.lock();
+        state.looks_since_pong += 1;
+        state.last_pong.filter(|_| state.looks_since_pong <= looks_max).map(|(_, status)| status)
     }
 
     pub fn silence(&self) -> Duration {
@@ -200,12 +207,13 @@ impl Link {
                     return;
                 };
                 node.clock.hear(self.peer, asked, &pong);
-                let Pong { boot, draining, disk_is_low, cluster_time, .. } = pong;
-                let (lacks_time, silent_for) = (cluster_time == 0, Duration::ZERO);
-                let status = PeerStatus { boot, draining, disk_is_low, lacks_time, silent_for };
+                let Pong { boot, draining, disk_is_low, cluster_time, stretch, .. } = pong;
+                let lacks_time = cluster_time == 0;
+                let status = PeerStatus { boot, draining, disk_is_low, lacks_time, stretch };
                 let now = Instant::now();
-                self.state.lock().last_pong = Some((now, status));
                 *self.heard_at.lock() = now;
+                let mut state = self.state.lock();
+                (state.last_pong, state.looks_since_pong) = (Some((now, status)), 0);
             } else if self.silence() > PING_TIMEOUT {
                 return;
             }

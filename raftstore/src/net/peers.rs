@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use cluster_config::NodeId;
 use parking_lot::{Mutex, RwLock};
@@ -28,8 +27,8 @@ pub struct PeerStatus {
     pub disk_is_low: bool,
     /// No majority has confirmed its clock, so it can stamp no write.
     pub lacks_time: bool,
-    /// The time since that answer.
-    pub silent_for: Duration,
+    /// Its replicas' ticks, and so their heartbeats, are this many times as far apart as usual.
+    pub stretch: u32,
 }
 
 impl Peers {

@@ -13,7 +13,7 @@ use raft::eraftpb::{Message, MessageType};
 
 use super::steering::{Group, Pace};
 
-const QUIET_TICKS: u32 = 20;
+const QUIET_TICKS: u32 = 6;
 const MARK: &[u8] = b"sleep";
 
 #[derive(Default)]

@@ -64,6 +64,7 @@ pub struct ReplicaActor {
     hand_over_pause: u32,
     rest: Rest,
     is_ticking: bool,
+    uncounted_ticks: u32,
     outlets: Outlets,
     is_work_due: bool,
 }
@@ -154,6 +155,7 @@ impl ReplicaActor {
             hand_over_pause: 0,
             rest: Rest::default(),
             is_ticking: false,
+            uncounted_ticks: 0,
             outlets,
             is_work_due: false,
         }

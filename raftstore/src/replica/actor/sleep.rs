@@ -37,13 +37,24 @@ impl ReplicaActor {
             true => self.lead(ctx),
             false => self.rest.lulled_by.is_some() || self.consensus.has_no_use_for_ticks(),
         };
-        if !may_sleep {
-            let ambition = self.ambition();
-            self.consensus.tick(ambition);
-        } else if is_tidy {
+        if may_sleep && is_tidy {
             self.consensus.shrink();
             self.stop_ticking();
+        } else if !may_sleep && self.counts_tick() {
+            let ambition = self.ambition();
+            self.consensus.tick(ambition);
         }
+    }
+
+    /// A follower's time passes no faster than its leader's.
+    fn counts_tick(&mut self) -> bool {
+        let followed = self.consensus.leader().filter(|_| !self.consensus.leads());
+        let stretch = followed.map_or(1, |leader| self.node.vigil.stretch(leader.node()));
+        self.uncounted_ticks += 1;
+        if self.uncounted_ticks >= stretch {
+            self.uncounted_ticks = 0;
+        }
+        self.uncounted_ticks == 0
     }
 
     /// Also ends a campaign that the node may no longer win.
