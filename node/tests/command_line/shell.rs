@@ -1,5 +1,6 @@
 //! `ebb sql` and `ebb import`.
 
+use std::fs;
 use std::io::{Seek, Write};
 use std::process::Command;
 
@@ -61,10 +62,11 @@ fn the_shell_says_what_to_do_when_nothing_listens() -> Result<()> {
 #[test]
 fn the_shell_runs_scripts_and_prints_each_format() -> Result<()> {
     let client = Client::up()?;
+    fs::write(client.0.path("rows.tsv"), "3\t\\N\t\\N\n")?;
     let script = "\u{feff}CREATE TABLE t (id INT PRIMARY KEY, -- it's the key;\r\n\
         name VARCHAR(9), data VARBINARY(9));\r\n\
         INSERT INTO t VALUES (1, '过期;', x'00ff'), (20, 'NULL', '');\r\n\
-        INSERT INTO t (id) VALUES (3);\r\n\
+        LOAD DATA LOCAL INFILE 'rows.tsv' INTO TABLE t;\r\n\
         SELECT * FROM t ORDER BY id; SELECT id, '\x1b[2J' AS t FROM t WHERE id = 1\\G";
     let expected = r"+----+--------+--------+
 | id | name   | data   |
@@ -159,5 +161,17 @@ fn a_failed_import_says_exactly_what_it_loaded_and_how_to_go_on() -> Result<()> 
     assert_eq!((count("TRUE")?, count("n = 0")?), (ROWS, 1));
     client.ok(&["import", "t", "-", "--duplicates", "replace"], "id,n\n100,2\n100,3")?;
     assert_eq!(count("id = 100 AND n = 3")?, 1);
+    Ok(())
+}
+
+#[test]
+fn an_import_keeps_the_ids_that_it_is_given_and_skips_only_duplicates() -> Result<()> {
+    let client = Client::up()?;
+    client.csv("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, n INT CHECK (n > 0))")?;
+    client.ok(&["import", "t", "-"], "id,n\n0,1\n,2\n,3")?;
+    let ignoring = ["import", "t", "-", "--duplicates", "ignore"];
+    let Failure { message, .. } = client.fails(&ignoring, "id,n\n0,4\n9,-1")?;
+    assert!(message.starts_with("error: line 3: ERROR 4025"), "{message}");
+    assert_eq!(client.csv("SELECT * FROM t ORDER BY id")?, "id,n\n0,1\n1,2\n2,3\n");
     Ok(())
 }

@@ -43,6 +43,16 @@ impl Expr {
         };
         operands.iter().chain(order.iter().map(|by| &by.expr))
     }
+
+    pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Self> {
+        let (operands, order): (&mut [Self], &mut [Order]) = match self {
+            Self::Call(_, operands) | Self::In(operands) => (operands, &mut []),
+            Self::AddInterval(operands, _) => (&mut operands[..], &mut []),
+            Self::Aggregate { operands, order, .. } => (operands, order),
+            _ => (&mut [], &mut []),
+        };
+        operands.iter_mut().chain(order.iter_mut().map(|by| &mut by.expr))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -6,8 +6,6 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use table::Error;
-
 use super::watch::Watch;
 use super::{Connection, Failure};
 use crate::error::code;
@@ -39,13 +37,11 @@ impl Connection<'_> {
                 Ok(bytes) => {
                     taken = watch.over(pin!(loader.take(&mut self.executor(), bytes))).await;
                 }
-                Err(too_large) => {
-                    let message = format!("{too_large}. The rows before it may have been loaded");
-                    taken = Err(Error { message, failed_part_way: true, ..too_large });
-                }
+                Err(too_large) => taken = Err(too_large),
             }
         }
-        taken?;
-        Ok(watch.over(pin!(loader.finish(&mut self.executor()))).await?)
+        taken.map_err(|error| loader.explain(error))?;
+        let answer = watch.over(pin!(loader.finish(&mut self.executor()))).await;
+        Ok(answer.map_err(|error| loader.explain(error))?)
     }
 }

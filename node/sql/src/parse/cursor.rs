@@ -171,14 +171,6 @@ impl<'a> Cursor<'a> {
         Ok(parsed)
     }
 
-    /// Skips the rest of the statement, as far as it has tokens.
-    pub fn skip_to_end(&mut self) {
-        use Token::{End, Invalid, Symbol};
-        while !matches!(self.token, End | Symbol(";") | Invalid(_)) {
-            self.advance();
-        }
-    }
-
     pub fn is_name(&self) -> bool {
         match self.token {
             Token::Word(word) => !is_reserved(word),

@@ -114,7 +114,7 @@ impl Cursor<'_> {
         Ok(Source { table, partitions, alias, hints })
     }
 
-    fn partition_names(&mut self) -> Result<Option<Vec<String>>> {
+    pub fn partition_names(&mut self) -> Result<Option<Vec<String>>> {
         self.clause("PARTITION", |c| c.parenthesized(|c| c.list(Self::name)))
     }
 
