@@ -13,7 +13,6 @@ pub mod code {
     pub const NOT_GROUPED: Code = Code(1055);
     pub const EMPTY_QUERY: Code = Code(1065);
     pub const TABLE_GIVEN_TWICE: Code = Code(1066);
-    pub const SECOND_PRIMARY_KEY: Code = Code(1068);
     pub const NO_TABLES: Code = Code(1096);
     pub const UNKNOWN_VIEW: Code = Code(1109);
     pub const MISPLACED_AGGREGATE: Code = Code(1111);

@@ -53,12 +53,7 @@ fn column(column: &Column, table_collation: Collation, zone: &Zone) -> String {
     };
     let default = match &column.default {
         Some(ColumnDefault::Now(fsp)) => Some(current_timestamp(*fsp)),
-        Some(ColumnDefault::Value(Value::UInt(bits)))
-            if matches!(column.column_type, ColumnType::Bit(_)) =>
-        {
-            Some(format!("b'{bits:b}'"))
-        }
-        Some(ColumnDefault::Value(value)) => Some(literal(value, zone)),
+        Some(ColumnDefault::Value(value)) => Some(literal(value, column.column_type, zone)),
         None => column.nullable.then(|| "NULL".to_owned()),
     };
     words([
@@ -78,9 +73,13 @@ fn index(index: &Index, schema: &Schema) -> String {
         let direction = if part.descending { " DESC" } else { "" };
         format!("{}{prefix}{direction}", quote_name(&schema.columns[part.column].name))
     });
+    let parts = Vec::from_iter(parts).join(",");
+    if index.is_primary() {
+        return format!("PRIMARY KEY ({parts})");
+    }
     words([
         index.unique.then(|| "UNIQUE".to_owned()),
-        Some(format!("KEY {} ({})", quote_name(&index.name), Vec::from_iter(parts).join(","))),
+        Some(format!("KEY {} ({parts})", quote_name(&index.name))),
         comment("COMMENT", &index.comment),
     ])
 }
@@ -102,15 +101,25 @@ fn comment(keyword: &str, text: &str) -> Option<String> {
     (!text.is_empty()).then(|| format!("{keyword} {}", quote_text(text)))
 }
 
-/// As in MySQL, a number is quoted too.
-fn literal(value: &Value, zone: &Zone) -> String {
-    match value.to_text(zone) {
-        Some(text) if !matches!(value, Value::Bytes(_)) => quote_text(&text),
-        _ => value.to_sql(zone),
+/// As in MySQL, a number is quoted too, where that does not change what it means.
+fn literal(value: &Value, of: ColumnType, zone: &Zone) -> String {
+    let text = value.to_text(zone).unwrap_or_default();
+    match (value, of) {
+        (Value::UInt(bits), ColumnType::Bit(_)) => format!("b'{bits:b}'"),
+        (Value::UInt(year), ColumnType::Year) => format!("'{year:04}'"),
+        (Value::Float(number), _) if text.parse() != Ok(*number) => format!("'{number}'"),
+        (Value::Bytes(bytes), _) if !bytes.iter().all(|byte| (b' '..=b'~').contains(byte)) => {
+            hex(bytes)
+        }
+        _ => quote_text(&text),
     }
 }
 
-fn quote_text(text: &str) -> String {
+pub fn hex(bytes: &[u8]) -> String {
+    Value::Bytes(bytes.to_vec()).to_sql(&Zone::utc())
+}
+
+pub fn quote_text(text: &str) -> String {
     let escapes = [("\\", "\\\\"), ("'", "''"), ("\0", "\\0"), ("\n", "\\n"), ("\r", "\\r")];
     let escaped = escapes.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
     format!("'{escaped}'")

@@ -47,6 +47,7 @@ impl Code {
     pub const BAD_COLUMN_SPECIFIER: Self = Self(1063);
     pub const SYNTAX: Self = Self(1064);
     pub const INVALID_DEFAULT: Self = Self(1067);
+    pub const SECOND_PRIMARY_KEY: Self = Self(1068);
     pub const TOO_MANY_INDEXES: Self = Self(1069);
     pub const TOO_MANY_KEY_PARTS: Self = Self(1070);
     pub const KEY_TOO_LONG: Self = Self(1071);
@@ -114,6 +115,7 @@ impl Code {
     pub const JSON_IN_KEY: Self = Self(3152);
     pub const JSON_TOO_DEEP: Self = Self(3157);
     pub const BAD_CHECK: Self = Self(3814);
+    pub const CHECK_OF_AUTO_INCREMENT: Self = Self(3818);
     pub const DUPLICATE_CHECK: Self = Self(3822);
     pub const COLUMN_IN_USE: Self = Self(3855);
     /// The write may have been applied, or may yet be.

@@ -1,12 +1,13 @@
 //! The statements about tenants, databases and tables, by their first words.
 
-use table::Result;
 use table::schema::Alteration;
 use table::value::Collation;
+use table::{Error, Result};
 
 use super::Rule;
 use super::column_type::TextOptions;
 use super::cursor::Cursor;
+use super::lexer::Token;
 use super::table_options::default_collation;
 use crate::ast::{Ddl, Definition, Statement};
 use crate::error::unsupported;
@@ -20,6 +21,14 @@ pub const STATEMENTS: &[Rule] = &[
     ("EXPLAIN ALTER TABLE", |c| c.explain_alter()),
     ("CHECK TABLE", |c| c.check_tables()),
 ];
+
+/// What MySQL can define, and Ebb cannot. Options such as `DEFINER` may come before the word.
+#[rustfmt::skip]
+const MISSING_OBJECTS: &[(&str, &str)] = &[
+    ("VIEW", "views"), ("TRIGGER", "triggers"), ("PROCEDURE", "stored procedures"),
+    ("FUNCTION", "stored functions"), ("EVENT", "events"), ("SEQUENCE", "sequences"),
+];
+const OBJECT_OPTIONS: &[&str] = &["ALGORITHM", "DEFINER", "SQL SECURITY"];
 
 type Form<'a> = (&'static str, fn(&mut Cursor<'a>) -> Result<Ddl>);
 
@@ -65,9 +74,22 @@ impl<'a> Cursor<'a> {
     }
 
     fn definition(&mut self, verb: &str, forms: &[Form<'a>], condition: &str) -> Result<Statement> {
-        let form = self.choose(forms).ok_or_else(|| self.unsupported_form(verb))?;
+        let form = self.choose(forms).ok_or_else(|| self.missing_definition(verb))?;
         let is_conditional = self.eat(condition);
         Ok(Statement::Define(Definition { action: form(self)?, is_conditional }))
+    }
+
+    fn missing_definition(&mut self, verb: &str) -> Error {
+        let verb = if self.eat("OR REPLACE") { &format!("{verb} OR REPLACE") } else { verb };
+        let (otherwise, has_options) = (self.unsupported_form(verb), self.eat_any(OBJECT_OPTIONS));
+        loop {
+            if let Some(objects) = self.choose(MISSING_OBJECTS) {
+                return unsupported(objects);
+            }
+            if !has_options || matches!(self.advance(), Token::End | Token::Invalid(_)) {
+                return otherwise;
+            }
+        }
     }
 
     fn truncate(&mut self) -> Result<Statement> {
@@ -129,6 +151,9 @@ impl<'a> Cursor<'a> {
         loop {
             if let Some(option) = self.text_option()? {
                 text.add(option);
+            } else if self.eat("COMMENT") {
+                self.eat("=");
+                self.string()?;
             } else if !self.encryption_option()? {
                 return default_collation(&text);
             }

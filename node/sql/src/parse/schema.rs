@@ -4,14 +4,14 @@ mod alter;
 mod check;
 mod index;
 
-use table::Result;
 use table::schema::{ColumnDefinition, IndexDefinition, TableDefinition};
 use table::value::ColumnType;
+use table::{Code, Result};
 
 use super::column_type::TextOptions;
 use super::cursor::Cursor;
 use crate::ast::Ddl;
-use crate::error::{code, unsupported};
+use crate::error::unsupported;
 
 /// What a table's element or a column's attribute may start with in MySQL, and Ebb lacks.
 const MISSING_ELEMENTS: &[(&str, &str)] = &[
@@ -25,6 +25,7 @@ const MISSING_ATTRIBUTES: &[(&str, &str)] = &[
     ("GENERATED", "generated columns"),
     ("AS", "generated columns"),
     ("INVISIBLE", "invisible columns"),
+    ("WITH SYSTEM VERSIONING", "system versioning"),
 ];
 
 /// How MySQL stores a column, which no statement can observe.
@@ -51,7 +52,7 @@ impl Cursor<'_> {
     }
 
     fn refuse_query(&mut self) -> Result<()> {
-        match self.eat_any(&["AS", "SELECT", "( SELECT"]) {
+        match self.eat_any(&["AS", "SELECT", "( SELECT", "IGNORE", "REPLACE"]) {
             true => Err(unsupported("CREATE TABLE ... SELECT")),
             false => Ok(()),
         }
@@ -150,7 +151,7 @@ impl Cursor<'_> {
 
 fn set_primary_key(table: &mut TableDefinition, columns: Vec<String>) -> Result<()> {
     if !table.primary_key.is_empty() {
-        return Err(code::SECOND_PRIMARY_KEY.error("Multiple primary key defined"));
+        return Err(Code::SECOND_PRIMARY_KEY.error("Multiple primary key defined"));
     }
     table.primary_key = columns;
     Ok(())

@@ -18,13 +18,20 @@ const INERT_OPTIONS: &[&str] = &[
     "BLOCK_SIZE", "CHECKSUM", "COMPRESSION", "DELAY_KEY_WRITE", "ENABLE_MACRO_BLOCK_BLOOM_FILTER",
     "KEY_BLOCK_SIZE", "LOB_INROW_THRESHOLD", "MAX_ROWS", "MIN_ROWS", "ORGANIZATION", "PACK_KEYS",
     "PAGE_CHECKSUM", "PAGE_COMPRESSED", "PAGE_COMPRESSION_LEVEL", "PCTFREE", "REPLICA_NUM",
-    "ROW_FORMAT", "STATS_AUTO_RECALC", "STATS_PERSISTENT", "STATS_SAMPLE_PAGES", "TABLE_CHECKSUM",
+    "ROW_FORMAT", "STATS_AUTO_RECALC", "STATS_PERSISTENT", "STATS_SAMPLE_PAGES", "STORAGE",
+    "TABLE_CHECKSUM",
     "TABLE_MODE", "TABLEGROUP", "TABLESPACE", "TABLET_SIZE", "TRANSACTIONAL", "USE_BLOOM_FILTER",
 ];
 
 /// Engines whose tables do not hold the rows that are written to them.
 const MISSING_ENGINES: &[&str] =
     &["BLACKHOLE", "CONNECT", "FEDERATED", "MERGE", "MRG_MYISAM", "SEQUENCE", "SPIDER"];
+
+const MISSING_OPTIONS: &[(&str, &str)] = &[
+    ("WITH SYSTEM VERSIONING", "system versioning"),
+    ("DATA DIRECTORY", "the table option DATA DIRECTORY"),
+    ("INDEX DIRECTORY", "the table option INDEX DIRECTORY"),
+];
 
 /// Those that CREATE TABLE and ALTER TABLE share.
 #[derive(Default)]
@@ -66,6 +73,8 @@ impl Cursor<'_> {
             if MISSING_ENGINES.contains(&&*engine) {
                 return Err(unsupported(format!("the engine {engine}")));
             }
+        } else if let Some(missing) = self.choose(MISSING_OPTIONS) {
+            return Err(unsupported(missing));
         } else if self.eat("COMMENT") {
             self.once(&mut options.comment, Self::string)?;
         } else if self.eat("AUTO_INCREMENT") {
@@ -181,10 +190,16 @@ impl Cursor<'_> {
     fn partitioning(&mut self) -> Result<PartitionDefinition> {
         let methods = [("KEY", PartitionMethod::Key), ("HASH", PartitionMethod::Hash)];
         let method = self.choose(&methods).ok_or_else(|| self.unsupported_form("PARTITION BY"))?;
+        if self.is("ALGORITHM") {
+            return Err(unsupported("choosing the ALGORITHM of PARTITION BY KEY"));
+        }
         self.expect("(")?;
         let means_primary_key = method == PartitionMethod::Key && self.is(")");
-        let columns = if means_primary_key { Vec::new() } else { self.list(Self::name)? };
-        if matches!(self.token, Token::Symbol("(" | "+" | "-" | "*" | "/" | "%")) {
+        let columns = match means_primary_key || self.is("(") {
+            true => Vec::new(),
+            false => self.list(Self::name)?,
+        };
+        if !self.is(")") && self.token != Token::End {
             return Err(unsupported("partitioning by an expression"));
         }
         self.expect(")")?;
@@ -206,7 +221,9 @@ impl Cursor<'_> {
             if !self.name()?.eq_ignore_ascii_case(&format!("p{count}")) {
                 return Err(unsupported("naming partitions other than p0, p1 and so on"));
             }
-            self.clause("ENGINE", Self::option_value)?;
+            if self.eat_any(&["ENGINE", "STORAGE ENGINE"]) {
+                self.option_value()?;
+            }
             count += 1;
         }
         Ok(count)

@@ -13,11 +13,13 @@ use crate::{Code, Error, Result};
 impl Table {
     /// Refuses while the table is in a job that a further statement must not overtake.
     pub(crate) fn check_settled(&self) -> Result<()> {
-        match (self.state, &self.endings) {
-            (TableState::Truncating, _) => Err(busy("Table", &self.name, "truncated")),
-            (_, Some(_)) => Err(busy("Table", &self.name, "altered")),
-            _ => Ok(()),
+        if matches!(self.state, TableState::Truncating | TableState::Renewing) {
+            return Err(busy("Table", &self.name, "truncated"));
         }
+        if self.endings.is_some() || !self.schema.conversions.is_empty() {
+            return Err(busy("Table", &self.name, "altered"));
+        }
+        Ok(())
     }
 }
 
@@ -45,9 +47,10 @@ impl Draft {
 
     /// Call when every tablet has the table's schema, and has worked off what that asks of it.
     pub fn finish_installing(&mut self, table: &Table) {
-        let (schema, state) = match &table.endings {
-            Some(endings) => (endings.proved.clone(), TableState::Altering),
-            None => (table.schema.clone(), TableState::Ready),
+        let (schema, state) = match (&table.endings, table.schema.after_conversions()) {
+            (Some(endings), _) => (endings.proved.clone(), TableState::Altering),
+            (None, Some(next)) => (next.into(), TableState::Altering),
+            (None, None) => (table.schema.clone(), TableState::Ready),
         };
         self.put_table(Table { schema, state, endings: None, ..table.clone() });
     }
@@ -74,10 +77,14 @@ impl Draft {
     pub fn replace_table(&mut self, id: TableId, hosts: Vec<Vec<NodeId>>) {
         let old = self.catalog.tables.get(&id).filter(|it| it.state == TableState::Truncating);
         let Some(old) = old.cloned() else { return };
+        if hosts.iter().flatten().any(|&node| self.catalog.node(node).is_none()) {
+            // A node has left since they were chosen. The job will choose again.
+            return;
+        }
         let (schema, name) = (old.schema.for_empty_table().into(), old.name.clone());
         let new = self.new_table(old.tenant, old.database, name, schema, hosts);
         self.put_table(Table { state: TableState::Replaced, ..Table::clone(&old) });
-        self.put_table(Table { state: TableState::Altering, ..new });
+        self.put_table(Table { state: TableState::Renewing, ..new });
     }
 
     /// The schema gets a new version, so that a node which still has the old name is turned away.

@@ -34,6 +34,8 @@ pub enum TableState {
     Ready,
     Altering,
     Truncating,
+    /// The empty table that a TRUNCATE has made. It is being created, but is visible already.
+    Renewing,
     /// Truncated. Its name has passed on, and it is dropped as any other.
     Replaced,
     Dropping,
@@ -60,13 +62,18 @@ pub struct TableName {
 
 impl Table {
     pub fn is_visible(&self) -> bool {
-        matches!(self.state, TableState::Ready | TableState::Altering | TableState::Truncating)
+        !matches!(self.state, TableState::Creating | TableState::Replaced | TableState::Dropping)
+    }
+
+    /// Whether each tablet is known to have committed something. A table can be dropped before.
+    pub(super) fn is_founded(&self) -> bool {
+        !matches!(self.state, TableState::Creating | TableState::Renewing | TableState::Dropping)
     }
 
     pub fn job(&self) -> Option<Job> {
         match self.state {
             TableState::Ready => None,
-            TableState::Creating | TableState::Altering => {
+            TableState::Creating | TableState::Renewing | TableState::Altering => {
                 Some(Job::InstallSchema { version: self.schema.version })
             }
             TableState::Truncating => Some(Job::Replace),

@@ -314,3 +314,27 @@ fn a_newer_format_is_refused_rather_than_misread() {
 fn all_well(catalog: &Catalog) -> Conditions {
     catalog.nodes().map(|(node, _)| (node, Condition::Well)).collect()
 }
+
+#[test]
+fn the_table_that_a_truncate_makes_is_left_alone_until_its_tablets_are_founded() {
+    let apply = |catalog: &Catalog, change| catalog.draft(change, Timestamp(0)).unwrap().catalog;
+    let nodes = [(NodeId(1), "127.0.0.1:1".to_owned())].into();
+    let id = cluster_config::ClusterId(7);
+    let mut catalog = apply(&Catalog::default(), Change::Found { id, nodes });
+    let name = table_name(catalog.tenant_named("test").unwrap().id, "t");
+    let (schema, on) = (schema(1, false).into(), |node| vec![vec![NodeId(node)]]);
+    let finish = |table| Change::FinishJob { table, job: Job::InstallSchema { version: 1 } };
+    let truncate = || Change::TruncateTable { name: name.clone() };
+    let current = |catalog: &Catalog| catalog.table(name.tenant, "test", "t").unwrap().clone();
+    catalog = apply(&catalog, Change::CreateTable { name: name.clone(), schema, hosts: on(1) });
+    let old = catalog.all_tables().next().unwrap().id;
+    catalog = apply(&apply(&catalog, finish(old)), truncate());
+
+    catalog = apply(&catalog, Change::ReplaceTable { table: old, hosts: on(2) });
+    assert_eq!(current(&catalog).job(), Some(Job::Replace), "node 2 is no member");
+    catalog = apply(&catalog, Change::ReplaceTable { table: old, hosts: on(1) });
+    let new = current(&catalog);
+    assert!(new.id != old && !new.is_founded());
+    assert_eq!(catalog.check(&truncate()).unwrap_err().code, crate::Code::NAME_BUSY);
+    assert!(current(&apply(&catalog, finish(new.id))).is_founded());
+}

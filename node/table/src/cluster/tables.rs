@@ -1,15 +1,22 @@
 //! The statements about one table. They return as those of `statements` do.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use cluster_config::NodeId;
 use parking_lot::Mutex;
 
-use super::{Cluster, Deadline, Warning};
-use crate::catalog::{Catalog, Change, TableName};
-use crate::expr::Context;
-use crate::schema::{Alteration, Schema};
+use super::{Cluster, Deadline, Warning, after};
+use crate::catalog::{Catalog, Change, Table, TableName, TableState};
+use crate::codec::Keys;
+use crate::consistency::ConsistencyLevel;
+use crate::expr::{Context, Expr};
+use crate::schema::{Alteration, Contents, Schema, id_in};
+use crate::tablet::{Output, ReadRequest, Visibility};
 use crate::{Code, Result};
+
+/// How long each tablet has to say how many rows it holds.
+const SURVEY_ALLOWANCE: Duration = Duration::from_secs(30);
 
 impl Cluster {
     pub async fn create_table(
@@ -40,12 +47,14 @@ impl Cluster {
         context: &Context,
         deadline: Deadline,
     ) -> Result<Vec<Warning>> {
+        let contents = Box::pin(self.contents(&name, &alteration, context, deadline)).await?;
         let build = Mutex::new(None);
         let change = |catalog: &Catalog| {
             let table = catalog.table(name.tenant, &name.database, &name.table)?;
             table.check_settled()?;
             let zone = &catalog.tenant(name.tenant)?.globals.time_zone;
-            let schema = Arc::new(table.schema.altered(&alteration, context, zone)?);
+            let schema =
+                Arc::new(table.schema.altered_given(&alteration, contents, context, zone)?);
             *build.lock() = schema.is_building().then_some((table.id, schema.version));
             Ok(Change::AlterTable { table: table.id, schema })
         };
@@ -60,13 +69,57 @@ impl Cluster {
         }
     }
 
+    /// Finds out as much as `alteration` needs, after any job that it would have to wait for.
+    async fn contents(
+        &self,
+        name: &TableName,
+        alteration: &Alteration,
+        context: &Context,
+        deadline: Deadline,
+    ) -> Result<Contents> {
+        if !alteration.depends_on_contents() {
+            return Ok(Contents::default());
+        }
+        let find = |it: &Catalog| it.table(name.tenant, &name.database, &name.table).cloned();
+        self.fresh_catalog(deadline).await?;
+        let is_idle = |catalog: &Catalog| !find(catalog).is_ok_and(|table| table.job().is_some());
+        self.wait_for_catalog(is_idle, deadline).await;
+        let table = find(&self.catalog())?;
+        let is_empty = self.stored_rows(&table, deadline.min(after(SURVEY_ALLOWANCE))).await? == 0;
+        let highest_id = match alteration.new_counter(&table.schema) {
+            Some(column) => self.highest_id(&table, column, context, deadline).await?,
+            None => 0,
+        };
+        Ok(Contents { is_empty, highest_id })
+    }
+
+    async fn highest_id(
+        &self,
+        table: &Arc<Table>,
+        column: usize,
+        context: &Context,
+        deadline: Deadline,
+    ) -> Result<u64> {
+        let (client, mut highest) = (self.client(table.tenant), 0);
+        let reader = client.reader(client.consistency(Some(ConsistencyLevel::Strong)));
+        let (shown, ids) = (Visibility::ShowExpired, Output::Rows(vec![Expr::Column(column)]));
+        let request = ReadRequest::new(&table.schema, context.clone(), shown, Keys::all(), ids);
+        for partition in 0..table.tablets.len() {
+            let mut scan = reader.scan(table.clone(), partition, request.clone());
+            while let Some(page) = scan.next(deadline).await? {
+                highest = page.rows.iter().flatten().filter_map(id_in).fold(highest, u64::max);
+            }
+        }
+        Ok(highest)
+    }
+
     /// Puts an empty table, with a new id and new tablets, in the old one's place.
     pub async fn truncate_table(&self, name: TableName, deadline: Deadline) -> Result<()> {
         let change = |_: &_| Ok(Change::TruncateTable { name: name.clone() });
         self.define(name.tenant, change, deadline).await?;
         let is_ready = |catalog: &Catalog| {
             let table = catalog.table(name.tenant, &name.database, &name.table);
-            !table.is_ok_and(|table| table.schema.version == 1 && table.job().is_some())
+            !table.is_ok_and(|table| table.state == TableState::Renewing)
         };
         self.wait_for_catalog(is_ready, deadline).await;
         Ok(())

@@ -12,7 +12,8 @@
 //!
 //! A row has a field for every column that its table had when it was written. The fields of
 //! columns that were dropped since are passed over, and those of columns that were added since,
-//! whose ids are higher than any of its own, are read from the schema's backfill.
+//! whose ids are higher than any of its own, are read from the schema's backfill. A field of a
+//! column that is being converted is read as the value that it will become.
 
 use cluster_config::{ColumnId, Timestamp};
 use raftstore::{Position, StorageError};
@@ -85,6 +86,24 @@ pub fn append_field(column: ColumnId, value: &Value, out: &mut Vec<u8>) {
     Field::of(value).write(column, out);
 }
 
+pub fn without_dropped_fields(fields: &[u8], schema: &Schema) -> Result<Vec<u8>, StorageError> {
+    let mut kept = Vec::new();
+    for field in Body(fields).fields() {
+        let (column, field) = field?;
+        if schema.position_of(column).is_some() {
+            field.write(column, &mut kept);
+        }
+    }
+    Ok(kept)
+}
+
+/// The row as `schema` would write it. It keeps the position of its last write.
+pub fn converted(row: &[u8], schema: &Schema) -> Result<Vec<u8>, StorageError> {
+    let body = Body::of_row(row)?;
+    let mut out = row[..row.len() - body.0.len()].to_vec();
+    body.rewrite(schema, &ColumnSet::default(), &[], &mut out).map(|()| out)
+}
+
 pub fn is_stored_alike(one: &Value, another: &Value) -> bool {
     Field::of(one) == Field::of(another)
 }
@@ -111,16 +130,27 @@ impl<'a> Body<'a> {
         schema: &Schema,
         mut visit: impl FnMut(usize, Field) -> Result<(), StorageError>,
     ) -> Result<(), StorageError> {
+        let mut show = |column: ColumnId, field: Field| {
+            if let Some(at) = schema.position_of(column) {
+                return visit(at, field);
+            }
+            let Some(conversion) = schema.conversions.iter().find(|it| it.from.id == column) else {
+                return Ok(());
+            };
+            let value = conversion.apply(field.to_value(&conversion.from).ok_or_else(undecodable)?);
+            visit(schema.position_of(conversion.to.id).ok_or_else(undecodable)?, Field::of(&value))
+        };
         let mut newest = ColumnId(0);
         for field in self.fields() {
             let (column, field) = field?;
             newest = newest.max(column);
-            schema.position_of(column).map_or(Ok(()), |at| visit(at, field))?;
+            show(column, field)?;
         }
         for field in Body(&schema.backfill).fields() {
             let (column, field) = field?;
-            let at = Some(column).filter(|&it| it > newest).and_then(|it| schema.position_of(it));
-            at.map_or(Ok(()), |at| visit(at, field))?;
+            if column > newest {
+                show(column, field)?;
+            }
         }
         Ok(())
     }
@@ -167,6 +197,16 @@ impl<'a> Body<'a> {
             Ok(())
         })?;
         Ok(differs)
+    }
+
+    /// Whether both have the same values, though they may have been written under other versions.
+    pub fn is_like(self, other: Self, schema: &Schema) -> Result<bool, StorageError> {
+        if self.0 == other.0 || schema.version == 1 {
+            return Ok(self.0 == other.0);
+        }
+        let (all, mut columns) = (0..schema.columns.len(), ColumnSet::default());
+        columns.extend(all.clone());
+        Ok(!self.differs(schema, &columns, &other.values(schema, all)?)?)
     }
 
     /// Appends this body to `out`, with the `assigned` positions taken from `row`.

@@ -120,6 +120,12 @@ pub fn due(census: &Census) -> u64 {
 }
 
 impl Cluster {
+    /// Expired or not. No row is read.
+    pub(crate) async fn stored_rows(&self, table: &Table, deadline: Deadline) -> Result<u64> {
+        let surveys = Survey::open_all(self, table, deadline).await;
+        surveys.into_iter().map(|survey| Ok(survey?.summary.rows)).sum()
+    }
+
     /// Returns what is wrong with the table's indexes, as one replica of each tablet has them.
     pub async fn check_indexes(&self, table: &Table, patience: Duration) -> Vec<String> {
         let mut findings = Vec::new();

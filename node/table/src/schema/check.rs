@@ -1,13 +1,11 @@
-//! What a row must satisfy besides its columns' types: CHECK constraints, and while an ALTER TABLE
-//! is being proved, the stricter columns that it asks for.
+//! CHECK constraints, and all else that a row must satisfy besides its columns' types.
 
 use protobuf::Message;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use ttl::Zone;
 
 use super::column::{check_name_length, same_name};
-use super::{Column, Readiness, Schema};
-use crate::codec::row::{self, ColumnSet};
+use super::{Readiness, Schema};
+use crate::codec::row::ColumnSet;
 use crate::expr::{Context, Expr};
 use crate::value::Value;
 use crate::{Code, Result};
@@ -69,10 +67,18 @@ impl Schema {
         Ok(())
     }
 
+    /// MySQL's rule.
+    pub(super) fn check_checks(&self) -> Result<()> {
+        let reads_id = |it: &&Check| it.columns().iter().any(|&at| self.columns[at].auto_increment);
+        let Some(Check { name, .. }) = self.checks.iter().find(reads_id) else { return Ok(()) };
+        let message = format!("Check constraint '{name}' cannot refer to an AUTO_INCREMENT column");
+        Err(Code::CHECK_OF_AUTO_INCREMENT.error(message))
+    }
+
     /// The columns that [`Self::check_row`] reads.
     pub(crate) fn checked_columns(&self) -> ColumnSet {
         let mut columns = ColumnSet::read_by(self.checks.iter().map(|check| &check.condition));
-        columns.extend(self.narrowed.iter().filter_map(|column| self.position_of(column.id)));
+        columns.extend(self.demands.iter().filter_map(|demand| demand.column(self)));
         columns
     }
 
@@ -84,29 +90,8 @@ impl Schema {
                 return Err(Code::CHECK_VIOLATED.error(message));
             }
         }
-        let fits = |column: &Column| match self.position_of(column.id) {
-            Some(at) => check_fit(column, &row[at]),
-            None => Ok(()),
-        };
-        self.narrowed.iter().try_for_each(fits)
+        self.demands.iter().try_for_each(|demand| demand.check(self, row))
     }
-}
-
-/// Whether `column` holds `value` in the bytes in which it is already stored.
-fn check_fit(column: &Column, value: &Value) -> Result<()> {
-    let (name, zone) = (&column.name, Zone::utc());
-    if value.is_null() && !column.nullable {
-        let message = format!("Invalid use of NULL value: column '{name}' is to be NOT NULL");
-        return Err(Code::NULL_IN_COLUMN.error(message));
-    }
-    if row::is_stored_alike(&column.store(value.clone(), &zone)?, value) {
-        return Ok(());
-    }
-    Err(Code::NOT_SUPPORTED.error(format!(
-        "The new type of column '{name}' would change the value '{}', and rewriting rows is not \
-         supported: update them first",
-        value.excerpt(&zone)
-    )))
 }
 
 /// As in a log entry, so that an expression has one stored format.

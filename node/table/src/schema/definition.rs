@@ -78,8 +78,10 @@ impl Schema {
 
     /// The rules about a table as a whole, which hold after an ALTER as after a CREATE.
     pub(super) fn finish(&mut self) -> Result<()> {
+        self.check_partitioning()?;
         self.check_sizes()?;
         self.finish_indexes()?;
+        self.check_checks()?;
         check_comment(&self.comment, "the table")?;
         if self.columns.iter().filter(|column| column.auto_increment).count() > 1 {
             let message = "Incorrect table definition; there can be only one auto column";
@@ -92,7 +94,7 @@ impl Schema {
         if self.columns.len() > COLUMNS_MAX { Err(too_many_columns()) } else { Ok(()) }
     }
 
-    fn positions(
+    pub(super) fn positions(
         &self,
         names: &[String],
         unknown: impl Fn(&str) -> Error,
@@ -128,8 +130,12 @@ impl Schema {
                 return Err(Code::TOO_MANY_PARTITIONS.error(message));
             }
         };
-        let columns = self.partition_positions(&by)?;
-        for &position in &columns {
+        Ok(Partitioning { method: by.method, columns: self.partition_positions(&by)?, count })
+    }
+
+    fn check_partitioning(&self) -> Result<()> {
+        let Some(by) = &self.partitioning else { return Ok(()) };
+        for &position in &by.columns {
             let name = &self.columns[position].name;
             let is_integer = matches!(self.columns[position].column_type, ColumnType::Int(..));
             if by.method == PartitionMethod::Hash && !is_integer {
@@ -145,7 +151,7 @@ impl Schema {
                 return Err(Code::PARTITION_COLUMN_NOT_IN_KEY.error(message));
             }
         }
-        Ok(Partitioning { method: by.method, columns, count })
+        Ok(())
     }
 
     fn partition_positions(&self, by: &PartitionDefinition) -> Result<Vec<usize>> {

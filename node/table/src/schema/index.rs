@@ -15,7 +15,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Schema, column::same_name};
+use super::{PRIMARY, Schema, column::same_name};
 use crate::codec::key;
 use crate::value::Value;
 
@@ -60,6 +60,11 @@ pub(crate) struct Entry<'a> {
 }
 
 impl Index {
+    /// Whether it is a primary key that was added to a table with rows.
+    pub fn is_primary(&self) -> bool {
+        self.name == PRIMARY
+    }
+
     /// Positions, in key order.
     pub fn columns(&self) -> impl Iterator<Item = usize> + Clone {
         self.parts.iter().map(|part| part.column)
@@ -77,6 +82,10 @@ impl Index {
 }
 
 impl IndexPart {
+    pub fn whole(column: usize) -> Self {
+        Self { column, prefix: None, descending: false }
+    }
+
     /// As much of `value` as is indexed.
     pub fn cut<'a>(&self, value: &'a Value) -> Cow<'a, Value> {
         match (self.prefix.map(|length| length as usize), value) {
@@ -108,8 +117,7 @@ impl Schema {
     }
 
     pub(super) fn primary_key_parts(&self) -> Vec<IndexPart> {
-        let whole = |&column: &usize| IndexPart { column, prefix: None, descending: false };
-        self.primary_key.iter().map(whole).collect()
+        self.primary_key.iter().copied().map(IndexPart::whole).collect()
     }
 
     /// Finds a ready index by its name, in any letter case.

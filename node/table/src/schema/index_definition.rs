@@ -4,7 +4,7 @@ use super::column::{check_name_length, same_name};
 use super::definition::{
     KEY_COLUMNS_MAX, duplicate_column, too_many_key_parts, unknown_key_column,
 };
-use super::{Index, IndexId, IndexPart, Readiness, Schema, check_comment};
+use super::{Index, IndexId, IndexPart, PRIMARY, Readiness, Schema, check_comment};
 use crate::value::ColumnType;
 use crate::{Code, Result};
 
@@ -53,10 +53,7 @@ impl Schema {
             if parts.iter().any(|part| part.column == column) {
                 return Err(duplicate_column(name));
             }
-            // A prefix as long as the column is the whole column.
-            let of = self.columns[column].column_type;
-            let is_whole = |&length: &u32| of.is_string() && !of.is_lob() && length == units(of);
-            let prefix = prefix.filter(|length| !is_whole(length));
+            let (of, prefix) = (self.columns[column].column_type, *prefix);
             if prefix.is_some_and(|length| length == 0 || length > units(of)) {
                 return Err(bad_prefix(name));
             }
@@ -83,7 +80,7 @@ impl Schema {
     fn automatic_name(&self, column: usize) -> String {
         let (stem, mut number) = (&self.columns[column].name, 1);
         let mut name = stem.clone();
-        while self.has_index_name(&name) || same_name(&name, "PRIMARY") {
+        while self.has_index_name(&name) || same_name(&name, PRIMARY) {
             number += 1;
             name = format!("{stem:.AUTOMATIC_NAME_CHARS_MAX$}_{number}");
         }
@@ -92,7 +89,7 @@ impl Schema {
 
     pub(super) fn check_index_name(&self, name: &str) -> Result<()> {
         check_name_length(name)?;
-        if name.is_empty() || name.ends_with(' ') || same_name(name, "PRIMARY") {
+        if name.is_empty() || name.ends_with(' ') || same_name(name, PRIMARY) {
             return Err(Code::BAD_INDEX_NAME.error(format!("Incorrect index name '{name}'")));
         }
         if self.has_index_name(name) {
@@ -104,6 +101,11 @@ impl Schema {
     /// Checks every index against the columns as they now are, and puts them in MySQL's order.
     /// That decides which row an insert meets first, if it duplicates several.
     pub(super) fn finish_indexes(&mut self) -> Result<()> {
+        // A prefix that is as long as its column, which may have shrunk, is the whole column.
+        for part in self.indexes.iter_mut().flat_map(|index| &mut index.parts) {
+            let of = self.columns[part.column].column_type;
+            part.prefix.take_if(|length| of.is_string() && !of.is_lob() && *length >= units(of));
+        }
         for index in &self.indexes {
             self.check_key(&index.parts, INDEX_BYTES_MAX)?;
             let is_whole = |&at: &usize| {
@@ -121,13 +123,16 @@ impl Schema {
         let columns = &self.columns;
         self.indexes.sort_by_key(|index| {
             let allows_null = index.columns().any(|at| columns[at].nullable);
-            (!index.unique, index.unique && allows_null)
+            (!index.is_primary(), !index.unique, index.unique && allows_null)
         });
         Ok(())
     }
 
     /// For the primary key too.
     pub(super) fn check_key(&self, parts: &[IndexPart], bytes_max: u64) -> Result<()> {
+        if parts.len() > KEY_COLUMNS_MAX {
+            return Err(too_many_key_parts());
+        }
         let mut bytes = 0;
         for part in parts {
             let (name, of) =

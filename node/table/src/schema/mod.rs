@@ -10,7 +10,7 @@
 //!
 //! Requests name columns by position, and stored rows by id.
 //!
-//! Left out: generated columns, foreign keys, and any alteration that would rewrite the rows.
+//! Left out: generated columns, foreign keys, and any alteration that would move the rows.
 
 mod access_path;
 mod alter;
@@ -18,6 +18,7 @@ mod check;
 mod column;
 mod column_values;
 mod definition;
+mod demand;
 mod hbase;
 mod index;
 mod index_definition;
@@ -30,11 +31,12 @@ mod tests;
 mod ttl_options;
 
 pub(crate) use alter::Endings;
-pub use alter::{Alteration, Place as ColumnPlace};
+pub use alter::{Alteration, Contents, Place as ColumnPlace};
 pub use check::{Check, CheckDefinition};
 use cluster_config::ColumnId;
 pub use column::{Column, ColumnDefault, ColumnDefinition};
 pub use definition::{COLUMNS_MAX, PARTITIONS_MAX, PartitionDefinition, TableDefinition};
+pub(crate) use demand::{Conversion, Demand};
 pub(crate) use index::Entry;
 pub use index::{Index, IndexId, IndexPart, Readiness};
 pub use index_definition::{IndexDefinition, PartDefinition};
@@ -49,6 +51,8 @@ use crate::value::{Collation, ColumnType, Value};
 use crate::{Code, Result};
 
 const COMMENT_CHARS_MAX: usize = 2048;
+/// The name of every primary key.
+pub const PRIMARY: &str = "PRIMARY";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -76,9 +80,15 @@ pub struct Schema {
     /// The fields, by ascending id, that a row reads as having if it is older than their columns.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) backfill: Vec<u8>,
-    /// What some columns are about to become. Rows must fit these too.
+    /// Those of the ALTER TABLE that is being proved.
     #[serde(skip_serializing_if = "is_default")]
-    pub(crate) narrowed: Vec<Column>,
+    pub(crate) demands: Vec<Demand>,
+    /// Those that are proved, until every row has been rewritten.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) conversions: Vec<Conversion>,
+    /// Counts the alterations after which a row that was made earlier must not be stored.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) generation: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) spent_ids: SpentIds,
 }
@@ -159,11 +169,21 @@ impl Schema {
     /// Whether a request that was planned for that schema means the same under this one. A tablet
     /// applies the TTL policy, and keeps up its indexes and constraints, by itself.
     pub fn honours(&self, planned: &Self) -> bool {
-        self.columns == planned.columns && self.keeps_indexes_of(planned)
+        (self.generation, &self.columns) == (planned.generation, &planned.columns)
+            && self.keeps_indexes_of(planned)
     }
 
     pub(crate) fn keeps_indexes_of(&self, planned: &Self) -> bool {
         planned.ready_indexes().all(|index| self.ready_indexes().any(|own| own.id == index.id))
+    }
+}
+
+/// What a value in an AUTO_INCREMENT column counts as, unless it is negative or NULL.
+pub(crate) fn id_in(value: &Value) -> Option<u64> {
+    match *value {
+        Value::Int(id) => id.try_into().ok(),
+        Value::UInt(id) => Some(id),
+        _ => None,
     }
 }
 

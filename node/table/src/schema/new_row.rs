@@ -4,7 +4,7 @@
 use bytes::Bytes;
 use ttl::Zone;
 
-use super::{Index, Schema};
+use super::{Index, PRIMARY, Schema};
 use crate::codec::RowKey;
 use crate::codec::row::{self, Body, ColumnSet};
 use crate::expr::Context;
@@ -122,7 +122,7 @@ impl Schema {
     pub(crate) fn duplicate_in(&self, index: Option<&Index>, body: Body, zone: &Zone) -> Error {
         let (name, parts) = match index {
             Some(index) => (index.name.as_str(), index.parts.clone()),
-            None => ("PRIMARY", self.primary_key_parts()),
+            None => (PRIMARY, self.primary_key_parts()),
         };
         let row = match body.values(self, parts.iter().map(|part| part.column)) {
             Ok(row) => row,

@@ -5,20 +5,22 @@
 //! indexes alone where the build has yet to come, and keep them everywhere else. So at every entry
 //! of the log, a new index holds exactly the rows outside [`Backlog::unvisited`].
 //!
+//! A schema with conversions has the rows rewritten, in the same order.
+//!
 //! The entries of a dropped index are *litter*. Nothing reads them, and steps delete them.
 //!
 //! A step names no keys: apply takes the next ones from the backlog, which is saved in the same
 //! batch. So any node may send a step at any time, and a failover repeats no work.
 
 use cluster_config::Timestamp;
-use raftstore::{Batch, Direction, KeyRange, Source, StorageError};
+use raftstore::{Batch, Direction, KEY_BYTES_MAX, KeyRange, Source, StorageError};
 use ttl::{Span, Zone};
 
 use super::failure::{Failure, dangling_entry};
 use super::indexer::Indexer;
 use super::{Reply, TabletState, Visibility};
 use crate::codec::key;
-use crate::codec::row::Body;
+use crate::codec::row::{self, Body};
 use crate::schema::{Readiness, Schema};
 
 /// A step holds up the tablet's writes, so it is kept to a few milliseconds.
@@ -47,7 +49,8 @@ impl Backlog {
         let mut litter = self.litter.clone();
         let dropped = old.indexes.iter().filter(|it| new.indexes.iter().all(|new| new.id != it.id));
         litter.extend(dropped.map(|index| span(KeyRange::prefixed(&key::index_prefix(index.id)))));
-        Self { unvisited: (new.is_building() && rows > 0).then(|| span(key::rows())), litter }
+        let has_work = new.is_building() || !new.conversions.is_empty();
+        Self { unvisited: (has_work && rows > 0).then(|| span(key::rows())), litter }
     }
 }
 
@@ -61,15 +64,23 @@ pub(super) fn step(
 ) -> Result<(), Failure> {
     let schema = state.schema_at(version)?;
     let (mut backlog, mut evicted) = (state.backlog.clone(), 0);
-    if let Some((unvisited, indexer)) = backlog.unvisited.take().zip(Indexer::of(state)) {
-        let mut build = Build { schema, indexer, stamp, batch, evicted: 0 };
-        backlog.unvisited = build.advance(unvisited, rows_max)?;
-        evicted = build.evicted;
+    let stored = batch.stored();
+    if let Some(unvisited) = backlog.unvisited.take() {
+        let unvisited = up_to_last_row(stored, unvisited)?;
+        backlog.unvisited = match Indexer::of(state).filter(|_| schema.is_building()) {
+            Some(indexer) => {
+                let mut build = Build { schema, indexer, stamp, batch, evicted: &mut evicted };
+                visit(stored, unvisited, rows_max, |key, row| build.add(key, Body::of_row(row)?))?
+            }
+            None => visit(stored, unvisited, rows_max, |key, row| {
+                batch.put(key.to_vec(), row::converted(row, schema)?);
+                Ok(batch.bytes())
+            })?,
+        };
     } else if let Some(litter) = backlog.litter.pop() {
-        let stored = batch.stored();
         backlog.litter.extend(visit(stored, litter, rows_max, |key, _| {
             batch.delete(key.to_vec());
-            Ok(0)
+            Ok(batch.bytes())
         })?);
     }
     state.set_backlog(backlog, batch);
@@ -77,40 +88,44 @@ pub(super) fn step(
     Ok(())
 }
 
+/// Rows that are appended from now on need no visit, so a load cannot outrun the steps.
+fn up_to_last_row(stored: &dyn Source, mut unvisited: Span) -> Result<Span, StorageError> {
+    if unvisited == span(key::rows())
+        && let Some(last) = stored.range(&key::rows(), Direction::Backward).next()
+    {
+        unvisited.end = key::after(&last?.0);
+    }
+    Ok(unvisited)
+}
+
+/// A row that is hidden from everyone is absent, and nobody could correct it. So if it stands in
+/// the way, it is evicted.
 struct Build<'a, 'b> {
     schema: &'a Schema,
     indexer: Indexer<'a>,
     stamp: Timestamp,
     batch: &'a mut Batch<'b>,
-    evicted: u64,
+    evicted: &'a mut u64,
 }
 
 impl Build<'_, '_> {
-    fn advance(&mut self, mut unvisited: Span, rows_max: usize) -> Result<Option<Span>, Failure> {
-        let stored = self.batch.stored();
-        if unvisited == span(key::rows()) {
-            // Rows that are appended from now on index themselves, so a load cannot outrun the build.
-            let Some(last) = stored.range(&key::rows(), Direction::Backward).next() else {
-                return Ok(None);
-            };
-            unvisited.end = key::after(&last?.0);
+    /// Returns how many bytes the step has written so far.
+    fn add(&mut self, key: &[u8], body: Body) -> Result<usize, Failure> {
+        self.indexer.load(body)?;
+        match self.schema.check_row(&self.indexer.row) {
+            Ok(()) => self.add_entries(key, body)?,
+            Err(_) if self.is_hidden(body)? => self.evict(key, body)?,
+            Err(refusal) => return Err(refusal.into()),
         }
-        visit(stored, unvisited, rows_max, |key, row| {
-            let before = self.batch.bytes();
-            self.add(key, Body::of_row(row)?)?;
-            Ok(self.batch.bytes() - before)
-        })
+        Ok(self.batch.bytes())
     }
 
-    fn add(&mut self, key: &[u8], body: Body) -> Result<(), Failure> {
-        self.indexer.load(body)?;
-        self.schema.check_row(&self.indexer.row)?;
+    fn add_entries(&mut self, key: &[u8], body: Body) -> Result<(), Failure> {
         for index in self.schema.indexes.iter().filter(|it| it.state == Readiness::Building) {
             let entry = index.entry(key, &self.indexer.row);
             if entry.is_exclusive
                 && let Some(holder) = self.batch.get(&entry.key)?
             {
-                // A row that is hidden from everyone is absent, and must not stand in the way.
                 if self.is_hidden(body)? {
                     return Ok(self.evict(key, body)?);
                 }
@@ -136,30 +151,36 @@ impl Build<'_, '_> {
         self.indexer.load(body)?;
         for index in &self.schema.indexes {
             let entry = index.entry(key, &self.indexer.row);
-            if self.batch.get(&entry.key)?.is_some_and(|holder| *holder == *key) {
+            // A row that does not fit its column's new type may not fit in a key either.
+            if entry.key.len() <= KEY_BYTES_MAX
+                && self.batch.get(&entry.key)?.is_some_and(|holder| *holder == *key)
+            {
                 self.batch.delete(entry.key);
             }
         }
         self.batch.delete(key.to_vec());
-        self.evicted += 1;
+        *self.evicted += 1;
         Ok(())
     }
 }
 
-/// Shows a step's worth of `span` to `each`, which says how many bytes it wrote. Returns the rest.
+/// Shows a step's worth of `span` to `each`, which says how many bytes the step has written so
+/// far. Returns the rest.
 fn visit(
     source: &dyn Source,
     span: Span,
     rows_max: usize,
     mut each: impl FnMut(&[u8], &[u8]) -> Result<usize, Failure>,
 ) -> Result<Option<Span>, Failure> {
-    let (range, mut bytes) = (KeyRange { start: span.start, end: Some(span.end.clone()) }, 0);
+    let range = KeyRange { start: span.start, end: Some(span.end.clone()) };
+    let (mut read_bytes, mut written_bytes) = (0, 0);
     for (visited, pair) in source.range(&range, Direction::Forward).enumerate() {
         let (key, value) = pair?;
-        if visited >= rows_max || bytes >= STEP_BYTES {
+        if visited >= rows_max || read_bytes + written_bytes >= STEP_BYTES {
             return Ok(Some(Span { start: key.to_vec(), end: span.end }));
         }
-        bytes += key.len() + value.len() + each(&key, &value)?;
+        read_bytes += key.len() + value.len();
+        written_bytes = each(&key, &value)?;
     }
     Ok(None)
 }

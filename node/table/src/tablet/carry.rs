@@ -4,17 +4,21 @@
 //! reaches its other tablets first, the rest of it is reworded, as if it had come before.
 
 use super::{Assignment, OnDuplicate, Operation, Selection, Write};
+use crate::codec::row::Body;
 use crate::expr::Expr;
-use crate::schema::Schema;
+use crate::schema::{Column, Schema};
 
 impl Write {
     /// `None` if it names a column or an index that is gone, or if a column has changed its type.
     pub(crate) fn carried_over(mut self, planned: &Schema, to: &Schema) -> Option<Self> {
         let positions = to.positions_from(planned);
-        let is_unchanged = |(old, at): (&crate::schema::Column, &Option<usize>)| {
+        let is_unchanged = |(old, at): (&Column, &Option<usize>)| {
             at.is_none_or(|at| to.columns[at].accepts_all_of(old))
         };
-        if !planned.columns.iter().zip(&positions).all(is_unchanged) {
+        if to.generation != planned.generation
+            || !planned.columns.iter().zip(&positions).all(is_unchanged)
+            || !self.suits_added_columns(planned, to)
+        {
             return None;
         }
         let moved = |at: usize| positions.get(at).copied().flatten();
@@ -42,6 +46,15 @@ impl Write {
         }
         self.returning = self.returning.into_iter().map(moved).collect::<Option<_>>()?;
         Some(Self { schema_version: to.version, ..self })
+    }
+
+    /// A row that lacks a column shows the default that it was added with, which the column may
+    /// since have been changed to exclude.
+    fn suits_added_columns(&self, planned: &Schema, to: &Schema) -> bool {
+        let is_added = |at: &usize| planned.position_of(to.columns[*at].id).is_none();
+        let mut added = (0..to.columns.len()).filter(is_added);
+        let Ok(row) = Body(&[]).values(to, added.clone()) else { return false };
+        added.all(|at| to.columns[at].store(row[at].clone(), self.zone()).is_ok())
     }
 }
 

@@ -21,7 +21,7 @@ impl<'a> Indexer<'a> {
     /// `None` if the table has neither indexes nor constraints, so that it pays nothing for them.
     pub fn of(state: &'a TabletState) -> Option<Self> {
         let schema = state.live_schema()?;
-        if schema.indexes.is_empty() && schema.checks.is_empty() && schema.narrowed.is_empty() {
+        if schema.indexes.is_empty() && schema.checks.is_empty() && schema.demands.is_empty() {
             return None;
         }
         let mut read = schema.checked_columns();

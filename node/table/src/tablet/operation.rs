@@ -90,7 +90,8 @@ pub struct Assignment {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
     pub inserted: u64,
-    /// Includes those that were replaced.
+    /// Includes those that were replaced. As in MySQL, one that was replaced by its like is left
+    /// out, if the table has just one unique key.
     pub deleted: u64,
     /// Found by an update, or by an insert that turned into one.
     pub matched: u64,

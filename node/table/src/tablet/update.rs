@@ -4,7 +4,7 @@ use super::failure::Failure;
 use super::{Assignment, Outcome, Write};
 use crate::codec::RowKey;
 use crate::codec::row::{Body, ColumnSet};
-use crate::schema::Schema;
+use crate::schema::{Schema, id_in};
 use crate::value::Value;
 use crate::{Code, Result};
 
@@ -98,10 +98,7 @@ impl<'a> Update<'a> {
     /// What the row that was last rewritten was given in its AUTO_INCREMENT column, or 0.
     pub fn assigned_id(&self) -> u64 {
         let mut columns = self.assignments.iter().map(|assignment| assignment.column);
-        match columns.find(|&at| self.schema.columns[at].auto_increment).map(|at| &self.row[at]) {
-            Some(&Value::Int(id)) => id.try_into().unwrap_or(0),
-            Some(&Value::UInt(id)) => id,
-            _ => 0,
-        }
+        let column = columns.find(|&at| self.schema.columns[at].auto_increment);
+        column.and_then(|at| id_in(&self.row[at])).unwrap_or(0)
     }
 }

@@ -96,7 +96,7 @@ impl<'a> Writer<'a, '_> {
                 }
             }
             Operation::Delete { rows } => {
-                for row in self.select(rows, !self.schema.indexes.is_empty())? {
+                for row in self.select(rows, self.indexer.is_some())? {
                     self.delete_row(row.key, Body(&row.body))?;
                     self.outcome.deleted += 1;
                 }
@@ -112,6 +112,14 @@ impl<'a> Writer<'a, '_> {
         });
         let (key, body) = (key.0, Body(&new.body));
         let entries = self.entries(&key, body)?;
+        // First, since only a row that passes is sure to have entries that are short enough.
+        match self.check_loaded_row() {
+            Err(error) if self.write.ignore => {
+                self.outcome.warn(|| error);
+                return Ok(());
+            }
+            verdict => verdict?,
+        }
         let rivals = self.rivals(new.key().map(|_| &key[..]), &entries, &[])?;
         let mut seen = rivals.iter().filter(|rival| !rival.is_hidden);
         let rival = match on_duplicate {
@@ -124,7 +132,7 @@ impl<'a> Writer<'a, '_> {
             false => on_duplicate,
         };
         match (rival, on_duplicate) {
-            (None, _) | (_, OnDuplicate::Replace) => self.check_loaded_row()?,
+            (None, _) | (_, OnDuplicate::Replace) => {}
             (Some(rival), OnDuplicate::Refuse) => return Err(self.duplicate(rival, body).into()),
             (Some(rival), OnDuplicate::Ignore) => {
                 self.outcome
@@ -136,12 +144,24 @@ impl<'a> Writer<'a, '_> {
                 return self.update(&mut update, rival.key.clone(), Body::of_row(&rival.row)?);
             }
         }
+        let is_uncounted = match &rivals[..] {
+            [rival] if !rival.is_hidden && self.has_one_unique_key() => {
+                body.is_like(Body::of_row(&rival.row)?, self.schema)?
+            }
+            _ => false,
+        };
         self.remove_rivals(rivals)?;
+        self.outcome.deleted -= u64::from(is_uncounted);
         row::start(self.at, &mut self.buffer);
         self.buffer.extend_from_slice(body.0);
         self.outcome.inserted += 1;
         self.rows += 1;
         self.put_buffer(key, entries)
+    }
+
+    fn has_one_unique_key(&self) -> bool {
+        let unique = self.schema.ready_indexes().filter(|index| index.unique).count();
+        unique + usize::from(!self.schema.primary_key.is_empty()) == 1
     }
 
     fn update(&mut self, update: &mut Update, key: Vec<u8>, old: Body) -> Result<(), Failure> {

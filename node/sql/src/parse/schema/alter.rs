@@ -1,16 +1,23 @@
 //! ALTER TABLE.
 
-use table::schema::{Alteration, ColumnPlace, TableDefinition, TtlOptions};
+use table::Result;
+use table::schema::{Alteration, ColumnPlace, PRIMARY, TableDefinition, TtlOptions};
 use table::value::ColumnType;
-use table::{Error, Result};
 
 use crate::ast::{Ddl, TableName};
 use crate::error::unsupported;
+use crate::parse::column_type::TextOptions;
 use crate::parse::cursor::Cursor;
 use crate::parse::table_options::{TableOptions, default_collation};
 
 /// Indexes are always kept up, and a table has nothing to gain from being rebuilt.
 const INERT_ACTIONS: &[&str] = &["DISABLE KEYS", "ENABLE KEYS", "FORCE"];
+
+#[rustfmt::skip]
+const REPARTITIONING: &[&str] = &[
+    "PARTITION BY", "REMOVE PARTITIONING", "ADD PARTITION", "DROP PARTITION", "COALESCE PARTITION",
+    "REORGANIZE PARTITION", "EXCHANGE PARTITION",
+];
 
 #[derive(Default)]
 struct Draft {
@@ -23,6 +30,9 @@ impl Cursor<'_> {
     pub fn alter_table(&mut self) -> Result<Ddl> {
         let (name, mut draft) = (self.table_name()?, Draft::default());
         self.list(|c| c.action(&mut draft))?;
+        if self.eat_any(REPARTITIONING) {
+            return Err(repartitioning());
+        }
         let Draft { mut actions, options, new_name } = draft;
         actions.extend(default_collation(&options.text)?.map(Alteration::SetCollation));
         actions.extend(options.comment.map(Alteration::SetComment));
@@ -48,7 +58,9 @@ impl Cursor<'_> {
 
     fn action(&mut self, draft: &mut Draft) -> Result<()> {
         let actions = &mut draft.actions;
-        if self.eat("ADD") {
+        if self.eat_any(REPARTITIONING) {
+            return Err(repartitioning());
+        } else if self.eat("ADD") {
             self.additions(actions)?;
         } else if self.eat("DROP") {
             actions.push(self.removal()?);
@@ -58,6 +70,8 @@ impl Cursor<'_> {
             actions.push(self.default_change()?);
         } else if self.eat("RENAME") {
             self.renaming(draft)?;
+        } else if self.eat("CONVERT TO") {
+            actions.push(self.text_conversion()?);
         } else if self.eat("REMOVE TTL") {
             actions.push(Alteration::RemoveTtl);
         } else if !self.eat_any(INERT_ACTIONS) && !self.method_of_altering()? {
@@ -71,15 +85,13 @@ impl Cursor<'_> {
     }
 
     fn additions(&mut self, actions: &mut Vec<Alteration>) -> Result<()> {
-        if self.is("PARTITION") {
-            return Err(self.unsupported_form("ALTER TABLE ... ADD"));
-        }
         let (mut added, mut place) = (TableDefinition::default(), None);
         let conditional_keys = [
             ("INDEX IF NOT EXISTS", false),
             ("KEY IF NOT EXISTS", false),
             ("UNIQUE INDEX IF NOT EXISTS", true),
             ("UNIQUE KEY IF NOT EXISTS", true),
+            ("UNIQUE IF NOT EXISTS", true),
         ];
         let mut is_conditional = false;
         if let Some(unique) = self.choose(&conditional_keys) {
@@ -97,7 +109,7 @@ impl Cursor<'_> {
         }
         let columns = std::mem::take(&mut added.columns).into_iter();
         let columns = columns.map(|column| Alteration::AddColumn(column, place.clone()));
-        let all = columns.chain(keys_and_constraints(added)?);
+        let all = columns.chain(keys_and_constraints(added));
         actions.extend(all.map(|action| if_needed(action, is_conditional)));
         Ok(())
     }
@@ -107,13 +119,13 @@ impl Cursor<'_> {
             return self.index_to_drop();
         }
         if self.eat("PRIMARY KEY") {
-            return Err(new_primary_key());
+            return Ok(Alteration::DropPrimaryKey);
         }
-        if self.is("FOREIGN") || self.is("PARTITION") {
-            return Err(self.unsupported_form("ALTER TABLE ... DROP"));
+        if self.eat("FOREIGN KEY") {
+            return Err(unsupported("foreign keys"));
         }
-        let action = if self.eat_any(&["CHECK", "CONSTRAINT"]) {
-            Alteration::DropConstraint
+        let action: fn(String) -> Alteration = if self.eat_any(&["CHECK", "CONSTRAINT"]) {
+            |name| unless_primary(name, Alteration::DropConstraint)
         } else {
             self.eat("COLUMN");
             Alteration::DropColumn
@@ -133,8 +145,17 @@ impl Cursor<'_> {
         let old_name = old_name.unwrap_or_else(|| column.name.clone());
         let action = Alteration::ChangeColumn(old_name, column, self.place()?);
         actions.push(if_needed(action, is_conditional));
-        actions.extend(keys_and_constraints(added)?);
+        actions.extend(keys_and_constraints(added));
         Ok(())
+    }
+
+    fn text_conversion(&mut self) -> Result<Alteration> {
+        let mut text = TextOptions::default();
+        while let Some(option) = self.text_option()? {
+            text.add(option);
+        }
+        let collation = default_collation(&text)?;
+        collation.map(Alteration::ConvertText).ok_or_else(|| self.unexpected("CHARACTER SET"))
     }
 
     fn default_change(&mut self) -> Result<Alteration> {
@@ -179,18 +200,21 @@ impl Cursor<'_> {
     }
 }
 
-fn keys_and_constraints(added: TableDefinition) -> Result<impl Iterator<Item = Alteration>> {
-    if !added.primary_key.is_empty() {
-        return Err(new_primary_key());
-    }
+fn keys_and_constraints(added: TableDefinition) -> impl Iterator<Item = Alteration> {
+    let key = Some(added.primary_key).filter(|key| !key.is_empty()).map(Alteration::AddPrimaryKey);
     let indexes = added.indexes.into_iter().map(Alteration::AddIndex);
-    Ok(indexes.chain(added.checks.into_iter().map(Alteration::AddCheck)))
+    key.into_iter().chain(indexes).chain(added.checks.into_iter().map(Alteration::AddCheck))
+}
+
+/// The primary key can be dropped by its name too.
+pub(super) fn unless_primary(name: String, drop: fn(String) -> Alteration) -> Alteration {
+    if name.eq_ignore_ascii_case(PRIMARY) { Alteration::DropPrimaryKey } else { drop(name) }
+}
+
+fn repartitioning() -> table::Error {
+    unsupported("changing a table's partitions")
 }
 
 pub(super) fn if_needed(action: Alteration, is_conditional: bool) -> Alteration {
     if is_conditional { Alteration::IfNeeded(Box::new(action)) } else { action }
-}
-
-pub(super) fn new_primary_key() -> Error {
-    unsupported("adding or dropping a primary key, which would move every row")
 }

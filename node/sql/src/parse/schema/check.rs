@@ -7,18 +7,21 @@ use table::{Code, Error, Result};
 use crate::ast;
 use crate::error::unsupported;
 use crate::parse::cursor::Cursor;
+use crate::parse::lexer::Token;
 use crate::plan::{Relation, Resolver};
+use crate::render::{hex, quote_name, quote_text};
 
 impl Cursor<'_> {
     /// What follows `CHECK`.
     pub(super) fn check_constraint(&mut self, name: Option<String>) -> Result<CheckDefinition> {
-        let (condition, text) = self.parenthesized(|c| c.spelled(Self::expression))?;
+        let start = self.mark();
+        let condition = self.parenthesized(Self::expression)?;
+        self.rewind(start);
+        let text = self.parenthesized(Self::portable_text)?;
         if self.eat("NOT ENFORCED") {
             return Err(unsupported("a CHECK that is NOT ENFORCED"));
         }
         self.eat("ENFORCED");
-        let text =
-            str::from_utf8(text).map_err(|_| unsupported("raw bytes in a CHECK: use x''"))?;
 
         // The table is not known yet, so the columns are numbered as they come.
         let (relation, mut columns) = (Relation::dual(), Vec::new());
@@ -36,7 +39,26 @@ impl Cursor<'_> {
         if resolver.needs.clock || is_random {
             return Err(changeable());
         }
-        Ok(CheckDefinition { name, text: text.to_owned(), condition, columns })
+        Ok(CheckDefinition { name, text, condition, columns })
+    }
+
+    /// What comes before the closing parenthesis, spelled so that any session reads it alike:
+    /// without comments, and without the double quotes whose meaning depends on `sql_mode`.
+    fn portable_text(&mut self) -> Result<String> {
+        let (mut text, mut depth) = (String::new(), 0);
+        while self.token != Token::End && (depth > 0 || !self.is(")")) {
+            depth += i32::from(self.is("(")) - i32::from(self.is(")"));
+            if !text.is_empty() && !self.skipped().is_empty() {
+                text.push(' ');
+            }
+            text += &match self.spelled(|c| Ok(c.advance()))? {
+                (Token::Name(name), _) => quote_name(&name),
+                (Token::Text(string), _) => quote_text(&string),
+                (Token::Binary(bytes), _) => hex(&bytes),
+                (_, spelling) => String::from_utf8_lossy(spelling).into_owned(),
+            };
+        }
+        Ok(text)
     }
 }
 

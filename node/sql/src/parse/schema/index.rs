@@ -3,7 +3,7 @@
 use table::Result;
 use table::schema::{Alteration, IndexDefinition, PartDefinition};
 
-use super::alter::if_needed;
+use super::alter::{if_needed, unless_primary};
 use crate::ast::Ddl;
 use crate::error::unsupported;
 use crate::parse::cursor::Cursor;
@@ -53,10 +53,7 @@ impl Cursor<'_> {
 
     pub(super) fn index_to_drop(&mut self) -> Result<Alteration> {
         let is_conditional = self.eat("IF EXISTS");
-        match self.name()? {
-            name if name.eq_ignore_ascii_case("PRIMARY") => Err(super::alter::new_primary_key()),
-            name => Ok(if_needed(Alteration::DropIndex(name), is_conditional)),
-        }
+        Ok(if_needed(unless_primary(self.name()?, Alteration::DropIndex), is_conditional))
     }
 
     fn index_parts(&mut self, mut index: IndexDefinition) -> Result<IndexDefinition> {
@@ -84,6 +81,8 @@ impl Cursor<'_> {
                 self.unsigned::<u64>()?;
             } else if self.eat_any(&["INVISIBLE", "IGNORED"]) {
                 return Err(unsupported("invisible indexes"));
+            } else if self.eat("STORING") {
+                return Err(unsupported("STORING in an index"));
             } else if !self.eat_any(INERT_OPTIONS) {
                 return Ok(());
             }

@@ -13,7 +13,7 @@ use cluster_config::balance::{self, State, Step};
 use cluster_config::{NodeId, TenantId};
 use raftstore::PeerStatus;
 
-use super::{Catalog, Change, Goal, NodeChange, NodeState, Table, TableState};
+use super::{Catalog, Change, Goal, NodeChange, NodeState, Table};
 use crate::{Code, Result};
 
 /// Each replica costs its node memory and a folder.
@@ -191,7 +191,7 @@ impl Catalog {
                 id: tablet.id,
                 table: table.id,
                 hosts: tablet.wanted(),
-                busy: tablet.under_way().is_some() || table.state == TableState::Creating,
+                busy: tablet.under_way().is_some() || !table.is_founded(),
             })
         });
         tablets.collect()

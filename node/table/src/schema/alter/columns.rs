@@ -1,27 +1,25 @@
 //! Adding, dropping, renaming and changing columns.
 
-use cluster_config::ColumnId;
 use ttl::Policy;
 
-use super::retype::{Retyping, sorts_alike};
 use super::{Edit, Place, nothing_to_drop};
 use crate::codec::row;
 use crate::schema::column::check_name;
 use crate::schema::definition::{COLUMNS_MAX, duplicate_column, too_many_columns};
 use crate::schema::{Column, ColumnDefault, ColumnDefinition, Readiness, hbase};
+use crate::value::Collation;
 use crate::{Code, Error, Result};
 
 impl Edit<'_> {
     /// Rows that are already stored show the column's default as it is now, for good.
     pub fn add_column(&mut self, column: &ColumnDefinition, place: Option<&Place>) -> Result<()> {
         if column.auto_increment {
-            return Err(unsupported("Adding an AUTO_INCREMENT column"));
+            self.demand_no_rows("Adding an AUTO_INCREMENT column")?;
         }
         if self.new.columns.len() >= COLUMNS_MAX {
             return Err(too_many_columns());
         }
-        self.new.spent_ids.column += 1;
-        let id = ColumnId(self.new.spent_ids.column);
+        let id = self.next_column_id();
         let column = column.clone().build(id, false, self.new.collation, &self.context.zone)?;
         let backfill = match column.default {
             None if !column.nullable => column.implicit_default(),
@@ -39,10 +37,11 @@ impl Edit<'_> {
             return Err(Code::LAST_COLUMN.error(message));
         }
         self.check_not_for_ttl(was_at)?;
-        if self.old.primary_key.contains(&was_at) {
-            return Err(unsupported(format!("Dropping the primary key's column '{name}'")));
-        }
         self.check_not_for_partitions(was_at)?;
+        if self.new.primary_key.contains(&was_at) {
+            self.demand_no_rows(&format!("Dropping the primary key's column '{name}'"))?;
+            self.new.primary_key.retain(|&column| column != was_at);
+        }
         self.new.checks.retain(|check| {
             let columns = check.columns();
             columns.is_empty() || columns.iter().any(|&column| column != was_at)
@@ -55,9 +54,6 @@ impl Edit<'_> {
             let index = &mut self.new.indexes[place];
             if index.columns().all(|column| column != was_at) {
                 continue;
-            }
-            if index.unique {
-                return Err(needed_by(name, &format!("the UNIQUE index '{}'", index.name)));
             }
             index.parts.retain(|part| part.column != was_at);
             (index.id, index.state) = (id, Readiness::Building);
@@ -86,23 +82,9 @@ impl Edit<'_> {
     ) -> Result<()> {
         self.rename_column(name, &to.name)?;
         let (was_at, at) = self.existing(name)?;
-        let (old, in_key) = (&self.old.columns[was_at], self.old.primary_key.contains(&was_at));
+        let (old, in_key) = (&self.old.columns[was_at], self.new.declared_key().contains(&was_at));
         let new = to.clone().build(old.id, in_key, self.new.collation, &self.context.zone)?;
         self.check_not_for_ttl(was_at)?;
-        if new.auto_increment && !old.auto_increment {
-            return Err(unsupported("Making an existing column AUTO_INCREMENT"));
-        }
-        self.new.narrowed.retain(|column| column.id != old.id);
-        match Retyping::of(old, &new) {
-            Retyping::Widens => {}
-            Retyping::Narrows => self.new.narrowed.push(new.clone()),
-            Retyping::Rewrites => {
-                let (from, to) = (old.column_type, new.column_type);
-                return Err(unsupported(format!(
-                    "Changing column '{name}' from {from} to {to}, which would rewrite every row,"
-                )));
-            }
-        }
         self.new.columns.remove(at);
         self.insert(new, place, at)
     }
@@ -125,21 +107,13 @@ impl Edit<'_> {
         Ok(())
     }
 
-    /// Keys and partitions were computed under the old type, and so were the verdicts of CHECKs.
-    pub fn check_retyped_keys(&self) -> Result<()> {
-        let new = &self.new;
-        let indexed = new.indexes.iter().flat_map(|index| index.columns());
-        let checked = new.checks.iter().flat_map(|check| check.columns());
-        let placing = new.primary_key.iter().chain(new.partition_columns()).copied();
-        for column in placing.chain(indexed).chain(checked).map(|at| &new.columns[at]) {
-            let old = self.old.position_of(column.id).map(|at| self.old.columns[at].column_type);
-            if old.is_some_and(|old| !sorts_alike(old, column.column_type)) {
-                return Err(unsupported(format!(
-                    "Changing the sign or collation of column '{}' while a key, an index, \
-                     a CHECK or the partitioning uses it",
-                    column.name
-                )));
-            }
+    pub fn convert_text(&mut self, collation: Collation) -> Result<()> {
+        self.new.collation = collation;
+        for column in self.new.columns.iter_mut().filter(|it| it.column_type.collation().is_some())
+        {
+            column.column_type = column.column_type.with_collation(Some(collation));
+            column.refinement.check(column.column_type, &column.name)?;
+            column.default = column.check_default(column.default.clone(), &self.context.zone)?;
         }
         Ok(())
     }
@@ -199,11 +173,7 @@ fn unknown_column(name: &str) -> Error {
     Code::UNKNOWN_COLUMN.error(format!("Unknown column '{name}'"))
 }
 
-fn needed_by(column: &str, user: &str) -> Error {
+pub(super) fn needed_by(column: &str, user: &str) -> Error {
     let message = format!("Column '{column}' is used by {user}: it cannot be dropped or changed");
     Code::NOT_SUPPORTED.error(message)
-}
-
-pub(super) fn unsupported(what: impl std::fmt::Display) -> Error {
-    Code::NOT_SUPPORTED.error(format!("{what} is not supported"))
 }

@@ -1,22 +1,26 @@
 //! `ALTER TABLE`: from a schema and a list of actions to the next schema.
 //!
-//! No action rewrites a row. Rows name their columns by id, so a column is added, dropped, moved
-//! or renamed in the schema alone. What the stored rows must first be shown to satisfy, such as a
-//! new index or a shorter column, is marked in the result, and gets there in [`stages`].
+//! Rows name their columns by id, so a column is added, dropped, moved or renamed in the schema
+//! alone. What the stored rows must first be shown to satisfy, such as a new index or another type,
+//! is marked in the result, and gets there in [`stages`]. What would change the rows' keys is
+//! allowed only if there are no rows, which is proved in the same way.
 
 mod columns;
+mod keys;
 mod retype;
 mod stages;
 
+use cluster_config::ColumnId;
 use ttl::Zone;
 
 pub(super) use self::retype::Retyping;
 pub(crate) use self::stages::Endings;
 use super::column::same_name;
 use super::{
-    CheckDefinition, ColumnDefault, ColumnDefinition, IndexDefinition, Readiness, Schema,
-    TtlOptions,
+    CheckDefinition, ColumnDefault, ColumnDefinition, Demand, IndexDefinition, PRIMARY, Readiness,
+    Schema, TtlOptions,
 };
+use crate::codec::row;
 use crate::expr::Context;
 use crate::value::Collation;
 use crate::{Code, Error, Result};
@@ -40,6 +44,8 @@ pub enum Alteration {
     ChangeColumn(String, ColumnDefinition, Option<Place>),
     SetDefault(String, Option<ColumnDefault>),
 
+    AddPrimaryKey(Vec<String>),
+    DropPrimaryKey,
     AddIndex(IndexDefinition),
     DropIndex(String),
     RenameIndex(String, String),
@@ -51,6 +57,8 @@ pub enum Alteration {
     SetComment(String),
     /// For the columns that are added later.
     SetCollation(Collation),
+    /// `CONVERT TO CHARACTER SET`, which is for the present columns too.
+    ConvertText(Collation),
     /// `AUTO_INCREMENT = n`
     SetFirstId(u64),
 }
@@ -59,6 +67,14 @@ pub enum Alteration {
 pub enum Place {
     First,
     After(String),
+}
+
+/// What the rows were a moment ago. It only guides a statement: what that relies on is proved.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Contents {
+    pub is_empty: bool,
+    /// Of the column that is to become AUTO_INCREMENT.
+    pub highest_id: u64,
 }
 
 /// The order in which actions are carried out.
@@ -77,9 +93,32 @@ impl Alteration {
         match self {
             Self::Several(actions) => actions.iter().any(Self::may_read_rows),
             Self::IfNeeded(action) => action.may_read_rows(),
-            Self::AddIndex(_) | Self::DropIndex(_) | Self::AddCheck(_) => true,
-            Self::DropConstraint(_) | Self::DropColumn(_) | Self::ChangeColumn(..) => true,
+            Self::AddIndex(_) | Self::DropIndex(_) => true,
+            Self::AddCheck(_) | Self::DropConstraint(_) => true,
+            action => action.depends_on_contents(),
+        }
+    }
+
+    pub(crate) fn depends_on_contents(&self) -> bool {
+        match self {
+            Self::Several(actions) => actions.iter().any(Self::depends_on_contents),
+            Self::IfNeeded(action) => action.depends_on_contents(),
+            Self::AddColumn(column, _) => column.auto_increment,
+            Self::DropColumn(_) | Self::ChangeColumn(..) | Self::ConvertText(_) => true,
+            Self::AddPrimaryKey(_) | Self::DropPrimaryKey => true,
             _ => false,
+        }
+    }
+
+    /// The position of the column of `schema` that it makes AUTO_INCREMENT.
+    pub(crate) fn new_counter(&self, schema: &Schema) -> Option<usize> {
+        match self {
+            Self::Several(actions) => actions.iter().find_map(|it| it.new_counter(schema)),
+            Self::IfNeeded(action) => action.new_counter(schema),
+            Self::ChangeColumn(name, to, _) if to.auto_increment => {
+                schema.position(name).filter(|&at| !schema.columns[at].auto_increment)
+            }
+            _ => None,
         }
     }
 
@@ -87,7 +126,7 @@ impl Alteration {
         match self {
             Self::IfNeeded(action) => action.phase(),
             Self::RemoveTtl | Self::DropIndex(_) | Self::DropConstraint(_) => Phase::Drops,
-            Self::SetCollation(_) => Phase::Drops,
+            Self::DropPrimaryKey | Self::SetCollation(_) => Phase::Drops,
             Self::DropColumn(_) => Phase::ColumnDrops,
             Self::AddColumn(..) | Self::RenameColumn(..) => Phase::Columns,
             Self::ChangeColumn(..) | Self::SetDefault(..) => Phase::Columns,
@@ -108,16 +147,28 @@ impl Alteration {
 struct Edit<'a> {
     old: &'a Schema,
     new: Schema,
+    contents: Contents,
     context: &'a Context,
     tenant_zone: &'a Zone,
 }
 
 impl Schema {
-    /// The next version. Defaults are read in `context`, and `tenant_zone` is pinned if this gives
-    /// the table its first policy.
+    /// The next version of a table that has rows.
     pub fn altered(
         &self,
         alteration: &Alteration,
+        context: &Context,
+        tenant_zone: &Zone,
+    ) -> Result<Self> {
+        self.altered_given(alteration, Contents::default(), context, tenant_zone)
+    }
+
+    /// The next version. Defaults are read in `context`, and `tenant_zone` is pinned if this gives
+    /// the table its first policy.
+    pub fn altered_given(
+        &self,
+        alteration: &Alteration,
+        contents: Contents,
         context: &Context,
         tenant_zone: &Zone,
     ) -> Result<Self> {
@@ -126,12 +177,14 @@ impl Schema {
         actions.sort_by_key(|action| action.phase());
         let additions = actions.partition_point(|action| action.phase() < Phase::Additions);
 
-        let new = Self { version: self.version + 1, spent_ids: self.used_ids(), ..self.clone() };
-        let mut edit = Edit { old: self, new, context, tenant_zone };
+        let (version, spent_ids) = (self.version + 1, self.used_ids());
+        let backfill = row::without_dropped_fields(&self.backfill, self)?;
+        let new = Self { version, spent_ids, backfill, ..self.clone() };
+        let mut edit = Edit { old: self, new, contents, context, tenant_zone };
         actions[..additions].iter().try_for_each(|action| edit.apply(action))?;
         edit.finish_columns()?;
         actions[additions..].iter().try_for_each(|action| edit.apply(action))?;
-        edit.check_retyped_keys()?;
+        edit.finish_types()?;
         edit.new.finish()?;
         Ok(edit.new)
     }
@@ -151,6 +204,8 @@ impl Edit<'_> {
             A::RenameColumn(name, to) => self.rename_column(name, to)?,
             A::ChangeColumn(name, to, place) => self.change_column(name, to, place.as_ref())?,
             A::SetDefault(name, default) => self.set_default(name, default.clone())?,
+            A::AddPrimaryKey(names) => self.add_primary_key(names)?,
+            A::DropPrimaryKey => self.drop_primary_key()?,
             A::AddIndex(index) => self.new.add_index(index, Readiness::Building)?,
             A::DropIndex(name) => {
                 let at = self.index(name).ok_or_else(|| nothing_to_drop("INDEX", name))?;
@@ -165,7 +220,9 @@ impl Edit<'_> {
             },
             A::SetComment(comment) => self.new.comment.clone_from(comment),
             A::SetCollation(collation) => self.new.collation = *collation,
-            A::SetFirstId(id) => self.new.first_id = *id,
+            A::ConvertText(collation) => self.convert_text(*collation)?,
+            // Rows may hold lower ids, which the counter never heard of because of this floor.
+            A::SetFirstId(id) => self.new.first_id = self.new.first_id.max(*id),
         }
         Ok(())
     }
@@ -180,9 +237,26 @@ impl Edit<'_> {
                 index.name.as_ref().or(first).is_none_or(|name| self.index(name).is_none())
             }
             A::DropIndex(name) => self.index(name).is_some(),
+            A::DropPrimaryKey => !self.new.declared_key().is_empty(),
             A::DropConstraint(name) => self.check(name).or(self.unique_index(name)).is_some(),
             _ => true,
         }
+    }
+
+    /// `what` is the subject of the refusal's sentence.
+    fn demand_no_rows(&mut self, what: &str) -> Result<()> {
+        let message = format!("{what} is supported only while the table is empty");
+        if !self.contents.is_empty {
+            return Err(Code::NOT_SUPPORTED.error(message));
+        }
+        self.new.demands.push(Demand::NoRows(message));
+        self.new.generation = self.old.generation + 1;
+        Ok(())
+    }
+
+    fn next_column_id(&mut self) -> ColumnId {
+        self.new.spent_ids.column += 1;
+        ColumnId(self.new.spent_ids.column)
     }
 
     fn index(&self, name: &str) -> Option<usize> {
@@ -199,6 +273,9 @@ impl Edit<'_> {
 
     fn rename_index(&mut self, name: &str, to: &str) -> Result<()> {
         let unknown = || Code::UNKNOWN_INDEX.error(format!("Key '{name}' doesn't exist in table"));
+        if same_name(name, PRIMARY) {
+            return Err(Code::BAD_INDEX_NAME.error(format!("Incorrect index name '{name}'")));
+        }
         let at = self.index(name).ok_or_else(unknown)?;
         if !same_name(name, to) {
             self.new.check_index_name(to)?;

@@ -1,7 +1,7 @@
 //! What becomes of stored rows and entries when their table changes.
 
 use raftstore::{Direction, Source};
-use ttl::Unit;
+use ttl::{Unit, Zone};
 
 use super::harness::*;
 use crate::codec::key;
@@ -103,4 +103,87 @@ fn a_write_is_carried_over_while_its_columns_last() {
     let narrower = ColumnDefinition::new("k", ColumnType::varchar(1));
     table.alter(Alteration::ChangeColumn("k".into(), narrower, None));
     assert_eq!(of_n.carried_over(&planned, &table.schema), None);
+}
+
+fn retype(name: &str, to: ColumnType) -> Alteration {
+    Alteration::ChangeColumn(name.into(), ColumnDefinition::new(name, to), None)
+}
+
+/// Installs the version in which `alteration` is proved, and returns those that may follow.
+fn begin(table: &mut Table, alteration: Alteration, contents: Contents) -> Endings {
+    let next = table.schema.altered_given(&alteration, contents, &table.context, &Zone::utc());
+    let (interim, endings) = table.schema.stages(&next.unwrap()).unwrap();
+    table.install(interim.into());
+    endings
+}
+
+#[test]
+fn rows_of_both_forms_are_read_written_and_swept_during_a_conversion() {
+    let mut table = indexed_sessions();
+    let key = |key: &str| Some(with(0, Function::Equal, key));
+    table.update(None, &[set(2, Expr::literal("01"))]).unwrap();
+    table.wait(5);
+    for touched in ["b", "d", "e"] {
+        table.update(key(touched), &[set(2, Expr::literal("02"))]).unwrap();
+    }
+    let planned = table.schema.clone();
+    let insert = Operation::insert(&planned, vec![(0, "late".into())], &table.context);
+    let late = table.request(vec![insert.unwrap()]);
+
+    let endings = begin(&mut table, retype("s", ColumnType::INT), Contents::default());
+    assert_eq!(table.step(0), Ok(Reply::Unfinished));
+    assert_eq!(code(table.update(key("a"), &[set(2, Expr::literal("one"))])), 1366);
+    assert_eq!(
+        code(table.send(Write { schema_version: table.schema.version, ..late.clone() })),
+        1366
+    );
+    while table.step(0).unwrap() == Reply::Unfinished {}
+
+    table.install(endings.proved);
+    assert_eq!(late.carried_over(&planned, &table.schema), None);
+    assert_eq!(table.step(0), Ok(Reply::Unfinished));
+    table.update(key("e"), &[set(2, with(2, Function::Add, 1_i64))]).unwrap();
+    table.wait(5);
+    assert_eq!(table.run_task(FIRST_TASK, batches_of(2)).expired, 2);
+    let values =
+        |table: &mut Table| Vec::from_iter(table.select(None).iter().map(|it| it[2].clone()));
+    assert_eq!(values(&mut table), [2, 2, 3].map(Value::Int));
+
+    while table.step(0).unwrap() == Reply::Unfinished {}
+    table.install(table.schema.after_conversions().unwrap().into());
+    assert_eq!(values(&mut table), [2, 2, 3].map(Value::Int));
+    assert_eq!((entries(&table), table.audit()), (3, vec![]));
+}
+
+#[test]
+fn what_a_statement_took_the_rows_to_be_is_proved() {
+    let mut table = Table::new(definition(&[("k", ColumnType::INT)], 1));
+    let stale = Contents { is_empty: true, highest_id: 4 };
+    table.insert([[Value::Int(5)]]);
+    let counter =
+        ColumnDefinition { auto_increment: true, ..ColumnDefinition::new("k", ColumnType::INT) };
+    for alteration in
+        [Alteration::DropPrimaryKey, Alteration::ChangeColumn("k".into(), counter, None)]
+    {
+        let endings = begin(&mut table, alteration, stale);
+        assert_eq!(code(table.put([[Value::Int(6)]], OnDuplicate::Refuse)), 1235);
+        assert_eq!(code(table.step(0)), 1235);
+        assert!(!endings.proved.honours(&table.schema));
+        table.work_off(endings.refused).unwrap();
+    }
+    assert_eq!(table.shown(), ["5"]);
+}
+
+#[test]
+fn a_carried_row_never_shows_a_default_that_its_column_has_since_excluded() {
+    let mut table = Table::new(definition(&[("k", ColumnType::INT)], 1));
+    let planned = table.schema.clone();
+    let insert = Operation::insert(&planned, vec![(0, Value::Int(1))], &table.context);
+    let late = table.request(vec![insert.unwrap()]);
+    let added = ColumnDefinition::new("n", ColumnType::INT);
+    table.alter(Alteration::AddColumn(added.clone(), None));
+    assert!(late.clone().carried_over(&planned, &table.schema).is_some());
+    let required = ColumnDefinition { nullable: Some(false), ..added };
+    table.alter(Alteration::ChangeColumn("n".into(), required, None));
+    assert_eq!(late.carried_over(&planned, &table.schema), None);
 }

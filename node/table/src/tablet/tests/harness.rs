@@ -99,10 +99,11 @@ impl Table {
         let (interim, endings) = self.schema.stages(&next)?;
         let verdict = self.work_off(interim.into());
         self.work_off(if verdict.is_ok() { endings.proved } else { endings.refused })?;
+        self.schema.after_conversions().map_or(Ok(()), |last| self.work_off(last.into()))?;
         verdict
     }
 
-    fn work_off(&mut self, schema: Arc<Schema>) -> Result<()> {
+    pub fn work_off(&mut self, schema: Arc<Schema>) -> Result<()> {
         for partition in self.install(schema) {
             while self.step(partition)? == Reply::Unfinished {}
         }

@@ -55,8 +55,8 @@ impl World {
 
     /// The places in `rows` of those that share a key with `row`, in the order of the keys.
     fn rivals(schema: &Schema, rows: &[Row], row: &Row) -> Vec<usize> {
-        let whole = |&column: &usize| IndexPart { column, prefix: None, descending: false };
-        let primary = Some(Vec::from_iter(schema.primary_key.iter().map(whole)));
+        let primary =
+            Some(Vec::from_iter(schema.primary_key.iter().copied().map(IndexPart::whole)));
         let unique = schema.ready_indexes().filter(|it| it.unique).map(|it| it.parts.clone());
         let mut rivals = Vec::new();
         for parts in primary.filter(|parts| !parts.is_empty()).into_iter().chain(unique) {
@@ -95,6 +95,7 @@ impl World {
 
         let modes = [OnDuplicate::Refuse, OnDuplicate::Ignore, OnDuplicate::Replace];
         let modes = [&modes[..], &[OnDuplicate::Update(vec![assignment.clone()])]].concat();
+        let mut uncounted = 0;
         let (result, is_allowed) = match (self.random.u8(..8), pick(&mut self.random, &modes)) {
             (0, _) => {
                 rows.retain(|other| other[0] != row[0]);
@@ -109,6 +110,11 @@ impl World {
             (_, mode) => {
                 let is_allowed = match (&mode, rivals.first()) {
                     (OnDuplicate::Replace, _) | (_, None) => {
+                        let schema = &self.table.schema;
+                        let keys = schema.ready_indexes().filter(|it| it.unique).count();
+                        let has_one_key = keys + schema.primary_key.len() == 1;
+                        let is_alike = rivals.first().is_some_and(|&at| rows[at] == row);
+                        uncounted = u64::from(has_one_key && is_alike);
                         let kept = (0..rows.len()).filter(|at| !rivals.contains(at));
                         rows = kept.map(|at| rows[at].clone()).chain([row.clone()]).collect();
                         true
@@ -121,6 +127,7 @@ impl World {
                 (self.table.put([row], mode), is_allowed)
             }
         };
+        let result = result.map(|it| Outcome { deleted: it.deleted + uncounted, ..it });
         self.settle(result, is_allowed.then_some(rows));
     }
 
