@@ -1,5 +1,7 @@
 //! Index builds, TRUNCATE and AUTO_INCREMENT, among TTL tasks and failing nodes.
 
+mod upsets;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
