@@ -37,7 +37,7 @@ impl Conditions {
     /// Takes in what expressions have warned of.
     pub fn gather(&mut self) {
         let (warnings, count) = self.sink.take_warnings();
-        self.count_unlisted(count.saturating_sub(warnings.len() as u64));
+        self.counts.all += count.saturating_sub(warnings.len() as u64);
         warnings.into_iter().for_each(|warning| self.push(Level::Warning, warning));
     }
 
@@ -47,10 +47,6 @@ impl Conditions {
         if self.listed.len() < LISTED_MAX {
             self.listed.push((level, error));
         }
-    }
-
-    pub fn count_unlisted(&mut self, count: u64) {
-        self.counts.all += count;
     }
 
     pub fn counts(&self) -> Counts {

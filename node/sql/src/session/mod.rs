@@ -98,12 +98,6 @@ impl Session {
         }
     }
 
-    /// For warnings that a statement counted and did not keep.
-    #[allow(dead_code)]
-    pub fn count_unlisted_warnings(&mut self, count: u64) {
-        self.conditions.count_unlisted(count);
-    }
-
     pub fn warning_count(&mut self) -> u64 {
         self.conditions.gather();
         self.conditions.counts().all

@@ -5,6 +5,7 @@
 #[macro_use]
 mod story;
 
+mod arbitrary;
 mod connections;
 mod large;
 mod limits;
@@ -13,5 +14,6 @@ mod node;
 mod protocol;
 mod queries;
 mod raw;
+mod recorded;
 mod tables;
 mod values;
