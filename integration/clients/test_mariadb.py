@@ -1,10 +1,8 @@
-"""The six-step example from OceanBase's TTL manual, typed into the stock `mariadb` client."""
+"""The stock `mariadb` client: the example from OceanBase's TTL manual, and its commands."""
 
-import subprocess
+from cluster import ClusterTest, login, run
 
-from cluster import ClusterTest
-
-CLIENT = ["mariadb", "-h127.0.0.1", "-P2881", "-uroot@test", "test"]
+CLIENT = ["mariadb", *login(), "test"]
 
 CREATE_AND_INSERT = """
 create table ttl_table(a varchar(1024) primary key,
@@ -32,8 +30,8 @@ TABLETS = [
 
 def type_in(script: str) -> list[dict[str, str]]:
     """The rows that the client prints, by column name."""
-    printed = subprocess.run(CLIENT, input=script, stdout=subprocess.PIPE, text=True, check=True)
-    lines = [line.split("\t") for line in printed.stdout.splitlines()]
+    printed = run(CLIENT, script.encode()).decode()
+    lines = [line.split("\t") for line in printed.splitlines()]
     return [dict(zip(lines[0], line, strict=True)) for line in lines[1:]]
 
 
@@ -56,3 +54,17 @@ class Example(ClusterTest):
         self.eventually(lambda: tasks(HISTORY), [*TABLETS, tenant.format("FINISHED")])
         self.assertEqual(type_in(TASKS), [])
         self.assertEqual(type_in(ROWS), [])
+
+
+class Commands(ClusterTest):
+    def test_the_client_and_its_companions_get_what_they_ask_for(self) -> None:
+        type_in("CREATE TABLE notes (id INT PRIMARY KEY, words TEXT, KEY by_words (words(9)));")
+        script = b"status\nuse oceanbase\nwarnings\nDROP TABLE IF EXISTS test.absent;"
+        for command, printed in [
+            (CLIENT, r"(?s)Current database:\s+test\n.*Uptime:.*Note \(Code 1051\)"),
+            (["mariadb-admin", *login(), "ping", "status", "processlist"], r"(?s)alive.*Query"),
+            (["mariadb-show", *login(), "--keys", "test", "notes"], r"(?s)\| text .*by_words"),
+            (["mariadb-check", *login(), "test"], r"test\.notes +OK"),
+        ]:
+            with self.subTest(command[0]):
+                self.assertRegex(run(command, script).decode(), printed)

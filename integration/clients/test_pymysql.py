@@ -3,18 +3,14 @@
 from datetime import datetime
 
 import pymysql
-from pymysql.cursors import Cursor
+from pymysql.constants import CLIENT
 
-from cluster import PORTS, ClusterTest
+from cluster import PORTS, ClusterTest, rows
 
 
 class PyMySQL(ClusterTest):
-    def cursor(self, port: int = PORTS[0], user: str = "root@test") -> Cursor:
-        connection = pymysql.connect(host="127.0.0.1", port=port, user=user, database="test")
-        return self.enterContext(connection).cursor()
-
     def test_values_come_back_as_they_went_in_from_every_node(self) -> None:
-        rows = (
+        written = (
             (
                 -(2**63),
                 'it\'s \\ "过期" 🌊\n',
@@ -29,12 +25,14 @@ class PyMySQL(ClusterTest):
             "CREATE TABLE kinds (id BIGINT PRIMARY KEY, words VARCHAR(40), data VARBINARY(256),"
             " at DATETIME) PARTITION BY KEY(id) PARTITIONS 3"
         )
-        self.assertEqual(writer.executemany("INSERT INTO kinds VALUES (%s, %s, %s, %s)", rows), 3)
+        self.assertEqual(
+            writer.executemany("INSERT INTO kinds VALUES (%s, %s, %s, %s)", written), 3
+        )
         writer.connection.commit()
         for port in PORTS:
             reader = self.cursor(port)
             reader.execute("SELECT * FROM kinds ORDER BY id")
-            self.assertEqual(reader.fetchall(), rows)
+            self.assertEqual(reader.fetchall(), written)
 
     def test_errors_carry_their_numbers_and_leave_the_connection_usable(self) -> None:
         cursor = self.cursor()
@@ -50,6 +48,26 @@ class PyMySQL(ClusterTest):
                 cursor.execute(statement)
             self.assertEqual(raised.exception.args[0], number)
         self.assertEqual(cursor.execute("SELECT * FROM once"), 1)
+
+    def test_several_statements_give_a_result_each(self) -> None:
+        cursor = self.cursor(client_flag=CLIENT.MULTI_STATEMENTS)
+        self.assertEqual(rows(cursor, "SELECT ';'; DROP TABLE IF EXISTS absent; SELEKT"), [(";",)])
+        self.assertTrue(cursor.nextset())
+        self.assertEqual(cursor.warning_count, 1)
+        self.assertRaises(pymysql.ProgrammingError, cursor.nextset)
+        cursor.connection.ping(reconnect=False)
+
+    def test_a_connection_is_listed_and_killed_from_another_node(self) -> None:
+        victim, killer = self.cursor(PORTS[1]), self.cursor(PORTS[2])
+        number = victim.connection.thread_id()
+
+        def is_listed() -> bool:
+            return number in [process[0] for process in rows(killer, "SHOW PROCESSLIST")]
+
+        self.assertTrue(is_listed())
+        killer.execute(f"KILL {number}")
+        self.eventually(is_listed, False)
+        self.assertRaises(pymysql.OperationalError, victim.execute, "SELECT 1")
 
     def test_an_unknown_user_is_turned_away(self) -> None:
         with self.assertRaises(pymysql.OperationalError) as raised:
