@@ -30,6 +30,7 @@ pub(super) struct Draft {
     pub tables: Vec<Table>,
     /// For each tablet, with the preferred leader first.
     pub hosts: Vec<Vec<usize>>,
+    pub busy: Vec<bool>,
     /// The tablets that were changed, in that order, and as often.
     pub changed: Vec<usize>,
     table_of: Vec<usize>,
@@ -63,7 +64,8 @@ impl Draft {
             tables.push(range);
         }
         let copies = REPLICAS.min(nodes.iter().filter(|node| node.state.stays()).count());
-        Self { nodes, zones: zones.len(), copies, tables, hosts, changed: Vec::new(), table_of }
+        let (zones, busy) = (zones.len(), tablets.iter().map(|tablet| tablet.busy).collect());
+        Self { nodes, zones, copies, tables, hosts, busy, changed: Vec::new(), table_of }
     }
 
     pub fn ids(&self, hosts: &[usize]) -> Vec<NodeId> {

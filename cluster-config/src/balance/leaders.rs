@@ -132,7 +132,7 @@ impl Passer<'_> {
         let mut next = 0;
         while let Some(Stop { node, bound }) = links.get(next).map(|link| link.stop.clone()) {
             for tablet in tally.offers(node, bound.as_ref().map(|(table, _)| table)) {
-                if passes(&links, next).any(|(passed, _)| passed == tablet) {
+                if draft.busy[tablet] || passes(&links, next).any(|(passed, _)| passed == tablet) {
                     continue;
                 }
                 let table = draft.table_of(tablet);

@@ -102,8 +102,9 @@ impl State {
     }
 }
 
-/// The next step of each tablet that has to change and can, the most urgent first. The steps do
-/// not depend on each other, so any of them may be started.
+/// The next step of each tablet that has to change and can, the most urgent first. Any of the
+/// moves may be started without the others. Changes of leader come in plans of their own, and
+/// belong together: a node may be given one leadership only because it gives up another.
 pub fn plan(nodes: &[Node<'_>], tablets: &[Tablet<'_>]) -> Vec<Step> {
     let mut tablets = tablets.to_vec();
     tablets.sort_unstable_by_key(|tablet| (tablet.table, tablet.id));
@@ -117,7 +118,7 @@ pub fn plan(nodes: &[Node<'_>], tablets: &[Tablet<'_>]) -> Vec<Step> {
         leaders::settle(&mut draft, &[]);
         steps = steps::of_leaders(&present, &draft);
     }
-    let ready = steps.into_iter().filter(|step| !tablets[step.tablet].busy);
+    let ready = steps.into_iter().filter(|step| !present.busy[step.tablet]);
     let named = |step: steps::Step| Step {
         tablet: tablets[step.tablet].id,
         hosts: present.ids(&step.hosts),

@@ -18,7 +18,7 @@ pub struct Plan {
     /// Fixes each client's choices, but not how the clients interleave.
     pub seed: u64,
     pub workloads: Vec<Workload>,
-    /// The SQL addresses of nodes 1, 2, 3 and so on.
+    /// The SQL addresses of the nodes that the run begins with: 1, 2, 3 and so on.
     pub nodes: Vec<SocketAddr>,
     /// Whether the run must show that faults landed, and that the cluster recovered.
     pub has_faults: bool,
@@ -57,10 +57,6 @@ impl Plan {
             // A node may follow a clock that is `max_clock_offset` out, and misread it by half that.
             clock_error: Duration::from_secs(1),
         }
-    }
-
-    pub(crate) fn node_ids(&self) -> std::ops::RangeInclusive<u32> {
-        1..=self.nodes.len() as u32
     }
 }
 

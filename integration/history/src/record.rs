@@ -2,8 +2,10 @@
 //!
 //! A file holds one JSON object a line. The first is the plan.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
@@ -16,15 +18,20 @@ use crate::Plan;
 use crate::check::Activity;
 use crate::operation::{Micros, Operation, Phase, micros};
 
+/// The SQL address of each node, by its id.
+pub type Nodes = BTreeMap<u32, SocketAddr>;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct History {
     pub(crate) plan: Plan,
+    /// Those of the plan, until nodes are added or removed.
+    pub(crate) nodes: Nodes,
     pub(crate) operations: Vec<Operation>,
     pub(crate) faults: Vec<Fault>,
     pub(crate) exits: Vec<Exit>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fault {
     pub kind: String,
     pub detail: String,
@@ -32,6 +39,9 @@ pub struct Fault {
     pub end_us: Option<Micros>,
     /// What showed that the fault had an effect.
     pub evidence: Option<String>,
+    /// If it added or removed nodes: whether the cluster completed that, or why not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resize: Option<Result<(), String>>,
 }
 
 /// A node stopped, and no fault had asked it to.
@@ -46,6 +56,7 @@ pub struct Exit {
 #[serde(rename_all = "snake_case")]
 enum Line {
     Plan(Plan),
+    Nodes(Nodes),
     Fault(Fault),
     Exit(Exit),
     Operation(Operation),
@@ -53,7 +64,8 @@ enum Line {
 
 impl History {
     pub(crate) fn new(plan: Plan) -> Self {
-        Self { plan, operations: Vec::new(), faults: Vec::new(), exits: Vec::new() }
+        let nodes = (1..).zip(plan.nodes.iter().copied()).collect();
+        Self { plan, nodes, operations: Vec::new(), faults: Vec::new(), exits: Vec::new() }
     }
 
     pub fn plan(&self) -> &Plan {
@@ -73,7 +85,8 @@ impl History {
     }
 
     fn write(&self, path: &Path) -> Result<()> {
-        let lines = std::iter::once(Line::Plan(self.plan.clone()))
+        let lines = [Line::Plan(self.plan.clone()), Line::Nodes(self.nodes.clone())]
+            .into_iter()
             .chain(self.faults.iter().cloned().map(Line::Fault))
             .chain(self.exits.iter().cloned().map(Line::Exit))
             .chain(self.operations.iter().cloned().map(Line::Operation));
@@ -91,6 +104,7 @@ impl History {
             let line = serde_json::from_str(&text?).with_context(|| format!("line {number}"))?;
             match (line, &mut history) {
                 (Line::Plan(plan), None) => history = Some(Self::new(plan)),
+                (Line::Nodes(nodes), Some(history)) => history.nodes = nodes,
                 (Line::Fault(fault), Some(history)) => history.faults.push(fault),
                 (Line::Exit(exit), Some(history)) => history.exits.push(exit),
                 (Line::Operation(operation), Some(history)) => history.operations.push(operation),
@@ -149,7 +163,7 @@ impl Recorder {
     pub fn begin_fault(&self, kind: impl Into<String>, detail: impl Into<String>) -> FaultId {
         let (kind, detail) = (kind.into(), detail.into());
         let faults = &mut self.0.state.lock().history.faults;
-        faults.push(Fault { kind, detail, begin_us: self.now_us(), end_us: None, evidence: None });
+        faults.push(Fault { kind, detail, begin_us: self.now_us(), ..Fault::default() });
         FaultId(faults.len() - 1)
     }
 
@@ -157,6 +171,17 @@ impl Recorder {
     pub fn end_fault(&self, id: FaultId, evidence: Option<String>) {
         let fault = &mut self.0.state.lock().history.faults[id.0];
         (fault.end_us, fault.evidence) = (Some(self.now_us()), evidence);
+    }
+
+    /// Records how a fault that added or removed nodes came out. An error fails the run.
+    pub fn note_resize(&self, id: &FaultId, outcome: Result<(), String>) {
+        self.0.state.lock().history.faults[id.0].resize = Some(outcome);
+    }
+
+    /// Spreads the clients over these nodes from their next operation on.
+    pub fn change_nodes(&self, nodes: Nodes) {
+        assert!(!nodes.is_empty(), "clients need a node");
+        self.0.state.lock().history.nodes = nodes;
     }
 
     /// Records that a node stopped unasked, which fails the run.
@@ -173,6 +198,17 @@ impl Recorder {
 
     pub(crate) fn now_us(&self) -> Micros {
         micros(self.0.started.elapsed())
+    }
+
+    pub(crate) fn node_count(&self) -> usize {
+        self.0.state.lock().history.nodes.len()
+    }
+
+    /// Seats go round the nodes that there are now.
+    pub(crate) fn node_at(&self, seat: usize) -> (u32, SocketAddr) {
+        let nodes = &self.0.state.lock().history.nodes;
+        let (&id, &address) = nodes.iter().nth(seat % nodes.len()).expect("there is a node");
+        (id, address)
     }
 
     pub(crate) fn phase(&self) -> Phase {
@@ -210,6 +246,7 @@ mod tests {
         let fault = recorder.begin_fault("kill", "node 1");
         recorder.end_fault(fault, Some("it restarted".into()));
         recorder.note_exit(2, "signal 6");
+        recorder.change_nodes([(4, ([127, 0, 0, 1], 1).into())].into());
 
         let file = tempfile::NamedTempFile::new().unwrap();
         recorder.history().save(file.path()).unwrap();
@@ -226,7 +263,7 @@ mod tests {
         let plan = std::fs::read_to_string(file.path()).unwrap();
         for second in [plan.as_str(), "{\"operation\": {"] {
             std::fs::write(file.path(), format!("{plan}{second}")).unwrap();
-            assert!(error().contains(": line 2: "), "{}", error());
+            assert!(error().contains(": line 3: "), "{}", error());
         }
     }
 

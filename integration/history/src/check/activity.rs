@@ -1,6 +1,6 @@
 //! Whether the run proves anything. A cluster that answers nothing breaks no other rule.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::verdict::Finding;
 use super::{Rule, Verdicts, group};
@@ -46,7 +46,8 @@ pub fn check(history: &History, verdicts: &mut Verdicts) {
     if history.plan.has_faults {
         check_faults(history, verdicts);
     }
-    for node in history.plan.node_ids() {
+    let stopped = history.exits.iter().map(|exit| exit.node);
+    for node in BTreeSet::from_iter(history.nodes.keys().copied().chain(stopped)) {
         let exit = history.exits.iter().find(|exit| exit.node == node);
         let summary =
             exit.map(|it| format!("Node {node} stopped at {}: {}", seconds(it.at_us), it.detail));
@@ -98,6 +99,12 @@ fn check_faults(history: &History, verdicts: &mut Verdicts) {
     if history.faults.is_empty() {
         let finding = Finding::new("No fault was injected.".into(), None);
         verdicts.judge(Rule::FaultsLanded, None, Some(finding));
+    }
+    for fault in &history.faults {
+        let Some(outcome) = &fault.resize else { continue };
+        let summary = |why| format!("'{}' at {}: {why}", fault.kind, seconds(fault.begin_us));
+        let finding = outcome.as_ref().err().map(|why| Finding::new(summary(why), None));
+        verdicts.judge(Rule::Resizes, None, finding);
     }
     for (kind, faults) in group(history.faults.iter().map(|it| (&it.kind, it))) {
         let finding = faults.iter().all(|it| it.evidence.is_none()).then(|| {
@@ -157,17 +164,25 @@ mod tests {
         assert!(story.breaks(Rule::FaultsLanded));
         for (kind, landed) in [("kill", true), ("pause", false), ("pause", true)] {
             let (kind, evidence) = (kind.into(), landed.then(|| "a new leader".into()));
-            let fault = Fault { kind, detail: String::new(), begin_us: 0, end_us: None, evidence };
-            story.history.faults.push(fault);
+            story.history.faults.push(Fault { kind, evidence, ..Fault::default() });
             assert_eq!(story.keeps(Rule::FaultsLanded), landed);
         }
+    }
+
+    #[test]
+    fn a_change_of_nodes_must_be_completed() {
+        let mut story = Story::of(Workload::Set);
+        story.history.faults.push(Fault { resize: Some(Ok(())), ..Fault::default() });
+        assert!(story.keeps(Rule::Resizes));
+        story.history.faults.push(Fault { resize: Some(Err("stuck".into())), ..Fault::default() });
+        assert!(story.breaks(Rule::Resizes));
     }
 
     #[test]
     fn an_exit_or_an_unexpected_error_fails_the_run() {
         let mut story = inserts(1, 1);
         assert!(story.keeps(Rule::NoExit) && story.keeps(Rule::NoUnexpectedError));
-        story.history.exits.push(Exit { node: 2, at_us: 0, detail: "signal 6".into() });
+        story.history.exits.push(Exit { node: 9, at_us: 0, detail: "signal 6".into() });
         story.add(0..1, Action::Trigger, Outcome::Unexpected("1064".into()));
         assert!(story.breaks(Rule::NoExit) && story.breaks(Rule::NoUnexpectedError));
     }

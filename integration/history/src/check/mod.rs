@@ -41,7 +41,7 @@ pub fn check(history: &History) -> Verdicts {
             history.operations.iter().filter(|it| it.workload == workload).collect();
         operations.sort_by_key(|it| it.call_us);
 
-        replicas::check(plan, workload, &operations, &mut verdicts);
+        replicas::check(history, workload, &operations, &mut verdicts);
         if workload != Workload::Counter {
             provenance::check(&operations, &mut verdicts);
         }

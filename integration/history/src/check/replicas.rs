@@ -3,13 +3,18 @@
 use super::verdict::Finding;
 use super::{Rule, Verdicts, final_scan};
 use crate::operation::{Action, Kind, Operation, Outcome};
-use crate::{Level, Phase, Plan, Workload};
+use crate::{History, Level, Phase, Workload};
 
-pub fn check(plan: &Plan, workload: Workload, operations: &[&Operation], verdicts: &mut Verdicts) {
+pub fn check(
+    history: &History,
+    workload: Workload,
+    operations: &[&Operation],
+    verdicts: &mut Verdicts,
+) {
     let last: Vec<_> = operations.iter().copied().filter(|it| it.phase == Phase::Final).collect();
     let mut judge = |finding| verdicts.judge(Rule::Converge, Some(Level::Eventual), finding);
     match final_scan(&last) {
-        Some(strong) => plan.node_ids().for_each(|node| judge(diverges(node, strong, &last))),
+        Some(strong) => history.nodes.keys().for_each(|&node| judge(diverges(node, strong, &last))),
         None => {
             let attempt = last.iter().rfind(|it| it.kind() == Kind::Read(Level::Strong));
             let summary = format!("The {workload} table could not be read at the end.");

@@ -27,6 +27,7 @@ pub enum Rule {
     Activity,
     FewUnknowns,
     FaultsLanded,
+    Resizes,
     NoExit,
     NoUnexpectedError,
 }
@@ -66,6 +67,7 @@ impl Rule {
             Self::Activity
             | Self::FewUnknowns
             | Self::FaultsLanded
+            | Self::Resizes
             | Self::NoExit
             | Self::NoUnexpectedError => "A valid run",
         }
@@ -96,6 +98,7 @@ impl Rule {
             Self::Activity => "Every kind of operation succeeded, before faults and after",
             Self::FewUnknowns => "Most writes have a known outcome",
             Self::FaultsLanded => "Every kind of fault had an effect",
+            Self::Resizes => "Every addition and removal of a node was completed",
             Self::NoExit => "No node stopped unasked",
             Self::NoUnexpectedError => "Every error is one that a fault explains",
         }

@@ -211,7 +211,7 @@ mod tests {
 
     fn fault(text: &str, begin_us: i64) -> Fault {
         let (kind, detail, evidence) = (text.into(), text.into(), Some(text.into()));
-        Fault { kind, detail, begin_us, end_us: Some(begin_us + 300_000), evidence }
+        Fault { kind, detail, begin_us, end_us: Some(begin_us + 300_000), evidence, resize: None }
     }
 
     #[test]

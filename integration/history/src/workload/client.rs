@@ -1,6 +1,7 @@
 //! One client: it does one thing at a time, at the node of its choice, and records the outcome.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::connection::{Answer, Connection, Reply, without_effect};
@@ -15,8 +16,10 @@ pub struct Client {
     recorder: Recorder,
     workload: Workload,
     id: u32,
-    /// Where the next operation goes.
-    pub node: u32,
+    /// Decides where the next operation goes.
+    pub seat: usize,
+    /// Where the operation under way has gone.
+    node: (u32, SocketAddr),
     query_timeout: Duration,
     connections: BTreeMap<u32, Connection>,
     /// Only the session workload carries one, and only once an operation has succeeded.
@@ -24,12 +27,13 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(recorder: &Recorder, workload: Workload, node: u32) -> Self {
+    pub fn new(recorder: &Recorder, workload: Workload, seat: usize) -> Self {
         Self {
             recorder: recorder.clone(),
             workload,
             id: recorder.new_client(),
-            node,
+            seat,
+            node: recorder.node_at(seat),
             query_timeout: QUERY_TIMEOUT,
             connections: BTreeMap::new(),
             token: None,
@@ -62,7 +66,7 @@ impl Client {
         let return_us = self.recorder.now_us();
         let outcome = reply.and_then(|it| interpret(action, it)).unwrap_or_else(|failure| failure);
 
-        let (workload, node, replica) = (self.workload, self.node, None);
+        let (workload, node, replica) = (self.workload, self.node.0, None);
         let mut operation = Operation {
             workload,
             phase,
@@ -84,12 +88,17 @@ impl Client {
 
     /// Runs a statement that is no part of the history.
     pub async fn run(&mut self, statement: &str) -> Answer<Reply> {
-        self.connection().ensure_open().await?;
+        self.take_seat().await?;
         self.connection().run(statement).await
     }
 
+    async fn take_seat(&mut self) -> Answer<()> {
+        self.node = self.recorder.node_at(self.seat);
+        self.connection().ensure_open().await
+    }
+
     async fn prepare(&mut self) -> Answer<()> {
-        self.connection().ensure_open().await?;
+        self.take_seat().await?;
         if let Some(token) = &self.token {
             let literal = mysql_async::Value::from(token).as_sql(false);
             self.connection().run(&format!("SET @@session_token = {literal}")).await?;
@@ -113,10 +122,10 @@ impl Client {
     }
 
     fn connection(&mut self) -> &mut Connection {
-        let address = self.recorder.plan().nodes[self.node as usize - 1];
+        let (node, address) = self.node;
         let hides_expired_rows = self.workload == Workload::Ttl;
         let new = || Connection::new(address, self.query_timeout, hides_expired_rows);
-        self.connections.entry(self.node).or_insert_with(new)
+        self.connections.entry(node).or_insert_with(new)
     }
 }
 

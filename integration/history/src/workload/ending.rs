@@ -25,7 +25,7 @@ pub async fn finish(recorder: &Recorder) {
 }
 
 async fn inspect(recorder: &Recorder, workload: Workload) {
-    let mut client = Client::new(recorder, workload, 1);
+    let mut client = Client::new(recorder, workload, 0);
     client.set_query_timeout(HEALTHY_QUERY_TIMEOUT);
     if workload == Workload::TtlCounters && run_last_task(&mut client).await {
         let deadline = Deadline::new();
@@ -68,8 +68,8 @@ async fn run_last_task(client: &mut Client) -> bool {
 /// A strong scan, and then what each node's own replicas hold.
 async fn scan_everywhere(recorder: &Recorder, client: &mut Client) -> Vec<Operation> {
     let mut scans = vec![client.attempt(Action::Scan { level: Level::Strong }).await];
-    for node in recorder.plan().node_ids() {
-        client.node = node;
+    for seat in 0..recorder.node_count() {
+        client.seat = seat;
         scans.push(client.attempt(Action::Scan { level: Level::Eventual }).await);
     }
     scans

@@ -33,7 +33,7 @@ pub async fn set_up(recorder: &Recorder) -> Result<()> {
     let plan = recorder.plan();
     ensure!(!plan.nodes.is_empty(), "the plan has no nodes");
     for &workload in &plan.workloads {
-        let mut client = Client::new(recorder, workload, 1);
+        let mut client = Client::new(recorder, workload, 0);
         client.set_query_timeout(HEALTHY_QUERY_TIMEOUT);
         for statement in statements::set_up(plan, workload) {
             let failed = |failure| anyhow!("cannot set up {workload}: {statement}: {failure}");

@@ -52,8 +52,7 @@ impl Cast {
         F: Future<Output = ()> + Send + 'static,
     {
         for number in 0..count as u64 {
-            let node = (self.scripts.len() % self.nodes()) as u32 + 1;
-            let client = Client::new(&self.stage.recorder, workload, node);
+            let client = Client::new(&self.stage.recorder, workload, self.scripts.len());
             let player = Player { client, rng: self.rng.fork(), stage: self.stage.clone() };
             self.scripts.spawn(script(player, number));
         }
@@ -83,9 +82,8 @@ impl Player {
 
     /// Moves to another node, if there is one.
     pub fn hop(&mut self) {
-        let nodes = self.recorder().plan().nodes.len() as u32;
-        let step = self.rng.u32(1..nodes.max(2));
-        self.client.node = (self.client.node - 1 + step) % nodes + 1;
+        let nodes = self.recorder().node_count();
+        self.client.seat += self.rng.usize(1..nodes.max(2));
     }
 
     pub async fn perform(&mut self, action: Action) -> Operation {
