@@ -23,8 +23,14 @@ pub struct Child {
 }
 
 impl Child {
-    pub fn node(program: &Program, layout: &Layout, node: NodeId) -> Result<Self> {
-        let command = start_command(program, layout, node)?;
+    /// A node that is no founder joins through `sponsor`.
+    pub fn node(
+        program: &Program,
+        layout: &Layout,
+        node: NodeId,
+        sponsor: Option<NodeId>,
+    ) -> Result<Self> {
+        let command = start_command(program, layout, node, sponsor)?;
         Self::spawn(format!("node {node}"), program, command, layout.log_file(node))
     }
 
@@ -95,17 +101,31 @@ impl Drop for Child {
     }
 }
 
-fn start_command(program: &Program, layout: &Layout, node: NodeId) -> io::Result<Command> {
-    let address = |port| layout.address(node, port).to_string();
+fn start_command(
+    program: &Program,
+    layout: &Layout,
+    node: NodeId,
+    sponsor: Option<NodeId>,
+) -> Result<Command> {
+    let entry = layout.entry(node)?;
+    let address = |node, port| layout.address(node, port).to_string();
+    let (members, routes) = (layout.members(node), layout.routes(entry));
+    let flags = [
+        ("cluster-name", Some(layout.cluster_name.clone())),
+        ("node-id", Some(node.to_string())),
+        ("zone", entry.zone.clone()),
+        ("members", members.as_ref().map(format_members)),
+        ("join", sponsor.filter(|_| members.is_none()).map(|it| address(it, Port::Peer))),
+        ("peer-routes", (!routes.is_empty()).then(|| format_members(&routes))),
+        ("sql-address", Some(address(node, Port::Sql))),
+        ("http-address", Some(address(node, Port::Http))),
+        ("peer-address", Some(address(node, Port::Peer))),
+    ];
     let mut command = Command::new(&program.path);
     command.envs(program.variables.iter().cloned()).arg("start");
     command.arg("--data-dir").arg(path::absolute(layout.data_dir(node))?);
     command.arg("--config").arg(path::absolute(layout.settings_file())?);
-    command.args(["--cluster-name", &layout.cluster_name, "--node-id", &node.to_string()]);
-    let members = layout.nodes().map(|it| (it, layout.address(it, Port::Peer).to_string()));
-    command.args(["--members", &format_members(&members.collect())]);
-    command.args(["--peer-routes", &format_members(&layout.members(node))]);
-    command.args(["--sql-address", &address(Port::Sql), "--http-address", &address(Port::Http)]);
-    command.args(["--peer-address", &address(Port::Peer)]);
+    command
+        .args(flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?))));
     Ok(command)
 }

@@ -1,9 +1,9 @@
 //! Runs a cluster on one machine, each node as a process of its own. `ebb cluster`, the demo, the
 //! tests and the benchmark all go through [`LocalCluster`].
 //!
-//! There is no record of what runs. The folder holds only the cluster's shape, the
-//! lock on a node's data folder names its process, and the node itself reports the rest. So any
-//! command works from any terminal, after any crash or reboot.
+//! There is no record of what runs. The folder holds only the list of nodes, the lock on a node's
+//! data folder names its process, and the node itself reports the rest. So any command works from
+//! any terminal, after any crash or reboot.
 //!
 //! Invariants: a method returns when its job is done; a start that fails or is cancelled kills the
 //! processes that it spawned, and no others.
@@ -11,6 +11,7 @@
 mod child;
 mod faults;
 mod layout;
+mod membership;
 mod ports;
 mod process;
 mod status;
@@ -28,6 +29,7 @@ use crate::{folder, health};
 use child::Child;
 pub use faults::{Break, Effects, Fault, LAG_MS_MAX};
 pub use layout::{Layout, Shape};
+pub use membership::Watcher;
 pub use ports::{PROXIED_NODES_MAX, Port, PortBlock};
 pub use process::Process;
 use status::Probe;
@@ -74,11 +76,19 @@ impl LocalCluster {
     /// Creates the cluster in `dir`, or starts those of its nodes that are down. Returns once
     /// every node serves.
     pub async fn up(dir: &Path, shape: Shape, program: Program) -> Result<Self> {
-        let layout = match Layout::load(dir)? {
-            Some(stored) => Self { layout: stored, program: program.clone() }.reshaped(shape)?,
-            None => Layout::new(dir, shape)?,
+        let stored = Layout::load(dir)?;
+        let layout = match stored.clone() {
+            Some(layout) => {
+                let mut cluster = Self { layout, program: program.clone() };
+                cluster.forget_removed().await?;
+                cluster.reshaped(shape)?
+            }
+            None => {
+                let layout = Layout::new(dir, shape)?;
+                layout.ensure_vacant().map(|()| layout)?
+            }
         };
-        let cluster = Self { layout, program };
+        let mut cluster = Self { layout, program };
         if !cluster.faults().await.is_empty() {
             let cut_off = cluster.status().await?.nodes.into_iter().find(NodeStatus::is_cut_off);
             if let Some(NodeStatus { id, .. }) = cut_off {
@@ -87,11 +97,14 @@ impl LocalCluster {
         }
         let nodes: Vec<_> = cluster.layout.nodes().collect();
         let stopped = cluster.startable(&nodes)?;
-        cluster.layout.save()?;
+        if stored.as_ref() != Some(&cluster.layout) || !cluster.layout.settings_file().exists() {
+            cluster.layout.save()?;
+        }
         let serving = |status: &Status| {
             status.meta_leader.is_some() && status.nodes.iter().all(|node| node.ready)
         };
         cluster.spawn_until(&stopped, serving).await?;
+        cluster.forget_removed().await?;
         Ok(cluster)
     }
 
@@ -110,12 +123,16 @@ impl LocalCluster {
             bail!("node {node} is paused: `ebb cluster resume {node}` lets it go on");
         }
         let started = |status: &Status| {
-            let is_up = |node: &&NodeStatus| node.state == State::Up;
             let is_done =
                 |it: &NodeStatus| it.ready || !it.faults.is_empty() || !status.has_majority();
-            status.node(node).filter(is_up).is_some_and(is_done)
+            status.node(node).is_none_or(|it| it.state == State::Up && is_done(it))
         };
-        self.spawn_until(&self.startable(&[node])?, started).await
+        let status = self.spawn_until(&self.startable(&[node])?, started).await?;
+        ensure!(
+            status.node(node).is_some(),
+            "node {node} was removed from the cluster: `ebb cluster add` adds a new one"
+        );
+        Ok(status)
     }
 
     /// Returns whether the node was running.
@@ -132,20 +149,26 @@ impl LocalCluster {
 
     /// Stops every node and the proxy, and keeps the data.
     pub async fn down(&self) -> Result<()> {
-        try_join_all(self.layout.nodes().map(|node| self.stop(node))).await?;
+        let current = self.reloaded()?;
+        try_join_all(current.layout.nodes().map(|node| current.stop(node))).await?;
         let Some(proxy) = self.proxy()? else { return Ok(()) };
         proxy.stop().await
     }
 
     pub async fn status(&self) -> Result<Status> {
-        let probes = try_join_all(self.layout.nodes().map(|node| self.probe(node))).await?;
+        let mut probes = try_join_all(self.layout.nodes().map(|node| self.probe(node))).await?;
+        probes.retain(|probe| probe.pid.is_some() || !self.was_removed(probe.id));
         Ok(Status::from_probes(&probes, &self.faults().await))
     }
 
     /// `None` if the node is down.
     pub fn process(&self, node: NodeId) -> Result<Option<Process>> {
-        self.layout.ensure_has(node)?;
+        self.layout.entry(node)?;
         Process::holding(folder::lock_file(&self.layout.data_dir(node)))
+    }
+
+    fn reloaded(&self) -> Result<Self> {
+        Ok(Self { layout: self.layout.reloaded()?, program: self.program.clone() })
     }
 
     fn reshaped(&self, shape: Shape) -> Result<Layout> {
@@ -154,7 +177,7 @@ impl LocalCluster {
             is_running |= self.process(node)?.is_some();
         }
         let faults = shape.faults || (is_running && self.layout.faults);
-        let reshaped = self.layout.reshaped(Shape { faults, ..shape })?;
+        let reshaped = self.layout.reshaped(Shape { faults, ..shape }, is_running)?;
         let difference = match reshaped.faults == self.layout.faults {
             true => format!("with base port {}", self.layout.base_port),
             false => "without --faults".to_owned(),
@@ -195,17 +218,27 @@ impl LocalCluster {
         nodes: &[NodeId],
         done: impl Fn(&Status) -> bool,
     ) -> Result<Status> {
-        let spawn = |node: &NodeId| Child::node(&self.program, &self.layout, *node);
-        let mut children = nodes.iter().map(spawn).collect::<Result<Vec<_>>>()?;
+        let leader = self.status().await?.meta_leader;
+        let mut children = Vec::new();
+        for &node in nodes {
+            let sponsor = leader.or(self.layout.nodes().find(|&other| other != node));
+            children.push((Some(node), Child::node(&self.program, &self.layout, node, sponsor)?));
+        }
         if self.layout.faults && self.proxy()?.is_none() {
-            children.push(Child::proxy(&self.program, &self.layout)?);
+            children.push((None, Child::proxy(&self.program, &self.layout)?));
         }
         let deadline = Instant::now() + START_TIMEOUT;
         loop {
             let status = self.status().await?;
-            children.iter_mut().try_for_each(Child::ensure_running)?;
+            for (node, child) in &mut children {
+                // One that was removed while it was down learns of it now.
+                match child.ensure_running() {
+                    Err(_) if node.is_some_and(|node| self.was_removed(node)) => {}
+                    outcome => outcome?,
+                }
+            }
             if done(&status) && self.layout.faults == self.proxy()?.is_some() {
-                children.into_iter().for_each(Child::release);
+                children.into_iter().for_each(|(_, child)| child.release());
                 return Ok(status);
             }
             ensure!(
@@ -224,8 +257,9 @@ impl LocalCluster {
             Some(_) => health::ask(self.layout.address(id, Port::Http)).await,
             None => None,
         };
-        let health =
-            health.filter(|it| it.status.node == id && it.cluster == self.layout.cluster_name);
-        Ok(Probe { id, sql: self.layout.address(id, Port::Sql), pid, health })
+        let health = health.filter(|it| it.cluster == self.layout.cluster_name);
+        let report = health.map(|health| health.status).filter(|report| report.node == id);
+        let zone = self.layout.entry(id)?.zone.clone();
+        Ok(Probe { id, zone, sql: self.layout.address(id, Port::Sql), pid, report })
     }
 }

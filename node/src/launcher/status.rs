@@ -3,25 +3,35 @@
 use std::net::SocketAddr;
 
 use cluster_config::NodeId;
-use cluster_config::balance::REPLICAS;
 use serde::{Deserialize, Serialize};
+use table::catalog::NodeState;
+use table::cluster::{MoveStatus, NodeStatus as Report};
 
 use super::Fault;
 use crate::grid::Grid;
-use crate::health::Health;
 
 /// The output of `ebb cluster status --json`. Fields may be added, and none may go.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
     pub meta_leader: Option<NodeId>,
+    pub meta_voters: Vec<NodeId>,
     pub nodes: Vec<NodeStatus>,
+    pub moves: Vec<MoveStatus>,
+    /// The tablets whose move has not begun.
+    pub moves_planned: usize,
+    /// Nothing moves or is about to, and the preferred leaders lead.
+    pub balanced: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NodeStatus {
     pub id: NodeId,
+    pub zone: Option<String>,
     pub state: State,
+    /// What the catalog says of it. `None` if it is not listed, or no node can be asked.
+    pub membership: Option<NodeState>,
     pub ready: bool,
+    pub disk_is_low: bool,
     pub pid: Option<i32>,
     pub sql: SocketAddr,
     /// Open replicas, the meta group's included. Zero unless the node is up.
@@ -49,15 +59,32 @@ pub enum State {
 /// What was found out about one node.
 pub(super) struct Probe {
     pub id: NodeId,
+    pub zone: Option<String>,
     pub sql: SocketAddr,
     pub pid: Option<i32>,
-    pub health: Option<Health>,
+    pub report: Option<Report>,
 }
 
 impl Status {
     pub(super) fn from_probes(probes: &[Probe], faults: &[Fault]) -> Self {
-        let nodes = probes.iter().map(|probe| node_status(probe, faults)).collect();
-        Self { meta_leader: meta_leader(probes), nodes }
+        let reports: Vec<_> = probes.iter().filter_map(|probe| probe.report.as_ref()).collect();
+        let leader = meta_leader(&reports);
+        let best = leader.or(reports.iter().copied().max_by_key(|it| (it.ready, it.members.len())));
+        // Only a tablet's leader knows how far its move has come.
+        let with_stage = |listed: &MoveStatus| {
+            let all = reports.iter().flat_map(|report| &report.moves);
+            let mut same = all.filter(|it| (it.tablet, &it.to) == (listed.tablet, &listed.to));
+            same.find(|it| it.stage.is_some()).unwrap_or(listed).clone()
+        };
+        Self {
+            meta_leader: leader.map(|it| it.node),
+            meta_voters: best.map(|it| it.meta_voters.clone()).unwrap_or_default(),
+            nodes: probes.iter().map(|probe| node_status(probe, best, faults)).collect(),
+            moves: best.iter().flat_map(|it| &it.moves).map(with_stage).collect(),
+            moves_planned: leader.map_or(0, |it| it.moves_planned),
+            balanced: leader.is_some_and(|it| it.balanced)
+                && reports.iter().all(|it| !it.ready || it.leaders_to_hand_over == 0),
+        }
     }
 
     pub fn node(&self, id: NodeId) -> Option<&NodeStatus> {
@@ -66,45 +93,96 @@ impl Status {
 
     /// Whether enough nodes are up to confirm the time and to elect a meta leader.
     pub fn has_majority(&self) -> bool {
-        let counts = |node: &&NodeStatus| node.state == State::Up && !node.is_cut_off();
-        let mostly_up =
-            |nodes: &[NodeStatus]| 2 * nodes.iter().filter(counts).count() > nodes.len();
-        let meta_voters = &self.nodes[..self.nodes.len().min(REPLICAS)];
-        mostly_up(&self.nodes) && mostly_up(meta_voters)
+        self.is_majority(|state| state == State::Up)
     }
 
-    pub fn grid(&self) -> Grid {
-        let row = |node: &NodeStatus| {
-            let state = match node.state {
-                State::Up if !node.ready => "up, not ready",
-                State::Up if self.meta_leader == Some(node.id) => "up, meta leader",
-                State::Up => "up",
-                State::Unresponsive => "unresponsive",
-                State::Down => "down",
-            };
-            let state =
-                node.faults.iter().fold(state.to_owned(), |text, it| format!("{text}, {it}"));
-            let pid = node.pid.map(|pid| pid.to_string()).unwrap_or_default();
-            let (replicas, leaders) = (node.replicas.to_string(), node.leaders.to_string());
-            vec![node.id.to_string(), state, pid, node.sql.to_string(), replicas, leaders]
+    /// The same, if the nodes that do not answer are only slow.
+    pub(super) fn may_have_majority(&self) -> bool {
+        self.is_majority(|state| state != State::Down)
+    }
+
+    /// Only active members keep the time, unless no node can say which those are.
+    fn is_majority(&self, counts: fn(State) -> bool) -> bool {
+        let are_most = |ids: &[NodeId]| {
+            let nodes = ids.iter().filter_map(|&id| self.node(id));
+            2 * nodes.filter(|node| counts(node.state) && !node.is_cut_off()).count() > ids.len()
         };
-        let columns = ["node", "state", "pid", "sql", "replicas", "leaders"].map(String::from);
-        Grid { columns: columns.into(), rows: self.nodes.iter().map(row).collect() }
+        let is_known = self.nodes.iter().any(|node| node.membership.is_some());
+        let keeps_time = |it: &&NodeStatus| !is_known || it.membership == Some(NodeState::Active);
+        are_most(&Vec::from_iter(self.nodes.iter().filter(keeps_time).map(|node| node.id)))
+            && (self.meta_voters.is_empty() || are_most(&self.meta_voters))
+    }
+
+    /// Has a column of zones only if a node has one.
+    pub fn grid(&self) -> Grid {
+        let has_zones = self.nodes.iter().any(|node| node.zone.is_some());
+        let line = |cells: [String; 7]| {
+            let mut cells = Vec::from(cells);
+            if !has_zones {
+                cells.remove(1);
+            }
+            cells
+        };
+        let row = |node: &NodeStatus| {
+            line([
+                node.id.to_string(),
+                node.zone.clone().unwrap_or_default(),
+                self.describe(node),
+                node.pid.map(|pid| pid.to_string()).unwrap_or_default(),
+                node.sql.to_string(),
+                node.replicas.to_string(),
+                node.leaders.to_string(),
+            ])
+        };
+        let columns = ["node", "zone", "state", "pid", "sql", "replicas", "leaders"];
+        Grid {
+            columns: line(columns.map(String::from)),
+            rows: self.nodes.iter().map(row).collect(),
+        }
+    }
+
+    pub fn moves_grid(&self) -> Grid {
+        let nodes = |ids: &[NodeId]| Vec::from_iter(ids.iter().map(NodeId::to_string)).join(", ");
+        let row = |it: &MoveStatus| {
+            let stage = it.stage.clone().unwrap_or_else(|| "starting".to_owned());
+            vec![it.tablet.to_string(), it.table.clone(), nodes(&it.from), nodes(&it.to), stage]
+        };
+        let columns = ["tablet", "table", "from nodes", "to nodes", "stage"].map(String::from);
+        Grid { columns: columns.into(), rows: self.moves.iter().map(row).collect() }
+    }
+
+    fn describe(&self, node: &NodeStatus) -> String {
+        let state = match node.state {
+            State::Up if !node.ready => "up, not ready",
+            State::Up if self.meta_leader == Some(node.id) => "up, meta leader",
+            State::Up => "up",
+            State::Unresponsive => "unresponsive",
+            State::Down => "down",
+        };
+        let membership = match node.membership {
+            Some(NodeState::Joining) => Some("joining"),
+            Some(NodeState::Offline) => Some("given up as lost"),
+            Some(NodeState::Deleting) => Some("being removed"),
+            Some(NodeState::Active) | None => None,
+        };
+        let notes = [Some(state), membership, node.disk_is_low.then_some("disk low")];
+        let notes = notes.into_iter().flatten().map(str::to_owned);
+        Vec::from_iter(notes.chain(node.faults.iter().map(Fault::to_string))).join(", ")
     }
 }
 
 /// A node that says it leads. A follower's word is not enough, since its leader may have just
 /// died, and of two claimants the one with more followers is the newer.
-fn meta_leader(probes: &[Probe]) -> Option<NodeId> {
-    let answers = || probes.iter().filter_map(|probe| Some(&probe.health.as_ref()?.status));
+fn meta_leader<'a>(reports: &[&'a Report]) -> Option<&'a Report> {
     let followers =
-        |leader: &NodeId| answers().filter(|it| it.meta_leader == Some(*leader)).count();
-    answers().filter(|it| it.meta_leader == Some(it.node)).map(|it| it.node).max_by_key(followers)
+        |leader: &&Report| reports.iter().filter(|it| it.meta_leader == Some(leader.node)).count();
+    reports.iter().copied().filter(|it| it.meta_leader == Some(it.node)).max_by_key(followers)
 }
 
-fn node_status(probe: &Probe, faults: &[Fault]) -> NodeStatus {
-    let health = probe.health.as_ref().map(|health| &health.status);
-    let state = match (probe.pid, health) {
+/// `best` is the report whose list of members counts.
+fn node_status(probe: &Probe, best: Option<&Report>, faults: &[Fault]) -> NodeStatus {
+    let report = probe.report.as_ref();
+    let state = match (probe.pid, report) {
         (None, _) => State::Down,
         (Some(_), None) => State::Unresponsive,
         (Some(_), Some(_)) => State::Up,
@@ -113,14 +191,54 @@ fn node_status(probe: &Probe, faults: &[Fault]) -> NodeStatus {
         Fault::Paused { pid, .. } => probe.pid == Some(pid) && state == State::Unresponsive,
         _ => fault.node() == probe.id,
     };
+    let member = best.and_then(|best| best.members.iter().find(|member| member.id == probe.id));
     NodeStatus {
         id: probe.id,
+        zone: member.map_or(&probe.zone, |member| &member.zone).clone(),
         state,
-        ready: health.is_some_and(|health| health.ready),
+        membership: member.map(|member| member.state),
+        ready: report.is_some_and(|it| it.ready),
+        disk_is_low: report.is_some_and(|it| it.disk_is_low),
         pid: probe.pid,
         sql: probe.sql,
-        replicas: health.map_or(0, |health| health.replicas),
-        leaders: health.map_or(0, |health| health.leaders),
+        replicas: report.map_or(0, |it| it.replicas),
+        leaders: report.map_or(0, |it| it.leaders),
         faults: faults.iter().copied().filter(applies).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use NodeState::{Active, Offline};
+    use State::{Down, Unresponsive, Up};
+
+    fn status(voters: &[u32], nodes: &[(State, Option<NodeState>)]) -> Status {
+        let node = |(id, &(state, membership))| {
+            let sql = ([127, 0, 0, 1], 1).into();
+            let probe = Probe { id: NodeId(id), zone: None, sql, pid: None, report: None };
+            NodeStatus { state, membership, ..node_status(&probe, None, &[]) }
+        };
+        Status {
+            meta_voters: voters.iter().copied().map(NodeId).collect(),
+            nodes: (1..).zip(nodes).map(node).collect(),
+            ..Status::from_probes(&[], &[])
+        }
+    }
+
+    #[test]
+    fn a_majority_does_without_the_nodes_that_have_left_or_are_lost() {
+        let (up, down, lost) = ((Up, Some(Active)), (Down, Some(Active)), (Down, Some(Offline)));
+        assert!(status(&[2], &[(Unresponsive, None), up]).has_majority());
+        assert!(status(&[1, 2, 3], &[up, up, down, lost, lost]).has_majority());
+        assert!(!status(&[1, 2, 3], &[up, up, down, down, down]).has_majority());
+        assert!(!status(&[1, 2, 3], &[up, down, down, up, up]).has_majority());
+        assert!(!status(&[], &[(Up, None), (Down, None)]).has_majority());
+    }
+
+    #[test]
+    fn a_node_that_does_not_answer_may_yet_count() {
+        let slow = status(&[], &[(Unresponsive, None)]);
+        assert!(slow.may_have_majority() && !slow.has_majority());
     }
 }

@@ -1,7 +1,9 @@
 //! `ebb cluster`
 
+use std::ffi::OsStr;
 use std::fs;
 use std::net::TcpListener;
+use std::os::unix::ffi::OsStrExt;
 
 use anyhow::{Context, Result, ensure};
 use ebb::launcher::State::{Down, Unresponsive, Up};
@@ -164,10 +166,33 @@ fn a_request_that_makes_no_sense_is_refused() -> Result<()> {
 
     sandbox.ebb(&format!("{} --nodes 1 --detach", sandbox.up()))?;
     sandbox.refuses("cluster stop 2", "there is no node 2")?;
-    sandbox.refuses("cluster up --nodes 3", "was created with --nodes 1")?;
+    sandbox.refuses("cluster up --nodes 3", "has 1 node: leave --nodes out")?;
     let moved = format!("cluster up --base-port {}", sandbox.address(50).port());
     sandbox.refuses(&moved, "run `ebb cluster down` first")?;
     assert_eq!(sandbox.states()?, [Up]);
+    Ok(())
+}
+
+#[test]
+fn a_new_cluster_takes_only_a_folder_that_it_can_call_its_own() -> Result<()> {
+    let sandbox = Sandbox::new()?;
+    fs::create_dir(sandbox.path("-odd"))?;
+    fs::write(sandbox.path("-odd/notes.txt"), "precious")?;
+    let (up, before) =
+        (format!("{} --detach --nodes 1", sandbox.up()), inventory(&sandbox.path(""))?);
+    sandbox.refuses(&format!("{up} --dir=-odd"), "holds 'notes.txt' and no cluster")?;
+    let not_text = sandbox.command(&up).arg("--dir").arg(OsStr::from_bytes(b"\xff")).output()?;
+    assert!(String::from_utf8(not_text.stderr)?.ends_with("is not UTF-8: choose another --dir\n"));
+    assert_eq!(inventory(&sandbox.path(""))?, before);
+
+    fs::rename(sandbox.path("-odd/notes.txt"), sandbox.path("-odd/.DS_Store"))?;
+    let mut foreground = sandbox.spawn(&format!("{} --nodes 1 --dir=-odd", sandbox.up()))?;
+    foreground.read_until(FOREGROUND_READY)?;
+    let printed = sandbox.ebb(&format!("{up} --dir=-odd"))?;
+    let (_, to_paste) =
+        printed.trim_end().rsplit_once(" cluster down").context("no way to stop")?;
+    sandbox.ebb(&format!("cluster down{to_paste}"))?;
+    assert!(foreground.wait()?.success());
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 mod cluster;
 mod demo;
 mod faults;
+mod resize;
 mod sandbox;
 mod shell;
 mod start;

@@ -34,7 +34,7 @@ impl Sandbox {
     }
 
     /// `line` is the words after `ebb`, with any `NAME=value` variables in front.
-    fn command(&self, line: &str) -> Command {
+    pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ebb"));
         let variables: Vec<_> = line.split(' ').map_while(|word| word.split_once('=')).collect();
         command.args(line.split(' ').skip(variables.len())).envs(variables);
@@ -81,9 +81,19 @@ impl Sandbox {
 
     /// Runs statements in the tenant `test`, and returns the cells of the last one's result.
     pub fn sql(&self, port_offset: u16, statements: &[&str]) -> Result<Vec<String>> {
+        self.sql_in("test", port_offset, statements)
+    }
+
+    pub fn sql_in(
+        &self,
+        tenant: &str,
+        port_offset: u16,
+        statements: &[&str],
+    ) -> Result<Vec<String>> {
+        let (user, database) = (format!("root@{tenant}"), (tenant != "sys").then_some("test"));
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let address = self.address(port_offset);
-            let mut connection = ebb::client::connect(address, "root@test", Some("test")).await?;
+            let mut connection = ebb::client::connect(address, &user, database).await?;
             let mut cells = Vec::new();
             for statement in statements {
                 cells = ebb::client::query(&mut connection, statement).await?.rows.concat();

@@ -11,7 +11,7 @@ mod model;
 mod pipe;
 mod proxy;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use cluster_config::NodeId;
 use nix::sys::signal::Signal;
 
@@ -36,7 +36,7 @@ impl LocalCluster {
 
     /// Adds to the faults in force. It holds for the node's later processes too.
     pub async fn impose(&self, fault: Fault) -> Result<()> {
-        fault.nodes().into_iter().try_for_each(|node| self.layout.ensure_has(node))?;
+        fault.nodes().into_iter().try_for_each(|node| self.layout.entry(node).map(drop))?;
         self.order(Order::Impose(fault)).await.map(drop)
     }
 
@@ -56,8 +56,9 @@ impl LocalCluster {
     }
 
     fn wake_nodes(&self) -> Result<()> {
-        for node in self.layout.nodes() {
-            self.process(node)?.map_or(Ok(()), |process| process.signal(Signal::SIGCONT))?;
+        let current = self.reloaded()?;
+        for node in current.layout.nodes() {
+            current.process(node)?.map_or(Ok(()), |process| process.signal(Signal::SIGCONT))?;
         }
         Ok(())
     }
@@ -65,6 +66,14 @@ impl LocalCluster {
     /// What the faults have done to traffic since the proxy started.
     pub async fn effects(&self) -> Result<Effects> {
         Ok(self.order(Order::Report).await?.effects)
+    }
+
+    /// Has a running proxy carry the traffic of the nodes that the saved layout lists.
+    pub(super) async fn relink(&self) -> Result<()> {
+        if self.layout.faults && self.proxy()?.is_some() {
+            self.order(Order::Relink).await?;
+        }
+        Ok(())
     }
 
     /// None are in force without a proxy.
@@ -83,7 +92,8 @@ impl LocalCluster {
 
     async fn order(&self, order: Order) -> Result<Report> {
         self.ensure_proxy()?;
-        proxy::ask(&self.layout, order).await.context("the proxy does not answer")
+        let answer = proxy::ask(&self.layout, order).await.context("the proxy does not answer")?;
+        answer.map_err(|reason| anyhow!("the proxy {reason}"))
     }
 
     fn ensure_proxy(&self) -> Result<()> {

@@ -3,21 +3,23 @@
 //! An order is one line of JSON, and is in force by the time that its answer is sent.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use cluster_config::NodeId;
-use futures_util::future::{join, join_all};
 use futures_util::stream::{self, StreamExt};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::watch;
+use tokio::sync::{Mutex as AsyncMutex, watch};
+use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
 use super::model::{Fault, Path};
@@ -35,6 +37,8 @@ pub(super) enum Order {
     Impose(Fault),
     Resume(NodeId),
     Heal,
+    /// Reads the layout again, since nodes have come or gone.
+    Relink,
     Report,
 }
 
@@ -44,11 +48,18 @@ pub(super) struct Report {
     pub effects: Effects,
 }
 
-struct Proxy<'a> {
-    layout: &'a Layout,
+/// The error completes "the proxy".
+type Answer = Result<Report, String>;
+/// A caller and the node that it calls, or a sender and a receiver.
+type Pair = (NodeId, NodeId);
+
+struct Proxy {
+    /// As it was at the start. Only its nodes change.
+    layout: Layout,
     faults: Mutex<Vec<Fault>>,
-    /// By sender and receiver.
-    paths: BTreeMap<(NodeId, NodeId), watch::Sender<Path>>,
+    paths: Mutex<BTreeMap<Pair, watch::Sender<Path>>>,
+    /// Each owns its port and its connections.
+    links: AsyncMutex<BTreeMap<Pair, JoinHandle<()>>>,
     effects: Mutex<Effects>,
 }
 
@@ -59,26 +70,16 @@ pub(super) fn lock_file(layout: &Layout) -> PathBuf {
 /// Serves until it is dropped.
 pub async fn serve(layout: &Layout) -> Result<()> {
     ensure!(layout.faults, "this cluster has no proxy");
-    let pairs = layout.nodes().flat_map(|from| layout.nodes().map(move |to| (from, to)));
-    let pairs: Vec<_> = pairs.filter(|(from, to)| from != to).collect();
-    let mut links = Vec::new();
-    for &(from, to) in &pairs {
-        links.push((from, to, listen(layout.link_address(from, to)).await?));
-    }
+    let (faults, paths, links, effects) = Default::default();
+    let proxy = Arc::new(Proxy { layout: layout.clone(), faults, paths, links, effects });
+    proxy.relink().await?;
     let orders = listen(layout.proxy_address()).await?;
     let _lock = Lock::try_take(&lock_file(layout))?.context("another proxy is running")?;
-
-    let paths = pairs.into_iter().map(|pair| (pair, watch::Sender::default())).collect();
-    let proxy = &Proxy { layout, faults: Mutex::default(), paths, effects: Mutex::default() };
-    let links = links.into_iter().map(|(from, to, listener)| {
-        accept_each(listener, move |stream| proxy.connect(stream, from, to))
-    });
-    let obey = async |stream| timeout(ORDER_TIMEOUT, proxy.obey(stream)).await?;
-    join(join_all(links), accept_each(orders, obey)).await;
+    accept_each(orders, async |stream| timeout(ORDER_TIMEOUT, proxy.obey(stream)).await?).await;
     Ok(())
 }
 
-pub(super) async fn ask(layout: &Layout, order: Order) -> io::Result<Report> {
+pub(super) async fn ask(layout: &Layout, order: Order) -> io::Result<Answer> {
     let exchange = async {
         let mut stream = TcpStream::connect(layout.proxy_address()).await?;
         say(&mut stream, &(&layout.cluster_name, order)).await?;
@@ -87,12 +88,33 @@ pub(super) async fn ask(layout: &Layout, order: Order) -> io::Result<Report> {
     timeout(ORDER_TIMEOUT, exchange).await?
 }
 
-impl Proxy<'_> {
-    async fn connect(&self, mut caller: TcpStream, from: NodeId, to: NodeId) -> io::Result<()> {
+impl Proxy {
+    async fn relink(self: &Arc<Self>) -> Result<()> {
+        let mut links = self.links.lock().await;
+        let layout = self.layout.reloaded()?;
+        let wanted: BTreeMap<_, _> = layout.links().collect();
+        let stale = Vec::from_iter(links.extract_if(.., |pair, _| !wanted.contains_key(pair)));
+        for (_, link) in stale {
+            link.abort();
+            // Another node may need its port next.
+            _ = link.await;
+        }
+        self.faults.lock().retain(|fault| fault.nodes().iter().all(|&it| layout.entry(it).is_ok()));
+        for (pair, address) in wanted {
+            if let Entry::Vacant(vacancy) = links.entry(pair) {
+                let (listener, proxy) = (listen(address).await?, self.clone());
+                let connect = move |stream| proxy.clone().connect(stream, pair);
+                vacancy.insert(tokio::spawn(accept_each(listener, connect)));
+            }
+        }
+        Ok(())
+    }
+
+    async fn connect(self: Arc<Self>, mut caller: TcpStream, (from, to): Pair) -> io::Result<()> {
         let mut called = TcpStream::connect(self.layout.address(to, Port::Peer)).await?;
         caller.set_nodelay(true)?;
         called.set_nodelay(true)?;
-        let pipe = |pair| Pipe { path: self.paths[&pair].subscribe(), effects: &self.effects };
+        let pipe = |pair| Pipe { path: self.path(pair), effects: &self.effects };
         let ((from_caller, to_caller), (from_called, to_called)) = (caller.split(), called.split());
         tokio::select! {
             outcome = pipe((from, to)).carry(from_caller, to_called) => outcome,
@@ -100,12 +122,21 @@ impl Proxy<'_> {
         }
     }
 
-    async fn obey(&self, mut stream: TcpStream) -> io::Result<()> {
+    fn path(&self, (from, to): Pair) -> watch::Receiver<Path> {
+        let faults = self.faults.lock();
+        let first = || watch::Sender::new(Path::under(&faults, from, to));
+        self.paths.lock().entry((from, to)).or_insert_with(first).subscribe()
+    }
+
+    async fn obey(self: &Arc<Self>, mut stream: TcpStream) -> io::Result<()> {
         let (cluster, order): (String, Order) = hear(&mut stream).await?;
         if cluster != self.layout.cluster_name {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
-        say(&mut stream, &self.carry_out(&order)).await
+        let linked = if matches!(order, Order::Relink) { self.relink().await } else { Ok(()) };
+        let answer: Answer =
+            linked.map(|()| self.carry_out(&order)).map_err(|it| format!("{it:#}"));
+        say(&mut stream, &answer).await
     }
 
     fn carry_out(&self, order: &Order) -> Report {
@@ -116,9 +147,9 @@ impl Proxy<'_> {
                 faults.retain(|it| !matches!(*it, Fault::Paused { node, .. } if node == resumed));
             }
             Order::Heal => faults.clear(),
-            Order::Report => {}
+            Order::Relink | Order::Report => {}
         }
-        for (&(from, to), path) in &self.paths {
+        for (&(from, to), path) in &*self.paths.lock() {
             path.send_replace(Path::under(&faults, from, to));
         }
         Report { faults: faults.clone(), effects: *self.effects.lock() }

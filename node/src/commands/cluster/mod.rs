@@ -1,5 +1,7 @@
 //! `ebb cluster`
 
+mod resize;
+
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 
@@ -33,12 +35,20 @@ pub struct Arguments {
 enum Action {
     /// Create or restart the cluster, and wait until it serves
     Up(Up),
-    /// Show each node
+    /// Show each node, and the moves under way
     Status {
         /// Print JSON instead of a table
         #[arg(long)]
         json: bool,
     },
+    /// Add a node, and wait until it has its share of the data
+    Add {
+        /// A tablet's replicas are kept in different zones
+        #[arg(long)]
+        zone: Option<String>,
+    },
+    /// Move one node's data to the others, and then delete the node and its folder
+    Remove { node: u32 },
     /// Stop one node cleanly
     Stop { node: u32 },
     /// Start one node again
@@ -91,6 +101,8 @@ pub async fn run(Arguments { dir, action }: Arguments) -> Result<()> {
         Action::Up(options) => up(&dir, &options).await?,
         Action::Status { json: true } => say(serde_json::to_string(&open()?.status().await?)?),
         Action::Status { json: false } => status(&open()?).await?,
+        Action::Add { zone } => resize::add(open()?, zone.as_deref()).await?,
+        Action::Remove { node } => resize::remove(open()?, NodeId(node)).await?,
         Action::Stop { node } => report(node, open()?.stop(NodeId(node)).await?, "has stopped"),
         Action::Kill { node } => report(node, open()?.kill(NodeId(node)).await?, "was killed"),
         Action::Start { node } => start(&open()?, NodeId(node)).await?,
@@ -155,7 +167,8 @@ async fn up(dir: &Path, options: &Up) -> Result<()> {
 }
 
 async fn turn_on_auto_ttl(cluster: &LocalCluster) -> Result<()> {
-    let address = cluster.layout.address(NodeId(1), Port::Sql);
+    let node = cluster.layout.nodes().next().context("the cluster has no node")?;
+    let address = cluster.layout.address(node, Port::Sql);
     let mut connection = client::connect(address, "root@sys", None).await?;
     connection.query_drop(AUTO_TTL).await?;
     Ok(connection.disconnect().await?)
@@ -164,6 +177,12 @@ async fn turn_on_auto_ttl(cluster: &LocalCluster) -> Result<()> {
 async fn status(cluster: &LocalCluster) -> Result<()> {
     let status = cluster.status().await?;
     say(status.grid());
+    if !status.moves.is_empty() {
+        say(status.moves_grid());
+    }
+    if status.moves.len() + status.moves_planned > 0 {
+        say(resize::describe(&status));
+    }
     if status.nodes.iter().any(|node| !node.faults.is_empty()) {
         say("`ebb cluster heal` ends the faults.");
     } else if !status.has_majority() {
