@@ -3,10 +3,12 @@
 
 mod failover;
 mod galera;
+mod idle;
 mod sysbench;
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Parser, ValueEnum};
@@ -26,7 +28,7 @@ struct Arguments {
     /// The systems to run
     #[arg(long = "system", value_delimiter = ',', default_value = "ebb,galera")]
     systems: Vec<System>,
-    /// The loads to run; `failover` is for Ebb only
+    /// The loads to run; `failover` and `idle` are for Ebb only
     #[arg(long = "load", value_delimiter = ',')]
     #[arg(default_value = "point-select,update-non-index,failover")]
     loads: Vec<Load>,
@@ -35,6 +37,8 @@ struct Arguments {
     ebb: Option<PathBuf>,
     #[command(flatten)]
     size: Size,
+    #[command(flatten)]
+    idle: idle::Sizes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -48,6 +52,7 @@ enum Load {
     PointSelect,
     UpdateNonIndex,
     Failover,
+    Idle,
 }
 
 impl Load {
@@ -55,7 +60,7 @@ impl Load {
         match self {
             Self::PointSelect => Some("oltp_point_select"),
             Self::UpdateNonIndex => Some("oltp_update_non_index"),
-            Self::Failover => None,
+            Self::Failover | Self::Idle => None,
         }
     }
 }
@@ -71,17 +76,18 @@ async fn main() -> Result<()> {
     }
 }
 
-async fn run(Arguments { systems, loads, ebb, size }: Arguments) -> Result<()> {
+async fn run(Arguments { systems, loads, ebb, size, idle }: Arguments) -> Result<()> {
     let scripts: Vec<_> = loads.iter().filter_map(Load::sysbench_script).collect();
     let (mut ebb_figures, mut galera_figures, mut pauses) = (Vec::new(), Vec::new(), None);
 
-    if systems.contains(&System::Ebb) {
-        let binary = match ebb {
-            Some(binary) => binary,
-            None => build_release().await?,
-        };
+    let binary = match (systems.contains(&System::Ebb), ebb) {
+        (false, _) => None,
+        (true, None) => Some(build_release().await?),
+        (true, given) => given,
+    };
+    if let Some(binary) = binary.as_ref().filter(|_| loads.iter().any(|it| *it != Load::Idle)) {
         eprintln!("Starting Ebb: {}", binary.display());
-        let cluster = TestCluster::up(&binary, 3, &[]).await?;
+        let cluster = TestCluster::up(binary, 3, &[]).await?;
         let ports =
             cluster.layout.nodes().map(|node| cluster.layout.address(node, Port::Sql).port());
         let target = Target { ports: ports.collect(), user: "root@test", tablets: Some(TABLETS) };
@@ -105,6 +111,14 @@ async fn run(Arguments { systems, loads, ebb, size }: Arguments) -> Result<()> {
     }
     if let Some(pauses) = pauses {
         println!("{pauses}");
+    }
+    if let Some(binary) = binary.filter(|_| loads.contains(&Load::Idle)) {
+        let figures =
+            idle::measure(&binary, &idle, Duration::from_secs(size.seconds.into())).await?;
+        println!(
+            "Idle for {} s; of the nodes, the one that needs the most\n{figures}",
+            size.seconds
+        );
     }
     Ok(())
 }

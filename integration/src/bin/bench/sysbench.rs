@@ -17,7 +17,7 @@ pub struct Size {
     threads: u32,
     /// How long each load runs
     #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
-    seconds: u32,
+    pub seconds: u32,
 }
 
 impl fmt::Display for Size {
