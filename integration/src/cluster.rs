@@ -1,17 +1,21 @@
 //! A throwaway cluster, on ports and in a folder of its own.
 
+use std::net::SocketAddr;
 use std::ops::Deref;
 use std::path::Path;
+use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
 use cluster_config::NodeId;
-use ebb::launcher::{Lifetime, LocalCluster, Port, PortBlock, Program, Shape};
+use ebb::launcher::{Lifetime, LocalCluster, Port, PortBlock, Program, Shape, Status};
 use futures_util::future::try_join_all;
 use nix::sys::signal::Signal;
+use nix::unistd::Pid;
 use tempfile::TempDir;
+use tokio::time::timeout;
 
-use crate::{Session, eventually};
+use crate::{PATIENCE, Session, eventually};
 
 const LOG_LINES_SHOWN: usize = 30;
 
@@ -28,7 +32,7 @@ pub struct TestCluster {
 impl TestCluster {
     /// `settings` are node settings by name, such as `("raft_log_limit", "64K")`.
     pub async fn up(binary: &Path, nodes: u32, settings: &[(&str, &str)]) -> Result<Self> {
-        let ports = PortBlock::reserve()?;
+        let ports = PortBlock::reserve_for(nodes.try_into()?)?;
         let dir = tempfile::Builder::new().prefix("ebb-test-").tempdir()?;
         let mut program = Program::new(binary, Lifetime::WithLauncher);
         for (key, value) in settings {
@@ -41,7 +45,7 @@ impl TestCluster {
 
     /// Fails if a node has crashed by itself, which the others may have covered for.
     pub fn finish(mut self) -> Result<()> {
-        for node in self.layout.nodes() {
+        for node in self.ever_started() {
             anyhow::ensure!(!self.log(node)?.contains("panicked at"), "node {node} panicked");
         }
         self.finished = true;
@@ -66,7 +70,37 @@ impl TestCluster {
     /// Kills every node at the same moment, as a power cut would, and starts them again.
     pub async fn crash_and_restart(&self) -> Result<()> {
         try_join_all(self.layout.nodes().map(|node| self.kill(node))).await?;
+        self.start_all().await
+    }
+
+    pub async fn start_all(&self) -> Result<()> {
         LocalCluster::up(&self.layout.dir, Shape::default(), self.program.clone()).await.map(drop)
+    }
+
+    /// Returns once the new node has its share.
+    pub async fn add_node(&mut self, zone: Option<&str>) -> Result<NodeId> {
+        timeout(PATIENCE, self.local.add(zone, &mut |_| {})).await.context("it is never still")?
+    }
+
+    pub async fn remove_node(&mut self, node: NodeId) -> Result<bool> {
+        timeout(PATIENCE, self.local.remove(node, &mut |_| {}))
+            .await
+            .context("it is never still")?
+    }
+
+    /// Returns once no replica and no leader is to move.
+    pub async fn await_stillness(&self) -> Result<Status> {
+        eventually(async || {
+            let status = self.status().await?;
+            anyhow::ensure!(
+                status.balanced,
+                "not still:\n{}\n{}",
+                status.grid(),
+                status.moves_grid()
+            );
+            Ok(status)
+        })
+        .await
     }
 
     /// The node that runs the TTL coordinator.
@@ -87,9 +121,13 @@ impl TestCluster {
         session.column(&query).await?.iter().map(node_at).collect()
     }
 
+    pub fn sql_addresses(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<SocketAddr> {
+        nodes.into_iter().map(|node| self.layout.address(node, Port::Sql)).collect()
+    }
+
     /// The node after this one, going round.
     pub fn neighbour(&self, node: NodeId) -> NodeId {
-        NodeId(node.0 % self.layout.nodes().len() as u32 + 1)
+        self.layout.nodes().min_by_key(|&other| (other <= node, other)).unwrap_or(node)
     }
 
     pub fn log(&self, node: NodeId) -> io::Result<String> {
@@ -101,16 +139,39 @@ impl TestCluster {
     }
 
     pub fn resident_bytes(&self, node: NodeId) -> Result<u64> {
-        let pid = self.process(node)?.with_context(|| format!("node {node} is down"))?.pid;
+        let pid = self.pid(node)?;
         let report = if cfg!(target_os = "linux") {
             let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
             status.split_once("VmRSS:").context("no VmRSS")?.1.to_owned()
         } else {
-            let mut ps = std::process::Command::new("ps");
-            String::from_utf8(ps.args(["-o", "rss=", "-p", &pid.to_string()]).output()?.stdout)?
+            ps("rss", pid)?
         };
         let kibibytes: u64 = report.split_whitespace().next().context("no size")?.parse()?;
         Ok(kibibytes << 10)
+    }
+
+    /// In the node's own code and in the kernel, since it started.
+    pub fn cpu_time(&self, node: NodeId) -> Result<Duration> {
+        let pid = self.pid(node)?;
+        if cfg!(target_os = "linux") {
+            // Fields 14 and 15, in hundredths of a second. The name, which is field 2, may have spaces.
+            let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
+            let times = stat.rsplit_once(") ").context("no name")?.1.split(' ').skip(11).take(2);
+            return Ok(Duration::from_millis(
+                10 * times.map(str::parse::<u64>).sum::<Result<u64, _>>()?,
+            ));
+        }
+        let add = |seconds: f64, part: &str| anyhow::Ok(60.0 * seconds + part.parse::<f64>()?);
+        Ok(Duration::from_secs_f64(ps("time", pid)?.trim().split(':').try_fold(0.0, add)?))
+    }
+
+    fn pid(&self, node: NodeId) -> Result<Pid> {
+        Ok(self.process(node)?.with_context(|| format!("node {node} is down"))?.pid)
+    }
+
+    /// Those that were removed too.
+    fn ever_started(&self) -> impl Iterator<Item = NodeId> + use<> {
+        (1..self.layout.next_id().0).map(NodeId)
     }
 }
 
@@ -127,13 +188,19 @@ impl Drop for TestCluster {
         for process in self.layout.nodes().filter_map(|node| self.process(node).ok()?) {
             _ = process.signal(Signal::SIGKILL);
         }
-        for node in self.layout.nodes().filter(|_| !self.finished) {
+        for node in self.ever_started().filter(|_| !self.finished) {
             let log = self.log(node).unwrap_or_default();
             let lines: Vec<_> = log.lines().collect();
             let tail = &lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..];
             eprintln!("--- the end of node {node}'s log ---\n{}", tail.join("\n"));
         }
     }
+}
+
+fn ps(field: &str, pid: Pid) -> Result<String> {
+    let mut ps = std::process::Command::new("ps");
+    ps.args(["-o", &format!("{field}="), "-p", &pid.to_string()]);
+    Ok(String::from_utf8(ps.output()?.stdout)?)
 }
 
 fn bytes_under(path: &Path) -> io::Result<u64> {

@@ -10,6 +10,7 @@ use std::convert::Infallible;
 use std::net::SocketAddr;
 
 use anyhow::{Result, ensure};
+use futures_util::future::select_all;
 use tokio::time::sleep;
 
 use crate::{POLL_INTERVAL, Session, error_code, eventually};
@@ -74,23 +75,38 @@ impl Ledger {
         }
     }
 
+    /// One client that must meet no error, until it is dropped. Returns the first.
+    async fn write_flawlessly(&self, node: SocketAddr) -> anyhow::Error {
+        let write = async {
+            let mut session = Session::open(node, "test").await?;
+            loop {
+                self.try_row(&mut session).await?;
+            }
+        };
+        let failed: Result<Infallible> = write.await;
+        let Err(error) = failed;
+        error.context(format!("a client of {node} got an error"))
+    }
+
     /// A write counts as unknown while it is under way, so this may be cancelled at any point.
     pub async fn write_row(&self, session: &mut Session) -> Outcome {
+        Outcome::of(&self.try_row(session).await)
+    }
+
+    async fn try_row(&self, session: &mut Session) -> Result<()> {
         let id = self.rows.borrow().len();
         self.rows.borrow_mut().push(Row { insert: Outcome::Unknown, increment: Outcome::Refused });
-        let insert =
-            Outcome::of(&session.run(&format!("INSERT INTO ledger VALUES ({id}, 0)")).await);
-        self.rows.borrow_mut()[id].insert = insert;
-        if insert != Outcome::Acknowledged {
-            return insert;
-        }
+        let inserted = session.run(&format!("INSERT INTO ledger VALUES ({id}, 0)")).await;
+        self.rows.borrow_mut()[id].insert = Outcome::of(&inserted);
+        inserted?;
 
         self.rows.borrow_mut()[id].increment = Outcome::Unknown;
-        let update = format!("UPDATE ledger SET n = n + 1 WHERE id = {id}");
-        let increment = Outcome::of(&session.run(&update).await);
-        self.rows.borrow_mut()[id].increment = increment;
-        self.acknowledged.update(|rows| rows + u64::from(increment == Outcome::Acknowledged));
-        increment
+        let incremented =
+            session.run(&format!("UPDATE ledger SET n = n + 1 WHERE id = {id}")).await;
+        self.rows.borrow_mut()[id].increment = Outcome::of(&incremented);
+        incremented?;
+        self.acknowledged.update(|rows| rows + 1);
+        Ok(())
     }
 
     /// Returns once both writes of this many more rows have been acknowledged.
@@ -102,6 +118,25 @@ impl Ledger {
             Ok(())
         })
         .await
+    }
+
+    /// Does `work` while two clients write through each of `nodes`, and fails if one meets an error.
+    pub async fn without_errors<T>(
+        &self,
+        nodes: &[SocketAddr],
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        const ROWS_AROUND: u64 = 30;
+        let clients = nodes.iter().chain(nodes).map(|&node| Box::pin(self.write_flawlessly(node)));
+        let work = async {
+            self.advance(ROWS_AROUND).await?;
+            let done = work.await?;
+            self.advance(ROWS_AROUND).await.map(|()| done)
+        };
+        tokio::select! {
+            done = work => done,
+            (error, ..) = select_all(clients) => Err(error),
+        }
     }
 
     /// Compares what the table holds with what the clients were told.

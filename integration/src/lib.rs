@@ -10,6 +10,7 @@
 
 mod cluster;
 pub mod harness;
+mod host;
 pub mod ledger;
 pub mod node;
 mod session;
@@ -21,6 +22,7 @@ use anyhow::{Result, bail};
 use tokio::time::{Instant, sleep};
 
 pub use cluster::TestCluster;
+pub use host::Host;
 pub use session::{Session, error_code};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);

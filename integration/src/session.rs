@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use ebb::client;
 use ebb::grid::Grid;
 use mysql_async::prelude::Queryable;
@@ -46,6 +46,13 @@ impl Session {
 
     pub async fn count(&mut self, table: &str) -> Result<u64> {
         self.cell(&format!("SELECT COUNT(*) FROM {table}")).await
+    }
+
+    /// Fails unless every replica of the table has the same rows.
+    pub async fn compare_replicas(&mut self, table: &str) -> Result<()> {
+        let report = self.query(&format!("CHECK TABLE {table}")).await?;
+        ensure!(report.column("Msg_text") == ["OK"], "the replicas differ:\n{report}");
+        Ok(())
     }
 
     /// Inserts whole rows with one prepared statement.

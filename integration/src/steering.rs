@@ -23,6 +23,9 @@ pub struct Steering {
     /// The failpoint of a seeded bug to switch on.
     pub bug: Option<String>,
     pub clock_offset_ms: i64,
+    /// What the disk says that it has left, whatever it has.
+    #[serde(default)]
+    pub free_bytes: Option<u64>,
     pub trap: Option<Trap>,
 }
 

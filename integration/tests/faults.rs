@@ -90,6 +90,25 @@ async fn a_broken_network_makes_only_the_weaker_levels_stale() -> Result<()> {
 }
 
 #[tokio::test]
+async fn every_workload_keeps_its_promises_while_nodes_come_and_go() -> Result<()> {
+    let run = plan(&Workload::ALL, &["member:kill", "member:lose"])?;
+    expect(&run, perform(&run).await?, Verdicts::passed)
+}
+
+#[test]
+fn a_size_that_cannot_be_run_is_refused_before_a_folder_is_made() -> Result<()> {
+    let out = tempfile::tempdir()?;
+    for nodes in ["0", "7"] {
+        let output =
+            Command::new(BINARY).args(["run", "--nodes", nodes]).current_dir(&out).output()?;
+        assert_eq!(output.status.code(), Some(2));
+        assert!(String::from_utf8(output.stderr)?.contains("a run has 1 to 6 nodes"));
+    }
+    assert_eq!(fs::read_dir(&out)?.count(), 0);
+    Ok(())
+}
+
+#[tokio::test]
 async fn an_acknowledgement_before_the_sync_is_caught() -> Result<()> {
     catches("skip-sync", Workload::Set, "disk:power-cut", Rule::Set).await
 }

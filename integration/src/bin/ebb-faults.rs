@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Error, Result};
 use clap::Parser;
 use cluster_config::units::parse_duration;
-use ebb::launcher::PROXIED_NODES_MAX;
 use history::{History, Workload};
 use integration::harness::{self, BUGS, Fault, REPORT_FILE, Run};
 
@@ -32,13 +31,12 @@ struct Arguments {
     /// ttl-counters
     #[arg(long, value_delimiter = ',', default_value = "all")]
     workload: Vec<String>,
-    /// all, none, or some of: kill, pause, partition, delay, clock, crash, slow-sweeps, disk, or
-    /// single kinds such as kill:leader
+    /// all, none, or some of: kill, pause, partition, delay, clock, crash, slow-sweeps, disk,
+    /// member, or single kinds such as kill:leader
     #[arg(long, value_delimiter = ',', default_value = "all")]
     faults: Vec<String>,
-    /// The size of the cluster
-    #[arg(long, default_value_t = 3)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(PROXIED_NODES_MAX)))]
+    /// The size of the cluster, 1 to 6
+    #[arg(long, default_value_t = 3, value_parser = |it: &str| harness::check_nodes(it.parse()?))]
     nodes: u32,
     /// Faults go on for this long, and until each kind has had its turn
     #[arg(long, default_value = "30s", value_parser = duration)]

@@ -32,6 +32,17 @@ pub enum Fault {
     DiskFull,
     SyncError,
     FlushError,
+    Member(Resize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resize {
+    Add,
+    Remove,
+    /// Either of those, and a node is killed while replicas move.
+    Kill,
+    /// A node dies, and is removed without coming back.
+    Lose,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +55,7 @@ pub enum Split {
 }
 
 impl Fault {
-    pub const ALL: [Self; 29] = [
+    pub const ALL: [Self; 33] = [
         Self::KillOne,
         Self::KillLeader,
         Self::KillAll,
@@ -74,6 +85,10 @@ impl Fault {
         Self::DiskFull,
         Self::SyncError,
         Self::FlushError,
+        Self::Member(Resize::Add),
+        Self::Member(Resize::Remove),
+        Self::Member(Resize::Kill),
+        Self::Member(Resize::Lose),
     ];
 
     /// The faults that `name` stands for: one, a family such as `kill`, `all` or `none`. A family
@@ -121,6 +136,10 @@ impl fmt::Display for Fault {
             Self::DiskFull => "disk:full",
             Self::SyncError => "disk:sync-error",
             Self::FlushError => "disk:flush-error",
+            Self::Member(Resize::Add) => "member:add",
+            Self::Member(Resize::Remove) => "member:remove",
+            Self::Member(Resize::Kill) => "member:kill",
+            Self::Member(Resize::Lose) => "member:lose",
         })
     }
 }

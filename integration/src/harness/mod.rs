@@ -1,9 +1,9 @@
 //! The fault harness: a cluster of real processes, the `history` crate's clients, and faults.
 //!
 //! A [`Run`] starts a cluster through the product's launcher, proxy included. While the clients
-//! work, the `nemesis` picks faults by the seed, a `strike` carries each one out and gathers its
-//! evidence, and the `stage` puts the cluster right again. Then every replica is inspected, and
-//! the history is judged.
+//! work, the `nemesis` picks faults by the seed, a `strike` or a `resize` carries each one out
+//! and gathers its evidence, and the `stage` puts the cluster right again. Then every replica is
+//! inspected, and the history is judged.
 //!
 //! Invariants: whatever a server does wrong ends as a verdict, with the history saved. An `Err`
 //! means that the run could not be made. No process outlives its run.
@@ -13,6 +13,7 @@
 
 mod fault;
 mod nemesis;
+mod resize;
 mod stage;
 mod strike;
 
@@ -20,9 +21,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cluster_config::units::format_duration;
-use ebb::launcher::Port;
+use ebb::launcher::{PROXIED_NODES_MAX, Port};
 use history::{History, Plan, Recorder, Verdicts, Workload};
 
 pub use fault::{BUGS, Fault};
@@ -63,6 +64,7 @@ impl Run {
         out: &Path,
         progress: Progress<'_>,
     ) -> Result<Outcome> {
+        check_nodes(self.nodes)?;
         let dir = new_folder(out, self.seed);
         let dir = dir.with_context(|| format!("cannot create a folder in {}", out.display()))?;
         let mut stage = Stage::up(binary, &dir, self.nodes, self.bug.as_deref()).await?;
@@ -123,6 +125,14 @@ impl Run {
         }
         Ok(())
     }
+}
+
+pub fn check_nodes(nodes: u32) -> Result<u32> {
+    ensure!(
+        (1..=PROXIED_NODES_MAX).contains(&nodes),
+        "a run has 1 to {PROXIED_NODES_MAX} nodes, since the proxy has ports for no more"
+    );
+    Ok(nodes)
 }
 
 /// Checks a history, and writes its report.

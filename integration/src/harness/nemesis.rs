@@ -9,6 +9,7 @@ use history::{Phase, Recorder};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::fault::Fault;
+use super::resize::Resizer;
 use super::stage::Stage;
 use super::strike::{Strike, tally};
 use super::{Progress, Run};
@@ -64,17 +65,35 @@ impl Nemesis<'_> {
         faults
     }
 
-    /// Whether the fault landed, or `None` if a node does not start again.
+    /// Whether the fault landed, or `None` if the cluster does not recover from it.
     async fn inject(&mut self, fault: Fault, rng: Rng) -> Result<Option<bool>> {
         // A node that has stopped since the last fault must not pass for a victim of this one.
         if !self.stage.restore(self.recorder).await? {
             return Ok(None);
         }
         self.stage.turn_page()?;
-        let strike = Strike::aim(fault, &self.stage.cluster.status().await?, rng);
-        let target = strike.target();
-        let id = self.recorder.begin_fault(fault.to_string(), &target);
-        let evidence = strike.land(self.stage).await?;
+        let (id, target, evidence) = match fault {
+            Fault::Member(resize) => {
+                let Self { stage, recorder, run, .. } = self;
+                let target = format!("{} nodes", stage.nodes().len());
+                let id = recorder.begin_fault(fault.to_string(), &target);
+                let landed =
+                    Resizer { stage, recorder, founders: run.nodes, rng }.land(resize).await;
+                recorder
+                    .note_resize(&id, landed.as_ref().map(drop).map_err(|it| format!("{it:#}")));
+                let Ok(evidence) = landed else {
+                    recorder.end_fault(id, None);
+                    return Ok(None);
+                };
+                (id, target, evidence)
+            }
+            _ => {
+                let strike = Strike::aim(fault, &self.stage.cluster.status().await?, rng);
+                let target = strike.target();
+                let id = self.recorder.begin_fault(fault.to_string(), &target);
+                (id, target, strike.land(self.stage).await?)
+            }
+        };
         let is_whole = self.stage.restore(self.recorder).await?;
 
         let count = |text| self.stage.count_in_logs(text).map(|count| count as u64);

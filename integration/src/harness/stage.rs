@@ -27,6 +27,8 @@ const SMALL_LOG: (&str, &str) = ("EBB_RAFT_LOG_LIMIT", "256K");
 const SMALL_MEMSTORE: &str =
     "ALTER SYSTEM SET memstore_limit = '4M', freeze_trigger_percentage = 5";
 const FREEZE_TIMEOUT: Duration = Duration::from_secs(2);
+/// Those of removed nodes included.
+const NODE_IDS: u16 = 30;
 const LAST_WORDS_LINES: usize = 6;
 
 pub struct Stage {
@@ -38,7 +40,7 @@ pub struct Stage {
     bookmarks: BTreeMap<NodeId, u64>,
     /// The nodes that the current fault has ended.
     ended: BTreeSet<NodeId>,
-    _ports: PortBlock,
+    ports: PortBlock,
 }
 
 impl Stage {
@@ -52,13 +54,13 @@ impl Stage {
             .extend(has_small_buffers.then(|| (SMALL_LOG.0.into(), SMALL_LOG.1.into())));
 
         let calm = Steering { volatile_disk: true, ..Steering::default() };
-        let ports = PortBlock::reserve()?;
+        let ports = PortBlock::reserve_for(NODE_IDS)?;
         let shape = Shape { nodes: Some(nodes), base_port: Some(ports.base_port), faults: true };
         let layout = ebb::launcher::Layout::new(dir, shape)?;
         layout.nodes().try_for_each(|node| calm.save(&layout.data_dir(node)))?;
         let cluster = LocalCluster::up(dir, shape, program).await?;
         let (bookmarks, ended) = Default::default();
-        Ok(Self { cluster, calm, has_small_buffers, bookmarks, ended, _ports: ports })
+        Ok(Self { cluster, calm, has_small_buffers, bookmarks, ended, ports })
     }
 
     pub async fn shrink_memstores(&self) -> Result<()> {
@@ -70,6 +72,10 @@ impl Stage {
 
     pub fn nodes(&self) -> Vec<NodeId> {
         self.cluster.layout.nodes().collect()
+    }
+
+    pub fn has_ports_for_another(&self) -> bool {
+        self.cluster.layout.next_id() <= self.ports.last_node
     }
 
     /// Returns once each node has taken the order, or is down and will take it when it starts.
@@ -155,7 +161,7 @@ impl Stage {
     }
 
     /// A dying process lets go of its lock a moment before its ports.
-    async fn await_closed_ports(&self, node: NodeId) -> Result<()> {
+    pub async fn await_closed_ports(&self, node: NodeId) -> Result<()> {
         eventually(async || {
             for address in Port::ALL.map(|port| self.cluster.layout.address(node, port)) {
                 ensure!(TcpStream::connect(address).await.is_err(), "{address} is in use");

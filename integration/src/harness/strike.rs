@@ -28,7 +28,7 @@ const ELECTION_TIME: Duration = Duration::from_secs(2);
 const YEAR_MS: i64 = 365 * 86_400_000;
 const FLUSH_FAILED: &str = "a failpoint broke the disk";
 
-type Evidence = Option<String>;
+pub type Evidence = Option<String>;
 
 pub struct Strike {
     fault: Fault,
@@ -82,6 +82,7 @@ impl Strike {
             Fault::DiskFull => self.break_disk(stage, Trap::DiskFull, LANDED).await,
             Fault::SyncError => self.break_disk(stage, Trap::SyncError, LANDED).await,
             Fault::FlushError => self.break_disk(stage, Trap::FlushError, FLUSH_FAILED).await,
+            Fault::Member(_) => unreachable!("a resizer lands it"),
         }
     }
 

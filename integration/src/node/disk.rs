@@ -16,7 +16,7 @@ use nix::errno::Errno;
 use parking_lot::Mutex;
 use raft_engine::env::{FileSystem, Handle, Permission, WriteExt};
 use raft_engine::{Config, Engine};
-use raftstore::{Disk, LogEngine};
+use raftstore::{Disk, LogEngine, SystemDisk};
 
 use super::{Helm, die, log};
 use crate::steering::{LANDED, Trap};
@@ -38,7 +38,15 @@ pub struct Cursor {
 
 impl Disk for VolatileDisk {
     fn open_log(&self, config: Config) -> raft_engine::Result<Arc<dyn LogEngine>> {
+        if !self.0.steering.lock().volatile_disk {
+            return SystemDisk.open_log(config);
+        }
         Ok(Arc::new(Engine::open_with_file_system(config, Arc::new(self.clone()))?))
+    }
+
+    fn free_bytes(&self, dir: &Path) -> io::Result<u64> {
+        let steered = self.0.steering.lock().free_bytes;
+        steered.map_or_else(|| SystemDisk.free_bytes(dir), Ok)
     }
 }
 

@@ -33,9 +33,7 @@ pub fn main() -> ExitCode {
         let helm = Arc::new(Helm { data_dir: data_dir.into(), ..Helm::default() });
         helm.follow();
         seams.clock = helm.clone();
-        if helm.steering.lock().volatile_disk {
-            seams.disk = Arc::new(VolatileDisk(helm.clone()));
-        }
+        seams.disk = Arc::new(VolatileDisk(helm.clone()));
         thread::spawn(move || {
             loop {
                 thread::sleep(POLL_INTERVAL);

@@ -1,8 +1,11 @@
 //! Clusters of real processes. These are one test binary, so that they link once.
 
 mod clocks;
+mod disks;
 mod example;
 mod expiring;
+mod hosts;
+mod membership;
 mod replication;
 mod tasks;
 mod tenants;
@@ -14,8 +17,9 @@ use anyhow::Result;
 use cluster_config::NodeId;
 use integration::TestCluster;
 
+const BINARY: &str = env!("CARGO_BIN_EXE_ebb-faults");
 const FIRST: NodeId = NodeId(1);
 
 async fn cluster_of(nodes: u32, settings: &[(&str, &str)]) -> Result<TestCluster> {
-    TestCluster::up(Path::new(env!("CARGO_BIN_EXE_ebb-faults")), nodes, settings).await
+    TestCluster::up(Path::new(BINARY), nodes, settings).await
 }
