@@ -1,5 +1,7 @@
 //! What the session gives a statement when it is bound.
 
+use std::hash::{BuildHasher, RandomState};
+
 use cluster_config::Timestamp;
 use table::Result;
 use table::consistency::Consistency;
@@ -45,6 +47,9 @@ impl Executor<'_> {
         };
         let mut context = self.session.conditions.sink.clone();
         (context.zone, context.now) = (variables.time_zone.clone(), now);
+        if needs.seed {
+            context = context.with_seed(random_seed());
+        }
         Ok(Binding { inputs, context, visibility })
     }
 
@@ -79,4 +84,10 @@ impl Executor<'_> {
             _ => Ok(self.session.variables.clone()),
         }
     }
+}
+
+/// UUIDs must not repeat, so all 128 bits come from a hasher that the system has keyed.
+fn random_seed() -> u128 {
+    let hasher = RandomState::new();
+    u128::from(hasher.hash_one(0)) << 64 | u128::from(hasher.hash_one(1))
 }

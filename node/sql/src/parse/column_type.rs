@@ -13,7 +13,7 @@ use crate::plan::hex_value;
 
 mod charset;
 
-pub use charset::TextOptions;
+pub use charset::{TextOption, TextOptions};
 
 const TEXT: Collation = Collation::GeneralCi;
 
@@ -186,7 +186,7 @@ impl Cursor<'_> {
             self.advance();
             super::number(&format!("{sign}{digits}"))
         } else if self.token.is_value() {
-            match super::lower::leaf(self.advance())? {
+            match super::expression::leaf(self.advance())? {
                 Expr::Literal(value) => Ok(value),
                 Expr::Hex(bytes) => hex_value(&bytes, column_type),
                 _ => Err(Code::INVALID_DEFAULT.error("A default must be a constant")),

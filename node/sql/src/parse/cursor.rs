@@ -87,14 +87,13 @@ impl<'a> Cursor<'a> {
     }
 
     /// Gives a warning for each time that the statement runs.
-    #[allow(dead_code)]
     pub fn warn(&mut self, warning: Error) {
         if self.warnings.len() < WARNINGS_MAX && !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
     }
 
-    /// Counts a token that goes to sqlparser, whose trees take some hundred bytes for each.
+    /// Counts an operand or an operator, for which a tree takes some hundred bytes.
     pub fn count_expression_token(&mut self) -> Result<()> {
         self.expression_tokens += 1;
         if self.expression_tokens > TOKENS_MAX {

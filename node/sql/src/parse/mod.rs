@@ -1,9 +1,8 @@
 //! SQL text to [`Statement`].
 //!
-//! Expressions are parsed by sqlparser (see [`expression`]). The clauses around them are parsed
-//! here, for three reasons. Many are OceanBase's, which sqlparser does not know. The rows of an
-//! INSERT must be read a token at a time. And a grammar that takes only what the planner carries
-//! out cannot ignore a clause: whatever is left over is an error.
+//! The parser is Ebb's own, for three reasons. Many clauses are OceanBase's. The rows of an INSERT
+//! must be read a token at a time. And a grammar that takes only what the planner carries out
+//! cannot ignore a clause: whatever is left over is an error.
 //!
 //! Invariants: any bytes give a statement or an error, in linear time; and no tree that leaves
 //! this module is deep, so the code after it may recurse.
@@ -11,13 +10,11 @@
 mod column_type;
 mod cursor;
 mod define;
-mod dialect;
 mod explain;
 mod expression;
 mod hint;
 mod lexer;
 mod load;
-mod lower;
 #[cfg(test)]
 mod properties;
 mod rows;
@@ -34,9 +31,9 @@ mod words;
 use table::Result;
 
 use self::cursor::Cursor;
+pub use self::expression::number;
 pub use self::lexer::Syntax;
 use self::lexer::{Lexer, Token};
-pub use self::lower::number;
 pub use self::table_options::switch;
 use crate::ast::{Set, Statement};
 use crate::error::{code, unsupported};

@@ -13,7 +13,7 @@ use crate::plan::{Plan, Relation};
 use crate::trial::{seeded, within};
 
 const BYTES_BASE: usize = 256 << 10;
-/// A token may be one byte, and sqlparser's tree has some hundreds for each.
+/// A token may be one byte, and a tree has some hundreds for each.
 const BYTES_PER_BYTE: usize = 2048;
 
 /// What no story can send.

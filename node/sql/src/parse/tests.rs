@@ -76,7 +76,7 @@ fn deep_nesting_is_refused() {
     }
 }
 
-/// sqlparser tries some forms twice, which would double the work at each level if it forgot.
+/// Trying a form twice would double the work at each level.
 #[test]
 fn a_mistake_inside_nesting_is_found_without_backtracking() {
     for open in ["interval ", "interval(", "case ", "case(", "not(", "a.f(", "f(a, ", "1 in (("] {

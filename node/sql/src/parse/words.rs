@@ -33,23 +33,40 @@ pub fn missing_feature(word: &str) -> Option<&'static str> {
         "FOR" | "LOCK" => "locking reads (FOR UPDATE, LOCK IN SHARE MODE)",
         "INTO" => "SELECT INTO",
         "RETURNING" => "RETURNING",
-        "USE" | "FORCE" => "index hints",
+        "USE" | "FORCE" => "index hints here",
         "IGNORE" => "IGNORE here",
         "USING" => "USING",
-        "REGEXP" | "RLIKE" => "regular expressions",
-        "COLLATE" => "COLLATE in an expression",
-        "BINARY" => "BINARY",
-        "INDEX" | "FULLTEXT" | "SPATIAL" => "secondary indexes",
-        "UNIQUE" => "UNIQUE keys",
+        "FULLTEXT" | "SPATIAL" => "FULLTEXT and SPATIAL indexes",
         "FOREIGN" | "REFERENCES" => "foreign keys",
-        "CHECK" => "CHECK constraints",
-        "AUTO_INCREMENT" => "AUTO_INCREMENT",
         "GENERATED" => "generated columns",
         "ZEROFILL" => "ZEROFILL",
         "SUBPARTITION" => "subpartitions",
         _ => return None,
     })
 }
+
+/// The same for a function, whose name is in capitals. `None` if MySQL has no such function.
+pub fn missing_function(name: &str) -> Option<String> {
+    let feature = match name {
+        "CUME_DIST" | "DENSE_RANK" | "FIRST_VALUE" | "LAG" | "LAST_VALUE" | "LEAD"
+        | "NTH_VALUE" | "NTILE" | "PERCENT_RANK" | "RANK" | "ROW_NUMBER" => "window functions",
+        "MATCH" => "full-text search",
+        _ if name == "POINT" || name.starts_with("ST_") => "geometry",
+        _ => return MISSING_FUNCTIONS.contains(&name).then(|| format!("the function {name}")),
+    };
+    Some(feature.to_owned())
+}
+
+#[rustfmt::skip]
+const MISSING_FUNCTIONS: &[&str] = &[
+    "AES_DECRYPT", "AES_ENCRYPT", "BENCHMARK", "COERCIBILITY", "COMPRESS", "CURRENT_ROLE",
+    "EXPORT_SET", "EXTRACTVALUE", "FORMAT_BYTES", "GET_LOCK", "GROUPING", "IS_FREE_LOCK",
+    "IS_IPV4_COMPAT", "IS_IPV4_MAPPED", "IS_USED_LOCK", "JSON_ARRAYAGG", "JSON_ARRAY_INSERT",
+    "JSON_MERGE", "JSON_MERGE_PRESERVE", "JSON_OBJECTAGG", "JSON_PRETTY", "JSON_SCHEMA_VALID",
+    "JSON_SEARCH", "JSON_STORAGE_FREE", "JSON_STORAGE_SIZE", "JSON_TABLE", "LOAD_FILE",
+    "NAME_CONST", "PASSWORD", "RANDOM_BYTES", "RELEASE_ALL_LOCKS", "RELEASE_LOCK", "SLEEP",
+    "SOUNDEX", "UNCOMPRESS", "UNCOMPRESSED_LENGTH", "UPDATEXML", "UUID_SHORT", "WEIGHT_STRING",
+];
 
 #[cfg(test)]
 mod tests {

@@ -123,7 +123,6 @@ impl Relation {
     }
 
     /// `DEFAULT(column)`
-    #[allow(dead_code)]
     pub fn default_at(&self, position: usize) -> Result<Expr> {
         let Contents::Table(table) = &self.contents else {
             return Err(unsupported("DEFAULT() of a system view's column"));

@@ -1,9 +1,13 @@
 //! Resolves the names in expressions.
 
-use table::expr::{AggregateFunction, Expr, Function};
+mod operands;
+
+use table::expr::{Aggregate, AggregateFunction, Expr, Function, Role};
 use table::value::{ColumnType, Value};
 use table::{Code, Error, Result};
 
+pub use self::operands::hex_value;
+use self::operands::{Form, Operand, Operands};
 use super::change::Assignments;
 use super::relation::Relation;
 use super::template::{Template, gap};
@@ -16,6 +20,8 @@ pub struct Needs {
     pub facts: Vec<Fact>,
     /// A node that is cut off has no confirmed time, so it is asked only if need be.
     pub clock: bool,
+    /// For RAND and UUID.
+    pub seed: bool,
     /// Some functions, such as REPEAT, can make much work of a short statement.
     pub own_thread: bool,
 }
@@ -58,7 +64,7 @@ impl<'r> Resolver<'r> {
         expr: &ast::Expr,
         special: Override<'_, 'r>,
     ) -> Result<Template> {
-        Template::new(self.resolve(expr, special)?)
+        Template::new(self.resolve(expr, special)?.expr)
     }
 
     pub fn filter(&mut self, filter: Option<&ast::Expr>) -> Result<Option<Template>> {
@@ -92,86 +98,90 @@ impl<'r> Resolver<'r> {
         self.parameters + self.needs.facts.len()
     }
 
-    fn resolve(&mut self, expr: &ast::Expr, special: Override<'_, 'r>) -> Result<Expr> {
-        use ast::Expr as A;
-        if let Some(resolved) = special(self, expr)? {
-            return Ok(resolved);
+    fn resolve(&mut self, expr: &ast::Expr, special: Override<'_, 'r>) -> Result<Operand> {
+        if let Some(stand_in) = special(self, expr)? {
+            return Ok(self.standing_in(stand_in, expr));
         }
+        let (ast::Expr::Call(_, written) | ast::Expr::In(written)) = expr else {
+            return self.leaf(expr);
+        };
+        let mut operands = Vec::with_capacity(written.len());
+        for operand in written {
+            operands.push(self.resolve(operand, special)?);
+        }
+        let ast::Expr::Call(function, _) = *expr else { return Operands::in_list(operands) };
+        self.note_needs(function, &operands)?;
+        Operands::call(function, operands)
+    }
+
+    fn leaf(&mut self, expr: &ast::Expr) -> Result<Operand> {
+        use ast::Expr as A;
+        let input = |expr| Operand { expr, column_type: None, form: Form::Other };
         Ok(match expr {
-            A::Literal(value) => Expr::Literal(value.clone()),
-            A::Hex(bytes) => Expr::Literal(Value::Bytes(bytes.clone())),
-            A::Parameter(index) => gap(*index),
-            A::Fact(fact) => self.fact(fact),
-            A::Column(column) => Expr::Column(self.position(column)?),
-            A::Call(function, operands) => {
-                self.needs.own_thread |= function.can_be_slow();
-                self.needs.clock |= *function == Function::Now
-                    || *function == Function::UnixTimestamp && operands.is_empty();
-                Expr::Call(*function, self.operands(Some(*function), operands, special)?)
-            }
-            A::In(operands) => {
-                let mut items = self.operands(None, operands, special)?;
-                items.remove(0).in_list(items)
-            }
-            A::AddInterval(operands, unit) => {
-                let time = self.resolve(&operands[0], special)?;
-                time.add_interval(self.resolve(&operands[1], special)?, *unit)
+            A::Literal(value) => Operand::literal(value.clone(), Form::Other),
+            A::Hex(bytes) => Operand::literal(Value::Bytes(bytes.clone()), Form::Hex),
+            A::Truth(truth) => Operand::literal((*truth).into(), Form::Condition),
+            A::Parameter(index) => input(gap(*index)),
+            A::Fact(fact) => input(self.fact(fact)),
+            A::Column(column) => self.standing_in(Expr::Column(self.position(column)?), expr),
+            A::DefaultOf(column) => {
+                let default = self.relation.default_at(self.position(column)?)?;
+                self.needs.clock |= !matches!(default, Expr::Literal(_));
+                self.standing_in(default, expr)
             }
             A::Aggregate { .. } => {
                 return Err(code::MISPLACED_AGGREGATE.error("Invalid use of group function"));
             }
+            A::Row(_) => return Err(A::wrong_width(1)),
+            A::Interval(..) => {
+                return Err(Code::SYNTAX.error("An INTERVAL must be added to a time"));
+            }
             A::Proposed(_) => return Err(unsupported("VALUES() outside ON DUPLICATE KEY UPDATE")),
-            A::Default => return Err(unsupported("DEFAULT here")),
+            A::Default | A::Call(..) | A::In(_) => return Err(unsupported("DEFAULT here")),
         })
     }
 
-    /// Resolves the operands of a function, or of IN. A hexadecimal literal is a number in
-    /// arithmetic, and when compared with one. Any literal of bytes is text when compared with a
-    /// column of text, whose collation then decides.
-    fn operands(
-        &mut self,
-        function: Option<Function>,
-        operands: &[ast::Expr],
-        special: Override<'_, 'r>,
-    ) -> Result<Vec<Expr>> {
-        use ast::Expr::{Hex, Literal};
-        let has_bytes = operands.iter().any(|it| matches!(it, Hex(_) | Literal(Value::Bytes(_))));
-        let compares = has_bytes && function.is_none_or(is_comparison);
-        let is_numeric = function.is_some_and(is_arithmetic)
-            || compares && operands.iter().any(|operand| self.is_number(operand));
-        let is_textual = (compares || has_bytes && function == Some(Function::Like))
-            && operands.iter().any(|operand| self.is_text_column(operand));
-        let resolve = |operand: &ast::Expr| match operand {
-            Hex(bytes) if is_numeric => hex_number(bytes).map(Expr::Literal),
-            Hex(bytes) | Literal(Value::Bytes(bytes))
-                if is_textual && let Ok(text) = str::from_utf8(bytes) =>
-            {
-                Ok(Expr::literal(text))
+    /// `expr`, with the type of what was `written` in its place.
+    fn standing_in(&self, expr: Expr, written: &ast::Expr) -> Operand {
+        let form = if let ast::Expr::Column(_) = written { Form::Column } else { Form::Other };
+        Operand { expr, column_type: self.type_of(written), form }
+    }
+
+    fn type_of(&self, expr: &ast::Expr) -> Option<ColumnType> {
+        use ast::Expr as A;
+        match expr {
+            A::Column(name) | A::Proposed(name) | A::DefaultOf(name) => {
+                let position = self.relation.position(&name.name)?;
+                Some(self.relation.type_at(position))
             }
-            _ => self.resolve(operand, special),
+            A::Aggregate { function: AggregateFunction::GroupConcat, .. } => None,
+            A::Aggregate { function, operands, .. } => {
+                let operand =
+                    operands.first().map_or(Some(ColumnType::Null), |it| self.type_of(it))?;
+                Some(Aggregate::new(*function, vec![Expr::Column(0)]).result_type(&|_| operand))
+            }
+            _ => Self::new(self.relation, 0).resolve(expr, &mut |_, _| Ok(None)).ok()?.column_type,
+        }
+    }
+
+    fn note_needs(&mut self, function: Function, operands: &[Operand]) -> Result<()> {
+        let count = operands.len();
+        // Where a date is wanted, a TIME is one of today.
+        let needs_today = |(at, operand): (usize, &Operand)| {
+            matches!(operand.column_type, Some(ColumnType::Time(_)))
+                && function.role(at, count) == Role::Date
         };
-        operands.iter().map(resolve).collect()
-    }
-
-    fn is_number(&self, expr: &ast::Expr) -> bool {
-        use AggregateFunction::{Avg, Count, Sum};
-        let column_type = match expr {
-            ast::Expr::Literal(value) => Some(ColumnType::of(value)),
-            ast::Expr::Call(Function::Length | Function::CharLength, _)
-            | ast::Expr::Aggregate { function: Count | Sum | Avg, .. } => return true,
-            ast::Expr::Call(function, _) => return is_arithmetic(*function),
-            _ => self.column_type(expr),
-        };
-        matches!(column_type, Some(ColumnType::Int(..) | ColumnType::Decimal { .. }))
-    }
-
-    fn is_text_column(&self, expr: &ast::Expr) -> bool {
-        matches!(self.column_type(expr), Some(ColumnType::Char(..) | ColumnType::VarChar(..)))
-    }
-
-    fn column_type(&self, expr: &ast::Expr) -> Option<ColumnType> {
-        let ast::Expr::Column(name) = expr else { return None };
-        self.position(name).ok().map(|position| self.relation.type_at(position))
+        self.needs.clock |=
+            function.reads_clock(count) || operands.iter().enumerate().any(needs_today);
+        self.needs.seed |= function.is_random(count);
+        self.needs.own_thread |= function.can_be_slow();
+        if let (Function::Rand, [seed]) = (function, operands)
+            && self.relation.width() > 0
+            && !reads_row(&seed.expr)
+        {
+            return Err(unsupported("RAND with one seed for all the rows of a table"));
+        }
+        Ok(())
     }
 
     fn fact(&mut self, fact: &Fact) -> Expr {
@@ -180,27 +190,8 @@ impl<'r> Resolver<'r> {
     }
 }
 
-fn is_arithmetic(function: Function) -> bool {
-    use Function::{Abs, Add, Divide, IntegerDivide, Modulo, Multiply, Negate, Subtract};
-    matches!(function, Add | Subtract | Multiply | Divide | IntegerDivide | Modulo | Negate | Abs)
-}
-
-fn is_comparison(function: Function) -> bool {
-    use Function::*;
-    matches!(function, Equal | NotEqual | NullSafeEqual | Between)
-        || matches!(function, Less | LessOrEqual | Greater | GreaterOrEqual)
-}
-
-/// What a hexadecimal literal means in a column of this type.
-pub fn hex_value(bytes: &[u8], column_type: ColumnType) -> Result<Value> {
-    match column_type {
-        _ if column_type.is_number() => hex_number(bytes),
-        _ => Ok(Value::Bytes(bytes.to_vec())),
-    }
-}
-
-fn hex_number(bytes: &[u8]) -> Result<Value> {
-    let add_byte = |number: u64, &byte: &u8| Some(number.checked_mul(256)? + u64::from(byte));
-    let number = bytes.iter().try_fold(0, add_byte).map(Value::UInt);
-    number.ok_or_else(|| Code::OUT_OF_RANGE.error("A hexadecimal number has over 64 bits"))
+fn reads_row(expr: &Expr) -> bool {
+    let mut reads = false;
+    expr.for_each_column(&mut |at| reads |= Template::column(at).as_column().is_some());
+    reads
 }

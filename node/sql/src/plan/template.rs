@@ -49,11 +49,11 @@ impl Template {
         })
     }
 
-    /// The value of a template that reads no row, for a column or a variable to hold.
+    /// The value of a template that reads no row.
     pub fn value(&self, inputs: &[Value], context: &Context) -> Result<Value> {
         match self.fill(inputs) {
             Expr::Literal(value) => Ok(value),
-            expr => expr.eval_to_store(&[], context),
+            expr => Ok(expr.eval(&[], context)?.into_owned()),
         }
     }
 }

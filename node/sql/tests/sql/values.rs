@@ -1,1 +1,3 @@
 //! Types and functions.
+
+stories!(conversions, dates, documents, numbers, operators, strictness, strings);

@@ -1,11 +1,22 @@
-//! Arithmetic. Overflow is an error, and division by zero is NULL.
+//! Arithmetic. Overflow is an error, and division by zero is NULL with a warning.
 
 use ttl::Zone;
 
 use super::Function;
+use super::call::{Call, Eval};
 use crate::value::{Decimal, Number, Rounding, Sign, Value};
 use crate::{Code, Error, Result};
 
+pub(super) fn operate(call: &Call) -> Eval {
+    let read = if call.function == Function::IntegerDivide { Call::exact } else { Call::number };
+    let (a, b) = (read(call, 0)?, read(call, 1)?);
+    if divides_by_zero(call.function, &b) {
+        return Err(call.refuse(Code::DIVISION_BY_ZERO.error("Division by 0")));
+    }
+    Ok(compute(call.function, a, b)?)
+}
+
+/// The same without warnings.
 pub(super) fn binary(function: Function, a: &Value, b: &Value, zone: &Zone) -> Result<Value> {
     match a.to_number(zone).zip(b.to_number(zone)) {
         Some((a, b)) if !divides_by_zero(function, &b) => compute(function, a, b),
@@ -13,12 +24,12 @@ pub(super) fn binary(function: Function, a: &Value, b: &Value, zone: &Zone) -> R
     }
 }
 
-pub(super) fn divides_by_zero(function: Function, divisor: &Number) -> bool {
+fn divides_by_zero(function: Function, divisor: &Number) -> bool {
     matches!(function, Function::Divide | Function::IntegerDivide | Function::Modulo)
         && divisor.to_f64() == 0.0
 }
 
-pub(super) fn compute(function: Function, a: Number, b: Number) -> Result<Value> {
+fn compute(function: Function, a: Number, b: Number) -> Result<Value> {
     let sign = |of: &Number| if let Number::Int(_, sign) = of { *sign } else { Sign::Signed };
     let sign = result_sign(function, sign(&a), sign(&b));
     let integer_type = if sign == Sign::Signed { "BIGINT" } else { "BIGINT UNSIGNED" };
@@ -80,20 +91,32 @@ pub(super) fn overflow(type_name: &str, function: Function) -> Error {
     Code::ARITHMETIC_OVERFLOW.error(message)
 }
 
-pub(super) fn negate(value: &Value, zone: &Zone) -> Result<Value> {
-    Ok(match value.to_number(zone) {
-        None => Value::Null,
-        Some(Number::Int(number, _)) => {
-            Sign::Signed.value(-number).ok_or_else(|| overflow("BIGINT", Function::Negate))?
+pub(super) fn negate(call: &Call) -> Eval {
+    negated(call.number(0)?, call.function)
+}
+
+fn negated(number: Number, function: Function) -> Eval {
+    Ok(match number {
+        Number::Int(number, _) => {
+            Sign::Signed.value(-number).ok_or_else(|| overflow("BIGINT", function))?
         }
-        Some(Number::Decimal(number)) => number.negated().into(),
-        Some(Number::Double(number)) => Value::Double(-number),
+        Number::Decimal(number) => number.negated().into(),
+        Number::Double(number) => Value::Double(-number),
     })
 }
 
-pub(super) fn abs(value: &Value, zone: &Zone) -> Result<Value> {
-    match value.to_number(zone) {
-        Some(number) if number.to_f64() < 0.0 => negate(value, zone),
-        _ => binary(Function::Add, value, &Value::Int(0), zone),
+pub(super) fn abs(call: &Call) -> Eval {
+    match call.number(0)? {
+        number if number.to_f64() < 0.0 => negated(number, call.function),
+        number => Ok(compute(Function::Add, number, Number::Int(0, Sign::Signed))?),
     }
+}
+
+pub(super) fn shift(call: &Call, shift: fn(u64, u32) -> Option<u64>) -> Eval {
+    let (bits, by) = (call.bits(0)?, call.bits(1)?);
+    Ok(by.try_into().ok().and_then(|by| shift(bits, by)).unwrap_or(0).into())
+}
+
+pub(super) fn bit_count(call: &Call) -> Eval {
+    Ok(Value::Int(call.bits(0)?.count_ones().into()))
 }

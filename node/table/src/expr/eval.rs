@@ -1,184 +1,138 @@
-//! Evaluation, with SQL's three-valued logic.
+//! Evaluation of one expression over one row.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::cmp::Ordering;
 
-use super::{Context, Expr, Function, arithmetic, like, strings, time};
-use crate::value::Value;
-use crate::{Code, Result};
+use super::call::{Call, Stop};
+use super::{Context, Expr, STRING_BYTES_MAX};
+use crate::value::{Domain, Value, split_number};
+use crate::{Code, Error, Result};
+
+/// All the strings that one evaluation makes, which bounds both its memory and its time.
+const MADE_BYTES_MAX: usize = 16 * STRING_BYTES_MAX;
 
 impl Expr {
     /// Borrows where it can, so that testing a column against a literal allocates nothing.
     pub fn eval<'a>(&'a self, row: &'a [Value], context: &Context) -> Result<Cow<'a, Value>> {
-        Scope { row, context, is_stored: false }.value(self)
+        Scope::new(row, context, false).value(self)
     }
 
-    /// Evaluates a value that is to be stored, so that a division by zero is an error, not NULL.
+    /// Evaluates a value that is to be stored, where a warning is an error.
     pub fn eval_to_store(&self, row: &[Value], context: &Context) -> Result<Value> {
-        Ok(Scope { row, context, is_stored: true }.value(self)?.into_owned())
+        Ok(Scope::new(row, context, true).value(self)?.into_owned())
     }
 
     /// Whether a `WHERE` with this condition keeps `row`.
     pub fn accepts(&self, row: &[Value], context: &Context) -> Result<bool> {
-        Ok(Scope { row, context, is_stored: false }.truth(self)? == Some(true))
+        Ok(Scope::new(row, context, false).truth(self)? == Some(true))
     }
 
     /// The same for a write, where a warning is an error.
     pub fn accepts_strictly(&self, row: &[Value], context: &Context) -> Result<bool> {
-        Ok(Scope { row, context, is_stored: true }.truth(self)? == Some(true))
+        Ok(Scope::new(row, context, true).truth(self)? == Some(true))
     }
 }
 
-#[derive(Clone, Copy)]
-struct Scope<'a, 'c> {
+pub(super) struct Scope<'a, 'c> {
     row: &'a [Value],
-    context: &'c Context,
-    is_stored: bool,
+    pub context: &'c Context,
+    is_strict: bool,
+    made_bytes: Cell<usize>,
 }
 
-impl<'a> Scope<'a, '_> {
-    fn value(self, expr: &'a Expr) -> Result<Cow<'a, Value>> {
-        let zone = &self.context.zone;
-        match expr {
-            Expr::Literal(value) => Ok(Cow::Borrowed(value)),
-            Expr::Column(position) => self.row.get(*position).map(Cow::Borrowed).ok_or_else(|| {
-                Code::UNKNOWN_COLUMN.error(format!("The row has no column number {position}"))
-            }),
-            Expr::Call(function, operands) => self.call(*function, operands),
-            Expr::In(list) => {
-                let needle = self.value(list.needle())?;
-                Ok(Cow::Owned(list.contains(&needle, |item| self.value(item), zone)?.into()))
-            }
-            Expr::AddInterval(operands, unit) => {
-                let (start, amount) = (self.value(&operands[0])?, self.value(&operands[1])?);
-                Ok(Cow::Owned(time::add_interval(&start, &amount, *unit, zone).into()))
-            }
-        }
+impl<'a, 'c> Scope<'a, 'c> {
+    fn new(row: &'a [Value], context: &'c Context, is_strict: bool) -> Self {
+        Self { row, context, is_strict, made_bytes: Cell::new(0) }
     }
 
-    fn truth(self, expr: &'a Expr) -> Result<Option<bool>> {
-        Ok(self.value(expr)?.truth())
-    }
-
-    /// Here are the functions that may leave an operand unevaluated.
-    fn call(self, function: Function, operands: &'a [Expr]) -> Result<Cow<'a, Value>> {
-        match (function, operands) {
-            (Function::And, _) => self.connect(operands, false),
-            (Function::Or, _) => self.connect(operands, true),
-            (Function::Case | Function::If, _) => {
-                self.choose(operands, |condition| condition.truth() == Some(true))
-            }
-            (Function::CaseOf, [subject, arms @ ..]) => {
-                let subject = self.value(subject)?;
-                let zone = &self.context.zone;
-                self.choose(arms, |value| subject.compare(value, zone) == Some(Ordering::Equal))
-            }
-            (Function::Coalesce | Function::IfNull, _) => {
-                let mut values = operands.iter().map(|operand| self.value(operand));
-                let first = values.find(|value| !value.as_ref().is_ok_and(|value| value.is_null()));
-                first.unwrap_or(Ok(Cow::Owned(Value::Null)))
-            }
-            _ => self.call_eagerly(function, operands).map(Cow::Owned),
-        }
-    }
-
-    fn call_eagerly(self, function: Function, operands: &'a [Expr]) -> Result<Value> {
-        let context = self.context;
-        match operands {
-            _ if function == Function::Concat => {
-                strings::concat(operands.iter().map(|operand| self.value(operand)), &context.zone)
-            }
-            [] => apply(function, &[], context),
-            [a] => apply(function, &[&*self.value(a)?], context),
-            [a, b] => {
-                let (a, b) = (self.value(a)?, self.value(b)?);
-                if self.is_stored
-                    && !a.is_null()
-                    && b.to_number(&context.zone)
-                        .is_some_and(|b| arithmetic::divides_by_zero(function, &b))
-                {
-                    return Err(Code::DIVISION_BY_ZERO.error("Division by 0"));
+    pub fn value(&self, expr: &'a Expr) -> Result<Cow<'a, Value>> {
+        let computed = match expr {
+            Expr::Literal(value) => return Ok(Cow::Borrowed(value)),
+            Expr::Column(position) => return self.column(*position).map(Cow::Borrowed),
+            Expr::In(list) => list.contains(self)?.into(),
+            Expr::Call(function, operands) => {
+                let call = Call { function: *function, operands, scope: self };
+                match (function.definition().body)(&call) {
+                    Ok(value) => value,
+                    Err(Stop::Null) => Value::Null,
+                    Err(Stop::Error(error)) => return Err(error),
                 }
-                apply(function, &[&a, &b], context)
             }
-            [a, b, c] => {
-                apply(function, &[&*self.value(a)?, &*self.value(b)?, &*self.value(c)?], context)
+        };
+        self.count(computed.footprint_bytes() - size_of::<Value>())?;
+        Ok(Cow::Owned(computed))
+    }
+
+    fn column(&self, position: usize) -> Result<&'a Value> {
+        let missing = || format!("The row has no column number {position}");
+        self.row.get(position).ok_or_else(|| Code::UNKNOWN_COLUMN.error(missing()))
+    }
+
+    /// Counts work towards the limit.
+    pub fn count(&self, bytes: usize) -> Result<()> {
+        self.made_bytes.set(self.made_bytes.get() + bytes);
+        if self.made_bytes.get() > MADE_BYTES_MAX {
+            let mib = MADE_BYTES_MAX >> 20;
+            let message = format!("The expression makes over {mib} MiB of strings for one row");
+            return Err(Code::RESULT_TOO_LONG.error(message));
+        }
+        Ok(())
+    }
+
+    /// `None` is SQL's unknown.
+    pub fn truth(&self, expr: &'a Expr) -> Result<Option<bool>> {
+        let value = self.value(expr)?;
+        self.check_reading(&value, Domain::Double)?;
+        Ok(value.truth())
+    }
+
+    pub fn compare(&self, left: &Value, right: &Value) -> Result<Option<Ordering>> {
+        if let Some((one, another)) = Domain::of(left).zip(Domain::of(right))
+            && one != another
+        {
+            self.check_reading(left, one.meet(another))?;
+            self.check_reading(right, one.meet(another))?;
+        }
+        Ok(left.compare(right, &self.context.zone))
+    }
+
+    /// Warns if `value` is a string that does not wholly spell a member of `domain`.
+    pub fn check_reading(&self, value: &Value, domain: Domain) -> Result<()> {
+        if !matches!(value, Value::Text(..) | Value::Bytes(_)) {
+            return Ok(());
+        }
+        let zone = &self.context.zone;
+        let has_rest = |text: Cow<str>| !split_number(&text).1.is_empty();
+        match domain {
+            Domain::Exact | Domain::Double if value.spelled_number().is_some_and(has_rest) => {
+                self.warn(self.truncated("DOUBLE", value))
             }
-            _ => Err(function.wrong_arity()),
+            Domain::WallTime if value.to_wall_time(zone).is_none() => {
+                self.warn(self.incorrect("datetime", value))
+            }
+            Domain::Duration if value.to_duration(zone).is_none() => {
+                self.warn(self.incorrect("time", value))
+            }
+            _ => Ok(()),
         }
     }
 
-    /// AND is settled by its first false operand, and OR by its first true one.
-    fn connect(self, operands: &'a [Expr], settling: bool) -> Result<Cow<'a, Value>> {
-        let mut result = Some(!settling);
-        for operand in operands {
-            match self.truth(operand)? {
-                Some(truth) if truth == settling => return Ok(Cow::Owned(settling.into())),
-                Some(_) => {}
-                None => result = None,
-            }
+    pub fn warn(&self, warning: Error) -> Result<()> {
+        if self.is_strict {
+            return Err(warning);
         }
-        Ok(Cow::Owned(result.into()))
+        self.context.warn(warning);
+        Ok(())
     }
 
-    fn choose(self, arms: &'a [Expr], taken: impl Fn(&Value) -> bool) -> Result<Cow<'a, Value>> {
-        let (arms, otherwise) = arms.as_chunks();
-        for [when, then] in arms {
-            if taken(&*self.value(when)?) {
-                return self.value(then);
-            }
-        }
-        otherwise.first().map_or(Ok(Cow::Owned(Value::Null)), |otherwise| self.value(otherwise))
+    pub fn truncated(&self, kind: &str, value: &Value) -> Error {
+        let shown = value.excerpt(&self.context.zone);
+        Code::BAD_TEMPORAL_VALUE.error(format!("Truncated incorrect {kind} value: '{shown}'"))
     }
-}
 
-fn apply(function: Function, operands: &[&Value], context: &Context) -> Result<Value> {
-    use Function as F;
-    let zone = &context.zone;
-    let holds = |a: &Value, b, test: fn(Ordering) -> bool| a.compare(b, zone).map(test);
-    let equal = |a, b| holds(a, b, Ordering::is_eq) == Some(true);
-    Ok(match (function, operands) {
-        (F::Equal, [a, b]) => holds(a, b, Ordering::is_eq).into(),
-        (F::NotEqual, [a, b]) => holds(a, b, Ordering::is_ne).into(),
-        (F::Less, [a, b]) => holds(a, b, Ordering::is_lt).into(),
-        (F::LessOrEqual, [a, b]) => holds(a, b, Ordering::is_le).into(),
-        (F::Greater, [a, b]) => holds(a, b, Ordering::is_gt).into(),
-        (F::GreaterOrEqual, [a, b]) => holds(a, b, Ordering::is_ge).into(),
-        (F::NullSafeEqual, [a, b]) => ((a.is_null() && b.is_null()) || equal(a, b)).into(),
-        (F::Between, [value, low, high]) => {
-            match (holds(value, low, Ordering::is_ge), holds(value, high, Ordering::is_le)) {
-                (Some(false), _) | (_, Some(false)) => false.into(),
-                (above, below) => above.and(below).into(),
-            }
-        }
-        (F::Like, [subject, pattern]) => like::like(subject, pattern, None, zone)?.into(),
-        (F::Like, [subject, pattern, escape]) => {
-            like::like(subject, pattern, Some(escape), zone)?.into()
-        }
-        (F::IsNull, [a]) => a.is_null().into(),
-        (F::Xor, [a, b]) => a.truth().zip(b.truth()).map(|(a, b)| a != b).into(),
-        (F::Not, [a]) => a.truth().map(|truth| !truth).into(),
-        (F::NullIf, [a, b]) => (!equal(a, b)).then(|| (*a).clone()).into(),
-
-        (F::Add | F::Subtract | F::Multiply | F::Divide | F::IntegerDivide | F::Modulo, [a, b]) => {
-            arithmetic::binary(function, a, b, zone)?
-        }
-        (F::Negate, [a]) => arithmetic::negate(a, zone)?,
-        (F::Abs, [a]) => arithmetic::abs(a, zone)?,
-
-        (F::Length, [a]) => a.to_bytes(zone).map(|bytes| bytes.len() as i64).into(),
-        (F::CharLength, [Value::Bytes(bytes)]) => Value::Int(bytes.len() as i64),
-        (F::CharLength, [a]) => a.to_text(zone).map(|text| text.chars().count() as i64).into(),
-        (F::Hex, [a]) => strings::hex(a, zone)?,
-        (F::Lower, [a]) => strings::change_case(a, char::to_lowercase, zone),
-        (F::Upper, [a]) => strings::change_case(a, char::to_uppercase, zone),
-        (F::Repeat, [a, times]) => strings::repeat(a, times, zone)?,
-
-        (F::Now, []) => context.current_timestamp(0),
-        (F::Now, [digits]) => context.current_timestamp(time::precision(digits)?),
-        (F::UnixTimestamp, []) => time::unix_timestamp(&context.current_timestamp(0), zone).into(),
-        (F::UnixTimestamp, [a]) => time::unix_timestamp(a, zone).into(),
-        (F::FromUnixTime, [a]) => time::from_unix_time(a, zone).into(),
-        _ => return Err(function.wrong_arity()),
-    })
+    pub fn incorrect(&self, kind: &str, value: &Value) -> Error {
+        let shown = value.excerpt(&self.context.zone);
+        Code::BAD_TEMPORAL_VALUE.error(format!("Incorrect {kind} value: '{shown}'"))
+    }
 }

@@ -1,6 +1,5 @@
 //! `IN`, which looks a value up in a long list of literals rather than walk it for every row.
 
-use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
@@ -8,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use ttl::Zone;
 
 use super::Expr;
+use super::eval::Scope;
 use crate::Result;
 use crate::value::{Domain, Value};
 
@@ -56,25 +56,21 @@ impl InList {
     }
 
     /// The same as `needle = item OR …`.
-    pub(super) fn contains<'a>(
-        &'a self,
-        needle: &Value,
-        eval: impl Fn(&'a Expr) -> Result<Cow<'a, Value>>,
-        zone: &Zone,
-    ) -> Result<Option<bool>> {
+    pub(super) fn contains<'a>(&'a self, scope: &Scope<'a, '_>) -> Result<Option<bool>> {
+        let (needle, zone) = (&*scope.value(self.needle())?, &scope.context.zone);
         let Some(needles) = Domain::of(needle) else { return Ok(None) };
         let index = (self.items().len() > WALKED_ITEMS_MAX)
             .then(|| self.0.index.get_or_init(|| Index::new(self.items(), needles, zone)))
             .filter(|index| index.needles == needles && index.zone == *zone);
         let (mut found, items) = match index {
-            Some(index) => (index.contains(needle), &index.others[..]),
+            Some(index) => (index.contains(needle, scope)?, &index.others[..]),
             None => (Some(false), self.items()),
         };
         for item in items {
             if found == Some(true) {
                 break;
             }
-            match needle.compare(&*eval(item)?, zone) {
+            match scope.compare(needle, &*scope.value(item)?)? {
                 Some(Ordering::Equal) => found = Some(true),
                 Some(_) => {}
                 None => found = None,
@@ -111,16 +107,17 @@ impl Index {
         Self { needles, zone: zone.clone(), domains, identities, others }
     }
 
-    fn contains(&self, needle: &Value) -> Option<bool> {
+    fn contains(&self, needle: &Value, scope: &Scope) -> Result<Option<bool>> {
         let mut found = Some(false);
         for &domain in &self.domains {
+            scope.check_reading(needle, domain)?;
             match identity(needle, domain, &self.zone) {
-                Some(identity) if self.identities.contains(&identity) => return Some(true),
+                Some(identity) if self.identities.contains(&identity) => return Ok(Some(true)),
                 Some(_) => {}
                 None => found = None,
             }
         }
-        found
+        Ok(found)
     }
 }
 

@@ -1,9 +1,7 @@
 //! `LIKE`. It matches character by character, so trailing spaces count.
 
-use ttl::Zone;
-
-use crate::value::Value;
-use crate::{Code, Result};
+use super::call::{Call, Eval, optional};
+use crate::Code;
 
 /// A pattern can be made to backtrack for the square of its subject's length. Beyond these steps
 /// for each byte of input, plus a fixed allowance, it is refused.
@@ -44,34 +42,18 @@ pub(crate) fn literal_prefix(pattern: &str) -> String {
     tokens(pattern.chars(), Some(DEFAULT_ESCAPE)).map_while(literal).collect()
 }
 
-pub(super) fn like(
-    subject: &Value,
-    pattern: &Value,
-    escape: Option<&Value>,
-    zone: &Zone,
-) -> Result<Option<bool>> {
-    let escape = match escape.and_then(|escape| escape.to_text(zone)) {
+pub(super) fn like(call: &Call) -> Eval {
+    let escape = match call.has(2).then(|| optional(call.text(2))).transpose()?.flatten() {
         None => Some(DEFAULT_ESCAPE),
         Some(text) if text.chars().nth(1).is_none() => text.chars().next(),
-        Some(_) => return Err(Code::BAD_ARGUMENTS.error("ESCAPE takes one character")),
+        Some(_) => return Err(Code::BAD_ARGUMENTS.error("ESCAPE takes one character").into()),
     };
-    let collations = subject.collation().zip(pattern.collation());
-    let Some((subject, pattern)) = subject.to_bytes(zone).zip(pattern.to_bytes(zone)) else {
-        return Ok(None);
-    };
+    let [subject, pattern] = call.strings([0, 1])?;
     let steps = STEPS_ALLOWED + STEPS_PER_BYTE * (subject.len() + pattern.len());
-    let matched = match (collations, str::from_utf8(&subject), str::from_utf8(&pattern)) {
-        (Some((one, another)), Ok(subject), Ok(pattern)) => {
-            let weight = |character| one.max(another).weight(character);
-            matches(subject.chars(), tokens(pattern.chars(), escape), weight, steps)
-        }
-        _ => {
-            let pattern = tokens(pattern.iter().copied().map(char::from), escape);
-            matches(subject.iter().copied().map(char::from), pattern, |byte| byte, steps)
-        }
-    };
+    let weight = |character| subject.collation.map_or(character, |it| it.weight(character));
+    let matched = matches(subject.chars(), tokens(pattern.chars(), escape), weight, steps);
     let too_costly = || Code::BAD_ARGUMENTS.error("The LIKE pattern takes too long to match");
-    matched.map(Some).ok_or_else(too_costly)
+    Ok(matched.ok_or_else(too_costly)?.into())
 }
 
 /// `None` if the steps run out. Only the latest `%` ever needs to take more.

@@ -2,22 +2,32 @@
 //!
 //! An [`Expr`] names columns by position and holds no SQL text. It travels in log entries, where
 //! every replica must compute the same from it, so it reads only the row and a [`Context`] that was
-//! fixed before proposing. Nothing here is random, and nothing asks a clock or a zone database.
+//! fixed before proposing. Evaluation asks no clock, zone database or maths library of the host's,
+//! and its random numbers follow from the context's seed.
 //!
 //! The limits are deterministic too. Depth is bounded by [`DEPTH_MAX`], which is why AND, OR and IN
 //! take any number of operands rather than nest. A computed string is bounded by
 //! [`STRING_BYTES_MAX`].
 //!
-//! Left out: subqueries, warnings, and most of MySQL's functions.
+//! To add a function, give it a line in `function.rs` and a body that reads a `Call`.
+//!
+//! Left out: subqueries, and functions that wait, lock or change the session.
 
 mod aggregate;
 mod arithmetic;
+mod call;
+mod cast;
 mod context;
 mod eval;
 mod function;
 mod in_list;
+mod json;
 mod like;
+mod logic;
+mod math;
+mod regexp;
 mod result_type;
+mod signature;
 mod strings;
 #[cfg(test)]
 mod tests;
@@ -29,6 +39,7 @@ pub use context::Context;
 pub use function::Function;
 pub use in_list::InList;
 pub(crate) use like::literal_prefix;
+pub use signature::Role;
 pub use time::IntervalUnit;
 
 use crate::value::Value;
@@ -55,8 +66,6 @@ pub enum Expr {
     /// An operator or a function, with its operands.
     Call(Function, Vec<Expr>),
     In(InList),
-    /// A time and an amount.
-    AddInterval(Box<[Expr; 2]>, IntervalUnit),
 }
 
 impl Expr {
@@ -65,7 +74,11 @@ impl Expr {
     }
 
     pub fn call(function: Function, operands: impl Into<Vec<Self>>) -> Self {
-        Self::Call(function, operands.into())
+        let mut operands = operands.into();
+        if function == Function::ConvertTz {
+            operands.iter_mut().skip(1).for_each(time::zones::attach_rules);
+        }
+        Self::Call(function, operands)
     }
 
     /// `self IN (items)`.
@@ -74,11 +87,19 @@ impl Expr {
     }
 
     pub fn add_interval(self, amount: Self, unit: IntervalUnit) -> Self {
-        Self::AddInterval(Box::new([self, amount]), unit)
+        Self::call(Function::DateAdd, [self, amount, Self::literal(unit)])
     }
 
     pub fn subtract_interval(self, amount: Self, unit: IntervalUnit) -> Self {
-        self.add_interval(Self::call(Function::Negate, [amount]), unit)
+        Self::call(Function::DateSub, [self, amount, Self::literal(unit)])
+    }
+
+    fn as_integer(&self) -> Option<i64> {
+        match self {
+            Self::Literal(Value::Int(number)) => Some(*number),
+            Self::Literal(Value::UInt(number)) => (*number).try_into().ok(),
+            _ => None,
+        }
     }
 
     pub fn operands(&self) -> &[Self] {
@@ -86,7 +107,6 @@ impl Expr {
             Self::Literal(_) | Self::Column(_) => &[],
             Self::Call(_, operands) => operands,
             Self::In(list) => list.operands(),
-            Self::AddInterval(operands, _) => &operands[..],
         }
     }
 
@@ -103,21 +123,31 @@ impl Expr {
         match self {
             Self::Literal(_) => self.clone(),
             Self::Column(position) => replace(*position),
-            Self::Call(function, operands) => {
-                Self::Call(*function, operands.iter().map(|o| o.map_columns(replace)).collect())
-            }
+            Self::Call(function, operands) => Self::call(
+                *function,
+                Vec::from_iter(operands.iter().map(|o| o.map_columns(replace))),
+            ),
             Self::In(list) => {
                 let needle = list.needle().map_columns(replace);
                 needle.in_list(list.items().iter().map(|item| item.map_columns(replace)))
             }
-            Self::AddInterval(operands, unit) => {
-                Self::AddInterval(operands.each_ref().map(|o| o.map_columns(replace)).into(), *unit)
-            }
         }
     }
 
+    /// Whether it has one value for all the rows of a statement.
     pub fn is_constant(&self) -> bool {
-        !matches!(self, Self::Column(_)) && self.operands().iter().all(Self::is_constant)
+        !matches!(self, Self::Column(_))
+            && !self.draws()
+            && self.operands().iter().all(Self::is_constant)
+    }
+
+    /// Whether it may have another value each time that it is evaluated over one row.
+    pub fn is_random(&self) -> bool {
+        self.draws() || self.operands().iter().any(Self::is_random)
+    }
+
+    fn draws(&self) -> bool {
+        matches!(self, Self::Call(function, operands) if function.is_random(operands.len()))
     }
 
     /// What is left of `nodes` after this expression's own. `None` if that is too few, or if some
@@ -141,10 +171,8 @@ impl Expr {
             let message = format!("The expression is nested more than {DEPTH_MAX} deep");
             return Err(Code::NESTED_TOO_DEEP.error(message));
         };
-        if let Self::Call(function, operands) = self
-            && !function.arity().contains(&operands.len())
-        {
-            return Err(function.wrong_arity());
+        if let Self::Call(function, operands) = self {
+            function.check_arity(operands.len())?;
         }
         self.operands().iter().try_for_each(|operand| operand.check_within(depth))
     }

@@ -91,7 +91,7 @@ fn string_functions_count_characters_or_bytes() {
     assert_eq!(call(F::Hex, [int(-1)]), "FFFFFFFFFFFFFFFF");
     assert_eq!(call(F::Repeat, [text("ab"), int(2)]), "abab");
     assert_eq!(call(F::Repeat, [text(""), int(i64::MAX)]), "");
-    assert_eq!(call(F::Repeat, [text("ab"), int(i64::MAX)]), "error 1301");
+    assert_eq!(call(F::Repeat, [text("ab"), int(i64::MAX)]), "NULL");
 }
 
 #[test]
@@ -161,4 +161,35 @@ fn only_few_and_plain_computations_are_quick() {
     assert!(are_quick(std::iter::repeat_n(&Expr::Column(0), 1000).chain([&sum])));
     assert!(!are_quick(std::iter::repeat_n(&sum, 1000)));
     assert!(!are_quick([&Expr::call(F::Length, [Expr::call(F::Repeat, [text("a"), sum])])]));
+}
+
+#[test]
+fn replicas_draw_alike_but_no_two_messages_do() {
+    let sender = context().with_seed(7);
+    let draws = |message| {
+        let replica = Context::from_proto(message, &Zone::utc()).unwrap();
+        [F::Uuid, F::Uuid, F::Rand].map(|it| Expr::call(it, []).eval_to_store(&[], &replica))
+    };
+    let (first, second) = (sender.to_proto(), sender.to_proto());
+    assert_eq!(draws(&first), draws(&first));
+    assert_ne!(draws(&first)[0], draws(&first)[1]);
+    assert!(draws(&first).iter().all(|draw| !draws(&second).contains(draw)));
+    assert!(!Expr::call(F::Abs, [Expr::call(F::Rand, [])]).is_constant());
+}
+
+#[test]
+fn a_zone_is_read_by_the_rules_that_came_with_it() {
+    let tokyo = Zone::parse("Asia/Tokyo").unwrap().rules().to_vec();
+    let zone = Expr::call(F::ZoneRules, [text("Europe/Paris"), Expr::literal(Value::Bytes(tokyo))]);
+    assert_eq!(call(F::ConvertTz, [text("2024-01-01"), text("UTC"), zone]), "2024-01-01 09:00:00");
+}
+
+#[test]
+fn no_two_functions_share_a_name() {
+    for &function in Function::ALL {
+        let names = function.definition().names.iter();
+        for name in names.filter(|name| name.starts_with(char::is_uppercase)) {
+            assert_eq!(Function::named(name), Some(function));
+        }
+    }
 }

@@ -5,7 +5,7 @@ use cluster_config::Timestamp;
 use raftstore::StorageError;
 use ttl::Zone;
 
-use super::{Context, Expr, Function, IntervalUnit};
+use super::{Context, Expr, Function};
 use crate::proto::expr as pb;
 use crate::proto::expr::Node_oneof_kind as Kind;
 use crate::value::Value;
@@ -28,7 +28,6 @@ impl Expr {
             Self::Column(position) => Kind::column(u32::try_from(*position).unwrap_or(u32::MAX)),
             Self::Call(function, _) => Kind::function(*function as u32),
             Self::In(_) => Kind::in_list(true),
-            Self::AddInterval(_, unit) => Kind::add_interval(*unit as u32),
         };
         let operands = self.operands().len() as u32;
         nodes.push(pb::Node { kind: Some(kind), operands, ..Default::default() });
@@ -44,17 +43,10 @@ impl Expr {
                 Kind::literal(value) => Self::Literal(Value::from_proto(value)?),
                 Kind::column(position) => Self::Column(position as usize),
                 Kind::function(number) => {
-                    let function = Function::ALL.iter().find(|&&known| known as u32 == number);
-                    Self::Call(*function.ok_or_else(malformed)?, operands.by_ref().collect())
+                    let function = Function::numbered(number).ok_or_else(malformed)?;
+                    Self::Call(function, operands.by_ref().collect())
                 }
                 Kind::in_list(_) => operands.next().ok_or_else(malformed)?.in_list(&mut operands),
-                Kind::add_interval(number) => {
-                    let unit =
-                        IntervalUnit::KEYWORDS.iter().find(|(unit, _)| *unit as u32 == number);
-                    let (start, amount) =
-                        operands.next().zip(operands.next()).ok_or_else(malformed)?;
-                    start.add_interval(amount, unit.ok_or_else(malformed)?.0)
-                }
             };
             drop(operands);
             stack.push(expr);

@@ -140,7 +140,7 @@ fn exact(number: &serde_json::Number) -> Value {
 }
 
 /// See [`Value::write_identity`].
-pub(super) fn write_identity(document: &Json, identity: &mut Vec<u8>) {
+pub(crate) fn write_identity(document: &Json, identity: &mut Vec<u8>) {
     let write_text = |text: &str, identity: &mut Vec<u8>| {
         identity.extend(text.len().to_le_bytes().into_iter().chain(text.bytes()));
     };

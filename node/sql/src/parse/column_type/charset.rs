@@ -113,9 +113,7 @@ impl Cursor<'_> {
         };
         self.eat("=");
         let option = read(&self.word()?)?;
-        if let Some(warning) = &option.warning {
-            return Err(warning.clone());
-        }
+        option.warning.iter().for_each(|warning| self.warn(warning.clone()));
         Ok(Some(option))
     }
 }

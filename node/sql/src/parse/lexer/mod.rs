@@ -1,8 +1,7 @@
 //! Cuts a statement into tokens, one at a time.
 //!
-//! sqlparser's own tokenizer wants valid UTF-8 and makes all tokens at once. Clients put raw
-//! bytes between quotes, and a 16 MB INSERT has millions of tokens, so this one reads bytes and
-//! keeps nothing. It is `Copy`: going back is restoring a copy.
+//! Clients put raw bytes between quotes, and a 16 MB INSERT has millions of tokens, so the lexer
+//! reads bytes and keeps nothing. It is `Copy`: going back is restoring a copy.
 
 mod literal;
 #[cfg(test)]

@@ -19,12 +19,28 @@ fn extreme(random: &mut Rng) -> Value {
     }
 }
 
+/// What some function takes for a unit, a format, a pattern, a document, a path or a zone.
+fn meaningful(random: &mut Rng) -> Value {
+    #[rustfmt::skip]
+    const TEXTS: &[&str] = &[
+        "%Y-%m-%d %T.%f", "%X %V %W %D %r %j", "%x%v%w", "9999-12-31 23:59:59.999999", "0000-00-00",
+        "-838:59:59", "1 2:3", "(é*)|$", "$1é", "[1, {\"a\": [\"é\"]}]", "{\"a\": 1e308}", "$",
+        "$[last]", "$.a", "$**[0 to 9]", "all", "Asia/Tokyo", "-13:59", "utf8mb4_bin", "::1", "1.2",
+    ];
+    match random.u8(..5) {
+        0 | 1 => Value::Int(random.i64(-1..21)),
+        2 => pick(random, &[i64::MIN, i64::MAX]).into(),
+        _ => pick(random, TEXTS).into(),
+    }
+}
+
 fn expr(random: &mut Rng, depth: u32) -> Expr {
     let units =
         [IntervalUnit::Microsecond, IntervalUnit::Second, IntervalUnit::Week, IntervalUnit::Year];
     match if depth == 0 { random.u8(..3) } else { random.u8(..20) } {
         0 => Expr::Literal(extreme(random)),
-        1 | 2 => Expr::Literal(random::any_value(random)),
+        1 => Expr::Literal(meaningful(random)),
+        2 => Expr::Literal(random::any_value(random)),
         3 | 4 => {
             expr(random, depth - 1).add_interval(expr(random, depth - 1), pick(random, &units))
         }
@@ -41,10 +57,10 @@ fn expr(random: &mut Rng, depth: u32) -> Expr {
 #[test]
 fn any_expression_survives_its_encoding_and_fits_its_result_type() {
     let mut values = 0;
-    for seed in 0..6000 {
+    for seed in 0..40_000 {
         let random = &mut Rng::with_seed(seed);
         let context = Context::new(random::zone(random), START);
-        let sent = expr(random, 2);
+        let sent = expr(random, 1 + (seed % 2) as u32);
         let received = Expr::from_proto(sent.to_proto()).unwrap();
         assert_eq!(received, sent);
 
@@ -55,5 +71,5 @@ fn any_expression_survives_its_encoding_and_fits_its_result_type() {
         assert_eq!(cast.to_bytes(&context.zone).is_none(), cast.is_null(), "seed {seed}");
         values += u32::from(!cast.is_null());
     }
-    assert!(values > 3000, "only {values} expressions had a value");
+    assert!(values > 15_000, "only {values} expressions had a value");
 }

@@ -32,7 +32,6 @@ pub struct Decimal {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(dead_code)]
 pub(crate) enum Rounding {
     /// A half goes away from zero.
     Nearest,

@@ -35,6 +35,13 @@ impl Value {
         Some(Self::DateTime(in_calendar(calendar::wall_time(civil))?, fsp))
     }
 
+    /// What `text` spells: a TIME if `is_duration`, or else a date, with its time if it has one.
+    pub fn spelled_time(text: &str, is_duration: bool) -> Option<Self> {
+        let is_in_range =
+            |it: &Self| matches!(it, Self::Time(micros, _) if micros.abs() <= TIME_MAX);
+        if is_duration { spelling::time(text).filter(is_in_range) } else { spelling::date(text) }
+    }
+
     /// What a clock in `zone` shows. `None` for NULL, the zero date, and what is no date.
     pub fn to_civil(&self, zone: &Zone) -> Option<DateTime> {
         calendar::civil(self.to_wall_time(zone)?.micros)
@@ -91,6 +98,7 @@ impl Value {
         match self {
             Self::Text(..) | Self::Bytes(_) | Self::Enum(..) => spelling::date(&text),
             Self::Json(_) => spelling::date(text.trim_matches('"')),
+            _ if text.starts_with('-') => None,
             // A number has lost the zeros at its start.
             _ => {
                 let digits = text.find('.').unwrap_or(text.len());
