@@ -23,6 +23,8 @@ pub struct Batches {
     rest: Option<Rest>,
     /// What a row makes its write take.
     weigh: fn(&[Value]) -> usize,
+    /// What each is taken to weigh at least.
+    pub least_bytes: usize,
 }
 
 enum Rest {
@@ -32,7 +34,7 @@ enum Rest {
 
 impl Batches {
     pub fn new(stream: Box<Stream>, weigh: fn(&[Value]) -> usize) -> Self {
-        Self { ready: VecDeque::new(), rest: Some(Rest::Stream(stream)), weigh }
+        Self { ready: VecDeque::new(), rest: Some(Rest::Stream(stream)), weigh, least_bytes: 0 }
     }
 
     /// Runs the query to its end first, so that it cannot see what is written from its rows.
@@ -49,19 +51,20 @@ impl Batches {
         Ok(())
     }
 
-    pub async fn next(&mut self, server: &Server) -> Result<Option<Vec<Row>>> {
+    /// The rows, and what they weigh.
+    pub async fn next(&mut self, server: &Server) -> Result<Option<(Vec<Row>, usize)>> {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while batch.len() < BATCH_ROWS && bytes < BATCH_BYTES {
             match self.ready.pop_front() {
                 Some(row) => {
-                    bytes += (self.weigh)(&row);
+                    bytes += (self.weigh)(&row).max(self.least_bytes);
                     batch.push(row);
                 }
                 None if self.rest.is_none() => break,
                 None => self.ready = Self::more(&mut self.rest, server).await?.into(),
             }
         }
-        Ok((!batch.is_empty()).then_some(batch))
+        Ok((!batch.is_empty()).then_some((batch, bytes)))
     }
 
     async fn more(rest: &mut Option<Rest>, server: &Server) -> Result<Vec<Row>> {

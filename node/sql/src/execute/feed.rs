@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use table::Result;
 use table::catalog::Table;
 use table::cluster::{Deadline, Reader, Scan};
@@ -18,24 +19,31 @@ use super::pipeline::Batch;
 use crate::plan::Pass;
 
 const MERGED_ROWS_PER_BATCH: usize = 512;
+/// How many tablets work on a page at one time, where all of their pages are needed.
+const TABLETS_ABREAST: usize = 4;
 
 #[expect(clippy::large_enum_variant, reason = "the largest is the usual one, and is not moved")]
 pub enum Feed {
     Given(Vec<Row>),
     View(Pages),
-    /// The first is being read.
-    Tablets(Tablets, Vec<Tablets>),
+    Tablets(Tablets),
+    Groups(Abreast),
     Merge(Merge),
 }
 
 impl Feed {
-    pub fn of(reader: &Reader, table: &Arc<Table>, mut passes: Vec<Pass>) -> Self {
-        let Some(mut first) = passes.pop() else { return Self::Given(Vec::new()) };
-        let (order, is_alone) = (std::mem::take(&mut first.merge), first.reach.len() < 2);
-        let open = |pass| Tablets::new(reader.clone(), Arc::clone(table), pass);
+    pub fn of(reader: Reader, table: &Arc<Table>, mut passes: Vec<Pass>) -> Self {
+        let Some(mut last) = passes.pop() else { return Self::Given(Vec::new()) };
+        let (order, is_alone) = (std::mem::take(&mut last.merge), last.reach.len() < 2);
+        if last.request.output.grouping().is_some() {
+            let open = |pass| Tablets::new(reader.clone(), Arc::clone(table), pass);
+            let waiting = passes.into_iter().chain([last]).map(open).collect();
+            return Self::Groups(Abreast { waiting, scans: Vec::new() });
+        }
+        let tablets = Tablets::new(reader, Arc::clone(table), last);
         match order.is_empty() || is_alone {
-            true => Self::Tablets(open(first), passes.into_iter().map(open).collect()),
-            false => Self::Merge(Merge::new(open(first), order)),
+            true => Self::Tablets(tablets),
+            false => Self::Merge(Merge::new(tablets, order)),
         }
     }
 
@@ -46,21 +54,12 @@ impl Feed {
                 Some(rows) => Batch::of(rows, false),
                 None => Batch::of(Vec::new(), true),
             },
-            Self::Tablets(tablets, later) => {
-                let (partition, mut page) = tablets.next(patience).await?.unwrap_or_default();
-                if tablets.is_finished()
-                    && let Some(next) = later.pop()
-                {
-                    *tablets = next;
-                }
-                let groups = std::mem::take(&mut page.groups);
-                Batch {
-                    rows: rows_of(partition, page),
-                    groups,
-                    is_last: tablets.is_finished() && later.is_empty(),
-                }
+            Self::Tablets(tablets) => {
+                let (partition, page) = tablets.next(patience).await?.unwrap_or_default();
+                Batch::of(rows_of(partition, page), tablets.is_finished())
             }
-            Self::Merge(merge) => merge.next(patience).await?,
+            Self::Groups(abreast) => Box::pin(abreast.next(patience)).await?,
+            Self::Merge(merge) => Box::pin(merge.next(patience)).await?,
         })
     }
 }
@@ -116,6 +115,29 @@ impl Tablets {
     }
 }
 
+/// Reads the groups of a few tablets at a time.
+pub struct Abreast {
+    waiting: Vec<Tablets>,
+    scans: Vec<Scan>,
+}
+
+impl Abreast {
+    async fn next(&mut self, patience: Duration) -> Result<Batch> {
+        let new = std::iter::from_fn(|| self.waiting.iter_mut().find_map(Tablets::next_scan));
+        let room = TABLETS_ABREAST - self.scans.len();
+        self.scans.extend(new.take(room).map(|(_, scan)| scan));
+        let (deadline, mut groups) = (Deadline::now() + patience, Vec::new());
+        let pages = try_join_all(self.scans.iter_mut().map(|scan| scan.next(deadline))).await?;
+        for (scan, page) in std::mem::take(&mut self.scans).into_iter().zip(pages) {
+            let Page { groups: more, resume, .. } = page.unwrap_or_default();
+            groups.extend(more);
+            self.scans.extend(resume.map(|_| scan));
+        }
+        let is_last = self.scans.is_empty() && self.waiting.iter().all(Tablets::is_finished);
+        Ok(Batch { rows: Vec::new(), groups, is_last })
+    }
+}
+
 /// Reads all tablets side by side, and takes the least of their next rows each time.
 pub struct Merge {
     order: Vec<SortColumn>,
@@ -141,10 +163,15 @@ impl Merge {
     }
 
     async fn next(&mut self, patience: Duration) -> Result<Batch> {
-        while let Some(mut lane) = self.drained.pop() {
-            if let Some(page) = lane.scan.next(Deadline::now() + patience).await? {
-                lane.rows = rows_of(lane.partition, page).into();
-                self.place(lane);
+        while !self.drained.is_empty() {
+            let mut lanes =
+                self.drained.split_off(self.drained.len().saturating_sub(TABLETS_ABREAST));
+            let deadline = Deadline::now() + patience;
+            let pages = try_join_all(lanes.iter_mut().map(|lane| lane.scan.next(deadline))).await?;
+            for (lane, page) in lanes.into_iter().zip(pages) {
+                if let Some(page) = page {
+                    self.place(Lane { rows: rows_of(lane.partition, page).into(), ..lane });
+                }
             }
         }
         let mut rows = Vec::new();
@@ -160,8 +187,11 @@ impl Merge {
 
     fn place(&mut self, lane: Lane) {
         let Some(row) = lane.rows.front() else { return self.drained.push(lane) };
-        let is_greater =
-            |other: &Lane| SortColumn::compare(&self.order, &other.rows[0], row).is_ge();
+        // Ties go by partition, so that they fall the same way whatever the LIMIT.
+        let is_greater = |other: &Lane| {
+            let order = SortColumn::compare(&self.order, &other.rows[0], row);
+            order.then(other.partition.cmp(&lane.partition)).is_gt()
+        };
         self.ready.insert(self.ready.partition_point(is_greater), lane);
     }
 }

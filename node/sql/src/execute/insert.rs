@@ -89,8 +89,7 @@ impl Executor<'_> {
             {
                 return Err(warning);
             }
-            let Some(rows) = batch else { return Ok(()) };
-            let bytes = rows.iter().map(|row| row_bytes(row)).sum();
+            let Some((rows, bytes)) = batch else { return Ok(()) };
             let (shared, positions) = (Arc::clone(rules), Arc::clone(&positions));
             let mut draft = Draft::new(progress.records, rows.len());
             let draft = move || {

@@ -57,7 +57,7 @@ impl Executor<'_> {
     ) -> Result<Box<Stream>> {
         let (cluster, session) = (&self.server.cluster, &*self.session);
         let (feed, selection) = match (fetch, &relation.contents) {
-            (Fetch::Tablets(passes), _) => (Feed::of(&reader(), relation.table()?, passes), None),
+            (Fetch::Tablets(passes), _) => (Feed::of(reader(), relation.table()?, passes), None),
             (Fetch::Local(selection), Contents::View(view)) => {
                 // A view is read strongly at any level, and the report should say so.
                 session.client().reader(Consistency::STRONG);

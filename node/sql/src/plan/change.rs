@@ -214,11 +214,15 @@ impl Change {
 
     /// Whether a row that has been changed could be picked again, further on in the same read.
     pub fn moves_rows(&self, schema: &Schema) -> bool {
+        self.assignments.is_some() && self.path.route.follows_index || self.moves_keys(schema)
+    }
+
+    /// Whether a row's primary key can change.
+    pub fn moves_keys(&self, schema: &Schema) -> bool {
         let Some(assignments) = &self.assignments else { return false };
-        let is_written = |&at: &usize| {
+        schema.primary_key.iter().any(|&at| {
             schema.columns[at].on_update_now || assignments.iter().any(|set| set.column == at)
-        };
-        self.path.route.follows_index || schema.primary_key.iter().any(is_written)
+        })
     }
 
     /// The write gives the warnings, so those of a read are dropped.

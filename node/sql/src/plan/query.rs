@@ -16,7 +16,7 @@ pub struct Query {
 }
 
 pub enum Fetch {
-    /// One after the other. Only MIN and MAX make more than one.
+    /// Only MIN and MAX make more than one.
     Tablets(Vec<Pass>),
     /// The rows are on this node, whole, so the work that a tablet would do is done here.
     Local(Selection),

@@ -2,7 +2,7 @@
 //!
 //! Each column is analysed alone. The key's leading columns that are fixed to single values make
 //! prefixes, and the next one's spans make ranges under each. What ties two columns together is
-//! lost, which widens the path and never narrows it.
+//! lost, which widens the path and never narrows it. The exception is a list of whole primary keys.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +11,7 @@ use raftstore::KeyRange;
 use super::spans::{Allowed, Analysis, Span};
 use super::{Index, IndexPart, Schema};
 use crate::codec::{Keys, RowKey, key};
-use crate::expr::{Context, Expr};
+use crate::expr::{Context, Expr, Function};
 use crate::value::Value;
 
 /// Lists of values multiply. A column that would take the product past this is left to the filter.
@@ -36,7 +36,7 @@ pub(super) struct Bounds<'a> {
 
 /// The choices of values for a key's leading columns.
 pub(super) struct Expansion<'a> {
-    /// In ascending order. Each span is a point.
+    /// Each span is a point. In ascending order, unless they name rows.
     pub prefixes: Vec<Vec<&'a Span>>,
     /// How many columns they fix.
     pub fixed: usize,
@@ -59,6 +59,25 @@ impl<'a> Filter<'a> {
             }
         };
         Bounds { index, columns }
+    }
+
+    /// The alternatives of a condition such as `(a, b) IN ((1, 2), (3, 4))`, if each gives the whole
+    /// primary key. Its columns taken alone would give all their combinations.
+    pub fn listed_rows(self) -> Option<Vec<Bounds<'a>>> {
+        let within = |condition| Self { condition: Some(condition), ..self };
+        match self.condition.filter(|_| self.schema.primary_key.len() > 1)? {
+            Expr::Call(Function::And, all) => all.iter().find_map(|it| within(it).listed_rows()),
+            Expr::Call(Function::Or, any) => {
+                let mut bytes = 0;
+                let row = |alternative| {
+                    let bounds = within(alternative).bounds(None);
+                    bytes += bounds.row()?.iter().map(|span| span.key_bytes()).sum::<usize>();
+                    (bytes <= PREFIX_BYTES_MAX).then_some(bounds)
+                };
+                any.iter().map(row).collect()
+            }
+            _ => None,
+        }
     }
 
     /// In ascending order. Every row that the filter accepts is there. So may others be.
@@ -103,6 +122,11 @@ impl<'a> Filter<'a> {
 }
 
 impl Bounds<'_> {
+    /// The one value of each column, if each has one.
+    pub fn row(&self) -> Option<Vec<&Span>> {
+        self.columns.iter().map(Allowed::one_value).collect()
+    }
+
     /// Whether each prefix is the whole of a key that only one row can have.
     pub fn names_rows(&self, Expansion { prefixes, fixed, .. }: &Expansion) -> bool {
         let has_null = || prefixes.iter().flatten().any(|span| span.point == Some(Value::Null));

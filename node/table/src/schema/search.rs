@@ -82,7 +82,15 @@ impl Schema {
         if !may_use_primary {
             primary.columns.clear();
         }
-        let mut expansion = expand(&primary.columns, PREFIX_BYTES_MAX);
+        let listed = filter.listed_rows().filter(|_| may_use_primary && primary.row().is_none());
+        let mut expansion = match &listed {
+            Some(rows) => Expansion {
+                prefixes: rows.iter().filter_map(Bounds::row).collect(),
+                fixed: primary.columns.len(),
+                spans: None,
+            },
+            None => expand(&primary.columns, PREFIX_BYTES_MAX),
+        };
         if rejects_all(filter) {
             expansion.prefixes.clear();
         }
@@ -166,7 +174,7 @@ fn direction(order: &[SortColumn], filter: Filter, index: Option<&Index>) -> Opt
         return None;
     }
     let whole = |column| IndexPart { column, prefix: None, descending: false };
-    let varies = |column| !filter.allowed(column, Some(whole(column))).is_one_value();
+    let varies = |column| filter.allowed(column, Some(whole(column))).one_value().is_none();
     let primary_key = &filter.schema.primary_key;
     let own = index.iter().flat_map(|index| index.parts.iter().copied());
     let mut parts = own.chain(primary_key.iter().copied().map(whole));

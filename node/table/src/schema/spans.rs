@@ -43,8 +43,11 @@ impl Allowed {
         Self::Only(vec![Span { range, point: None }])
     }
 
-    pub fn is_one_value(&self) -> bool {
-        matches!(self, Self::Only(spans) if matches!(spans[..], [Span { point: Some(_), .. }]))
+    pub fn one_value(&self) -> Option<&Span> {
+        match self {
+            Self::Only(spans) if let [span] = &spans[..] => span.point.as_ref().map(|_| span),
+            _ => None,
+        }
     }
 }
 

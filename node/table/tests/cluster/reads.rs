@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cluster_config::NodeId;
+use cluster_config::{NodeId, TenantId};
 use table::catalog::{FreezeKind, Scope, Table};
 use table::cluster::Scan;
 use table::consistency::ConsistencyLevel::{Eventual, Strong};
@@ -12,7 +12,7 @@ use table::tablet::Visibility::ShowExpired;
 use table::tablet::{Assignment, Operation, ReadRequest, Selection, SortColumn, Write};
 use table::value::Value;
 
-use crate::harness::{Nodes, patiently};
+use crate::harness::{Nodes, patiently, until};
 use crate::session::Session;
 
 /// Enough for three pages.
@@ -40,6 +40,27 @@ fn a_scan_goes_on_at_another_replica_when_its_node_stops() {
             keys.extend(more);
         }
         assert_eq!(keys, Vec::from_iter((0..ROWS).map(Value::Int)));
+    });
+}
+
+#[test]
+fn scans_and_writes_that_were_planned_before_a_move_go_on_after_it() {
+    Nodes::run(4, async |nodes| {
+        let table = nodes.session(1).create("t", 1).await;
+        let (door, tablet) = (outsider(nodes, &table), table.tablets[0].id);
+        door.insert(&table, 0..ROWS).await;
+        let mut scan = door.scan(&table, 0, ShowExpired);
+        let mut keys = next_keys(&mut scan).await.unwrap();
+        let host = door.client.last_read().unwrap().node.unwrap();
+        let name = [format!("127.0.0.1:{}", host.0)];
+        door.cluster.delete_servers(TenantId::SYS, &name, patiently()).await.unwrap();
+        until("the replica has moved", async || nodes.store(host.0).local_view(tablet).is_none())
+            .await;
+        while let Some(more) = next_keys(&mut scan).await {
+            keys.extend(more);
+        }
+        assert_eq!(keys, Vec::from_iter((0..ROWS).map(Value::Int)));
+        assert_eq!(door.insert(&table, [ROWS]).await, 1);
     });
 }
 

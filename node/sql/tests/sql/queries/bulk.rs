@@ -1,7 +1,5 @@
 //! Writes of more rows than one batch holds, what the OK packet says, and writes that race.
 
-use std::collections::BTreeSet;
-
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, Error};
 
@@ -117,29 +115,45 @@ async fn the_ok_packet_has_mysqls_counts_and_ids() {
 }
 
 #[tokio::test]
-async fn workers_that_take_from_one_queue_each_get_a_job_of_their_own() {
+async fn rows_that_grow_are_updated_in_smaller_batches() {
+    let node = Node::start();
+    let connection = &mut node.connect().await;
+    affected(connection, "create table t (a int primary key, u int unique, b mediumblob)").await;
+    let rows: Vec<_> = (1..=40).map(|a| format!("({a}, {a}, '')")).collect();
+    affected(connection, &format!("insert into t values {}", rows.join(","))).await;
+    // The last row's duplicate shows where a batch has ended.
+    let update = "update t set b = repeat('0123456789abcdef', 32768), u = if(a = 40, 1, u)";
+    let Err(Error::Server(error)) = connection.query_drop(update).await else { panic!() };
+    assert!(error.message.contains("failed part way: 32 rows"), "{error}");
+}
+
+#[tokio::test]
+async fn workers_that_take_from_one_queue_each_get_their_fill_of_jobs_once() {
     const WORKERS: u64 = 4;
-    const JOBS_EACH: u64 = 10;
+    const ROUNDS: u64 = 10;
     let node = Node::start();
     let mut connection = node.connect().await;
-    let create =
-        "create table jobs (id int primary key, worker int) partition by hash (id) partitions 3";
+    let create = "create table jobs (id int primary key, ticket int, takes int) \
+                  partition by hash (id) partitions 3";
     affected(&mut connection, create).await;
-    let jobs: Vec<_> = (0..WORKERS * JOBS_EACH).map(|id| format!("({id}, null)")).collect();
+    let job_count = ROUNDS * (1..=WORKERS).sum::<u64>();
+    let jobs: Vec<_> = (0..job_count).map(|id| format!("({id}, null, 0)")).collect();
     affected(&mut connection, &format!("insert into jobs values {}", jobs.join(","))).await;
     let mut workers = tokio::task::JoinSet::new();
-    for worker in 0..WORKERS {
+    for appetite in 1..=WORKERS {
         let mut connection = node.connect().await;
-        let take =
-            format!("update jobs set worker = {worker} where worker is null order by id limit 1");
         workers.spawn(async move {
-            for _ in 0..JOBS_EACH {
-                assert_eq!(affected(&mut connection, &take).await, 1);
+            for ticket in appetite * ROUNDS..(appetite + 1) * ROUNDS {
+                // A job that it has taken still matches.
+                let take = format!(
+                    "update jobs set ticket = {ticket}, takes = takes + 1 \
+                     where ticket is null or ticket = {ticket} order by id limit {appetite}"
+                );
+                assert_eq!(affected(&mut connection, &take).await, appetite);
             }
         });
     }
     workers.join_all().await;
-    let counts: Vec<u64> =
-        connection.query("select count(*) from jobs group by worker").await.unwrap();
-    assert_eq!(BTreeSet::from_iter(counts), [JOBS_EACH].into());
+    let taken_once = connection.query_first("select count(*) from jobs where takes = 1").await;
+    assert_eq!(taken_once.unwrap(), Some(job_count));
 }

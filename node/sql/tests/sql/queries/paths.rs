@@ -26,10 +26,15 @@ fn filter(random: &mut Rng) -> String {
     let terms = (0..random.usize(..3)).map(|_| {
         let column = pick(random, &["a", "b", "n", "s", "e"]);
         let (one, another) = (value(random, column), value(random, column));
-        match random.u8(..8) {
+        match random.u8(..9) {
             0 => format!(" and {column} in ({one}, {another})"),
             1 => format!(" and {column} is {}null", pick(random, &["", "not "])),
             2 => " and s like 'k%'".to_owned(),
+            3 => {
+                let keys = [(); 3]
+                    .map(|()| format!("a = {} and b = {}", value(random, "a"), value(random, "b")));
+                format!(" and ({})", keys.join(" or "))
+            }
             _ => format!(" and {column} {} {one}", pick(random, &["=", "=", "<", ">=", "<=>"])),
         }
     });
@@ -77,7 +82,7 @@ async fn keys_and_partitions_change_no_result() {
     let tables = [
         ("plain", format!("({COLUMNS})")),
         ("keyed", format!("({COLUMNS}, {KEYS})")),
-        ("split", format!("({COLUMNS}, {KEYS}) partition by key (b) partitions 3")),
+        ("split", format!("({COLUMNS}, {KEYS}) partition by key (b) partitions 6")),
     ];
     for (name, definition) in &tables {
         answer(&mut connection, format!("create table {name} {definition}")).await;
@@ -94,4 +99,15 @@ async fn keys_and_partitions_change_no_result() {
         }
     }
     assert!(with_rows > 250, "only {with_rows} statements found rows");
+
+    // Where the order leaves ties, pages still neither overlap nor miss a row.
+    for order in ["n", "-n", "n desc"] {
+        let select = format!("select a, b from split order by {order}");
+        let (all, _) = answer(&mut connection, select.clone()).await;
+        for (number, page) in all.chunks(7).enumerate() {
+            let (got, _) =
+                answer(&mut connection, format!("{select} limit {}, 7", 7 * number)).await;
+            assert_eq!(got, page, "page {number} by {order}");
+        }
+    }
 }

@@ -13,6 +13,8 @@ use crate::{Code, Result};
 
 /// Expressions can make a result row far larger than a stored one.
 const RESULT_ROW_BYTES_MAX: usize = 64 << 20;
+/// A page of a trial may rewrite this many times as much as another page holds.
+const REWRITTEN_PER_SENT_BYTE: u64 = 64;
 
 pub(super) struct Gatherer<'a> {
     context: &'a Context,
@@ -46,6 +48,7 @@ struct Trial<'a> {
     /// The latest row as it would be: its body, and its checked columns.
     body: Vec<u8>,
     row: Vec<Value>,
+    rewritten_bytes: u64,
 }
 
 struct Row {
@@ -87,6 +90,7 @@ impl<'a> Gatherer<'a> {
                 checked: schema.checked_columns(),
                 body: Vec::new(),
                 row: schema.blank_row(),
+                rewritten_bytes: 0,
             })),
         };
         Ok(Self { context: &request.context, kind })
@@ -96,7 +100,8 @@ impl<'a> Gatherer<'a> {
         match &self.kind {
             Kind::Rows(Rows { bytes, .. }) | Kind::Found { bytes, .. } => *bytes,
             Kind::Groups(_, groups) => groups.footprint_bytes(),
-            Kind::Trial(_) => 0,
+            // It sends nothing back, but a page must not take long over rows that grow.
+            Kind::Trial(trial) => (trial.rewritten_bytes / REWRITTEN_PER_SENT_BYTE) as usize,
         }
     }
 
@@ -138,7 +143,7 @@ impl<'a> Gatherer<'a> {
             }
             Kind::Groups(_, groups) => page.groups = groups.into_groups(),
             Kind::Found { keys, .. } => page.keys = keys,
-            Kind::Trial(_) => {}
+            Kind::Trial(trial) => page.rewritten_bytes = trial.rewritten_bytes,
         }
         page
     }
@@ -191,6 +196,7 @@ impl Trial<'_> {
             self.update.new_key()?;
             Body(&self.body).decode(self.schema, &self.checked, &mut self.row)?;
             self.schema.check_row(&self.row)?;
+            self.rewritten_bytes += self.body.len() as u64;
         }
         Ok(())
     }

@@ -72,6 +72,8 @@ pub struct Page {
     pub matched: u64,
     /// Of the keys and values of the rows that were looked at, whether or not they matched.
     pub examined_bytes: u64,
+    /// Of the rows that a trial would change, as they would be afterwards.
+    pub rewritten_bytes: u64,
     /// `None` on the last page.
     pub resume: Option<RowKey>,
     /// The rows that an index led to, which the later pages go on with.

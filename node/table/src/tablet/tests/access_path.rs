@@ -5,7 +5,9 @@ use fastrand::Rng;
 use super::harness::*;
 use super::random::{self, pick};
 use crate::expr::{Context, Expr, Function as F};
-use crate::schema::{IndexDefinition, PartitionMethod, Schema, Search, TableDefinition, TableKey};
+use crate::schema::{
+    ColumnDefinition, IndexDefinition, PartitionMethod, Schema, Search, TableDefinition, TableKey,
+};
 use crate::tablet::{OnDuplicate, Operation, ReadRequest, Selection, SortColumn};
 use crate::value::{ColumnType, Decimal, Value};
 
@@ -224,4 +226,17 @@ fn lists_that_would_multiply_without_bound_are_left_to_the_filter() {
     let list = |column| Expr::Column(column).in_list((0..5000_i64).map(Expr::literal));
     let path = |filter| table.schema.access_path(Some(&filter), &table.context);
     assert_eq!(path(Expr::call(F::And, [list(0), list(1)])), path(list(0)));
+}
+
+#[test]
+fn a_list_of_whole_keys_names_those_rows_and_not_their_combinations() {
+    let columns = ["a", "b"].map(|name| ColumnDefinition::new(name, ColumnType::INT));
+    let primary_key = vec!["a".to_owned(), "b".to_owned()];
+    let table =
+        Table::new(TableDefinition { columns: columns.into(), primary_key, ..Default::default() });
+    let equal =
+        |column, value: i64| Expr::call(F::Equal, [Expr::Column(column), Expr::literal(value)]);
+    let rows = (0..1000).map(|row| Expr::call(F::And, [equal(0, row), equal(1, -row)]));
+    let path = table.schema.access_path(Some(&Expr::Call(F::Or, rows.collect())), &table.context);
+    assert_eq!(path.partitions[0].1.rows_max(), Some(1000));
 }

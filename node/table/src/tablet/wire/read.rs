@@ -107,6 +107,7 @@ impl Page {
             groups: self.groups.iter().map(Group::to_proto).collect(),
             matched: self.matched,
             examined_bytes: self.examined_bytes,
+            rewritten_bytes: self.rewritten_bytes,
             resume: self.resume.as_ref().map(key_to_proto).unwrap_or_default(),
             resolved: self.resolved.as_ref().map(Keys::to_proto).into(),
             ..Default::default()
@@ -122,6 +123,7 @@ impl Page {
                 groups: page.groups.into_iter().map(Group::from_proto).collect::<Decoded<_>>()?,
                 matched: page.matched,
                 examined_bytes: page.examined_bytes,
+                rewritten_bytes: page.rewritten_bytes,
                 resume: non_empty(&page.resume).map(RowKey),
                 resolved: page.resolved.as_ref().map(Keys::from_proto),
             })
