@@ -101,6 +101,9 @@ impl<'a> Cursor<'a> {
         if !self.eat_any(&["TABLE", "TABLES"]) {
             return Err(self.unsupported_form("RENAME"));
         }
+        if self.is("IF") {
+            return Err(unsupported("RENAME TABLE IF EXISTS"));
+        }
         let renames = self.list(|c| {
             let from = c.table_name()?;
             c.expect("TO")?;

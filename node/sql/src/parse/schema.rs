@@ -31,7 +31,7 @@ const MISSING_ATTRIBUTES: &[(&str, &str)] = &[
 /// How MySQL stores a column, which no statement can observe.
 #[rustfmt::skip]
 const INERT_ATTRIBUTES: &[&str] = &[
-    "VISIBLE", "COMPRESSED", "COLUMN_FORMAT FIXED", "COLUMN_FORMAT DYNAMIC",
+    "VISIBLE", "COMPRESSED = ZLIB", "COMPRESSED", "COLUMN_FORMAT FIXED", "COLUMN_FORMAT DYNAMIC",
     "COLUMN_FORMAT DEFAULT", "STORAGE DISK", "STORAGE MEMORY",
 ];
 
@@ -112,6 +112,9 @@ impl Cursor<'_> {
                     Some(now.ok_or_else(|| self.unexpected("CURRENT_TIMESTAMP"))?);
             } else if self.eat("AUTO_INCREMENT") {
                 column.auto_increment = true;
+            } else if self.eat("SERIAL DEFAULT VALUE") {
+                column.auto_increment = true;
+                table.indexes.push(IndexDefinition::of([&column.name], true));
             } else if self.eat("COMMENT") {
                 column.comment = self.string()?;
             } else if let Some(option) = self.text_option()? {

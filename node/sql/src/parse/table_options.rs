@@ -221,7 +221,7 @@ impl Cursor<'_> {
             if !self.name()?.eq_ignore_ascii_case(&format!("p{count}")) {
                 return Err(unsupported("naming partitions other than p0, p1 and so on"));
             }
-            if self.eat_any(&["ENGINE", "STORAGE ENGINE"]) {
+            while self.eat_any(&["ENGINE", "STORAGE ENGINE", "COMMENT", "MAX_ROWS", "MIN_ROWS"]) {
                 self.option_value()?;
             }
             count += 1;

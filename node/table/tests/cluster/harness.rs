@@ -35,6 +35,8 @@ pub async fn until(what: &str, mut condition: impl AsyncFnMut() -> bool) {
 }
 
 pub struct Nodes {
+    /// For the nodes that are started from now on.
+    pub disk_reserve_bytes: u64,
     listeners: BTreeMap<NodeId, TcpListener>,
     running: BTreeMap<NodeId, Cluster>,
     stores: BTreeMap<NodeId, Store>,
@@ -49,6 +51,7 @@ impl Nodes {
         let listener = |id| (NodeId(id), TcpListener::bind("127.0.0.1:0").unwrap());
         let noon = "2030-01-01T12:00:00Z".parse::<jiff::Timestamp>().unwrap().as_microsecond();
         let mut nodes = Self {
+            disk_reserve_bytes: 0,
             listeners: (1..=count).map(listener).collect(),
             running: BTreeMap::new(),
             stores: BTreeMap::new(),
@@ -88,7 +91,7 @@ impl Nodes {
             worker_threads: 1,
             block_cache_bytes: 1 << 20,
             log_limit_bytes: 16 << 20,
-            disk_reserve_bytes: 0,
+            disk_reserve_bytes: self.disk_reserve_bytes,
             snapshot_bytes_per_second: 0,
             max_clock_offset: Duration::from_millis(500),
         };

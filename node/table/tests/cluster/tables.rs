@@ -143,3 +143,27 @@ fn ids_are_unique_across_nodes_and_restarts_and_follow_an_explicit_one() {
         assert!(reserve(nodes, 1, 1, 0).await.start > explicit);
     });
 }
+
+#[test]
+fn a_full_disk_refuses_a_build_but_not_what_frees_space() {
+    Nodes::run(1, async |nodes| {
+        let table = nodes.session(1).create("t", 1).await;
+        nodes.session(1).insert(&table, 0..3).await;
+        nodes.session(1).try_alter("t", add_index(&["c"], false), patiently()).await.unwrap();
+        nodes.stop([1]).await;
+        nodes.disk_reserve_bytes = 1 << 60;
+        nodes.start([1]).await;
+        let session = nodes.session(1);
+        until("the disk is seen to be full", async || {
+            session.try_insert(&table, [0], patiently()).await.unwrap_err().code == Code::DISK_FULL
+        })
+        .await;
+
+        let build = session.try_alter("t", add_index(&["k"], false), patiently()).await;
+        assert_eq!(build.unwrap_err().code, Code::DISK_FULL);
+        session.assert_sound(1).await;
+        session.try_alter("t", Alteration::DropIndex("c".into()), patiently()).await.unwrap();
+        session.cluster.truncate_table(session.name("t"), patiently()).await.unwrap();
+        session.assert_sound(0).await;
+    });
+}

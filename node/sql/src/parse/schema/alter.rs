@@ -60,6 +60,11 @@ impl Cursor<'_> {
         let actions = &mut draft.actions;
         if self.eat_any(REPARTITIONING) {
             return Err(repartitioning());
+        } else if self.eat_any(&["ADD SYSTEM VERSIONING", "DROP SYSTEM VERSIONING"]) {
+            return Err(unsupported("system versioning"));
+        } else if self.eat("DROP FOREIGN KEY IF EXISTS") {
+            // No table has one.
+            self.name()?;
         } else if self.eat("ADD") {
             self.additions(actions)?;
         } else if self.eat("DROP") {
@@ -97,6 +102,14 @@ impl Cursor<'_> {
         if let Some(unique) = self.choose(&conditional_keys) {
             is_conditional = true;
             added.indexes.push(self.index(unique)?);
+        } else if self.eat("PRIMARY KEY IF NOT EXISTS") {
+            is_conditional = true;
+            added.primary_key = self.primary_key()?;
+        } else if self.eat("CONSTRAINT IF NOT EXISTS") {
+            is_conditional = true;
+            let name = self.name()?;
+            self.expect("CHECK")?;
+            added.checks.push(self.check_constraint(Some(name))?);
         } else if !self.key_or_constraint(&mut added)? {
             self.eat("COLUMN");
             is_conditional = self.eat("IF NOT EXISTS");
@@ -162,16 +175,17 @@ impl Cursor<'_> {
         if !self.eat("COLUMN") && !self.is_name() {
             return Err(self.unsupported_form("ALTER TABLE ... ALTER"));
         }
-        let name = self.name()?;
+        let (is_conditional, name) = (self.eat("IF EXISTS"), self.name()?);
         if self.eat("DROP DEFAULT") {
-            return Ok(Alteration::SetDefault(name, None));
+            return Ok(if_needed(Alteration::SetDefault(name, None), is_conditional));
         }
         self.expect("SET")?;
         if !self.eat("DEFAULT") {
             return Err(self.unsupported_form("ALTER COLUMN ... SET"));
         }
         // The column's type is not known here, so a hexadecimal literal is taken as bytes.
-        Ok(Alteration::SetDefault(name, Some(self.column_default(ColumnType::VarBinary(0))?)))
+        let default = self.column_default(ColumnType::VarBinary(0))?;
+        Ok(if_needed(Alteration::SetDefault(name, Some(default)), is_conditional))
     }
 
     fn renaming(&mut self, draft: &mut Draft) -> Result<()> {
@@ -182,9 +196,9 @@ impl Cursor<'_> {
             ("KEY", Alteration::RenameIndex),
         ];
         if let Some(action) = self.choose(&kinds) {
-            let name = self.name()?;
+            let (is_conditional, name) = (self.eat("IF EXISTS"), self.name()?);
             self.expect("TO")?;
-            draft.actions.push(action(name, self.name()?));
+            draft.actions.push(if_needed(action(name, self.name()?), is_conditional));
         } else {
             self.eat_any(&["TO", "AS"]);
             draft.new_name = Some(self.table_name()?);

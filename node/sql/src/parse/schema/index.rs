@@ -10,8 +10,16 @@ use crate::parse::cursor::Cursor;
 
 /// Every index is ordered and local. One that OceanBase would make global gives the same results,
 /// unless it is unique without the partition key, and that is refused.
-const INERT_OPTIONS: &[&str] =
-    &["USING BTREE", "USING HASH", "LOCAL", "GLOBAL", "VISIBLE", "NOT IGNORED"];
+const INERT_OPTIONS: &[&str] = &[
+    "USING BTREE",
+    "USING HASH",
+    "TYPE BTREE",
+    "TYPE HASH",
+    "LOCAL",
+    "GLOBAL",
+    "VISIBLE",
+    "NOT IGNORED",
+];
 
 impl Cursor<'_> {
     /// What follows `KEY`.

@@ -7,7 +7,7 @@ use crate::codec::row;
 use crate::schema::column::check_name;
 use crate::schema::definition::{COLUMNS_MAX, duplicate_column, too_many_columns};
 use crate::schema::{Column, ColumnDefault, ColumnDefinition, Readiness, hbase};
-use crate::value::Collation;
+use crate::value::{Collation, ColumnType, Value};
 use crate::{Code, Error, Result};
 
 impl Edit<'_> {
@@ -92,6 +92,13 @@ impl Edit<'_> {
     pub fn set_default(&mut self, name: &str, default: Option<ColumnDefault>) -> Result<()> {
         let (_, at) = self.existing(name)?;
         let column = &mut self.new.columns[at];
+        // 0x31 is the number 49, but as bytes it would be read as '1'.
+        let reads_digits =
+            column.column_type.is_number() && !matches!(column.column_type, ColumnType::Bit(_));
+        if reads_digits && matches!(default, Some(ColumnDefault::Value(Value::Bytes(_)))) {
+            let message = format!("Invalid default value for '{name}': write it in decimal");
+            return Err(Code::INVALID_DEFAULT.error(message));
+        }
         column.default = column.check_default(default, &self.context.zone)?;
         Ok(())
     }

@@ -236,7 +236,10 @@ impl Edit<'_> {
                 let first = index.parts.first().map(|part| &part.column);
                 index.name.as_ref().or(first).is_none_or(|name| self.index(name).is_none())
             }
-            A::DropIndex(name) => self.index(name).is_some(),
+            A::RenameColumn(name, _) | A::SetDefault(name, _) => self.existing(name).is_ok(),
+            A::DropIndex(name) | A::RenameIndex(name, _) => self.index(name).is_some(),
+            A::AddCheck(check) => check.name.as_ref().is_none_or(|it| self.check(it).is_none()),
+            A::AddPrimaryKey(_) => self.new.declared_key().is_empty(),
             A::DropPrimaryKey => !self.new.declared_key().is_empty(),
             A::DropConstraint(name) => self.check(name).or(self.unique_index(name)).is_some(),
             _ => true,

@@ -2,6 +2,7 @@
 
 mod access_path;
 mod alterations;
+mod column_model;
 mod expressions;
 mod formats;
 mod harness;
