@@ -13,8 +13,13 @@ const CHANNEL_BYTES_MAX: usize = 256 << 10;
 /// Small numbers are likelier, since lengths, types and commands are. So are the bytes that start
 /// a long length.
 fn bytes() -> impl Strategy<Value = Vec<u8>> {
-    let byte = prop_oneof![3 => Just(0_u8), 3 => 0_u8..32, 1 => 0xf5_u8.., 2 => any::<u8>()];
-    prop::collection::vec(byte, 0..100)
+    let byte = any::<u16>().prop_map(|bits| match bits.to_le_bytes() {
+        [0..80, _] => 0,
+        [80..160, byte] => byte % 32,
+        [160..190, byte] => byte | 0xf0,
+        [_, byte] => byte,
+    });
+    prop::collection::vec(byte, 0..64)
 }
 
 /// What follows a valid start, so that most get as far as the account.
