@@ -47,7 +47,7 @@ pub struct Node<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
     Serving,
-    /// Up, but short of disk. It keeps what it has, and gets no more.
+    /// Up, but short of disk. It gives up what is above its share, and gets no more.
     Full,
     /// Expected back. It keeps what it has, and gets no more.
     Down,

@@ -135,7 +135,7 @@ impl Mover<'_> {
 
     /// Moves replicas from the heaviest by the ranking to the lightest that can take them.
     fn even(&mut self, mut givers: Vec<usize>) {
-        givers.retain(|&node| self.draft.serves(node));
+        givers.retain(|&node| matches!(self.draft.state(node), State::Serving | State::Full));
         let mut givers: BinaryHeap<_> = givers.iter().map(|&it| self.ranking.rank(it)).collect();
         let mut barred = FxHashSet::default();
         while let Some(giver) = givers.pop() {

@@ -61,6 +61,15 @@ fn a_leaving_replica_waits_for_a_node_that_is_down_or_full() {
 }
 
 #[test]
+fn new_nodes_relieve_a_full_one() {
+    let mut model = with_table("---", 10);
+    model.set(3, State::Full);
+    model.add("--");
+    assert_eq!(model.settle(), 12);
+    assert_eq!(model.tablets.iter().filter(|(_, hosts)| hosts.contains(&NodeId(3))).count(), 6);
+}
+
+#[test]
 fn no_step_costs_a_majority() {
     let mut model = with_table("---", 6);
     model.set(1, LEAVING);

@@ -74,8 +74,7 @@ impl Model {
         assert_eq!(step.hosts.len() + going.len(), old.len() + coming.len(), "a host is twice");
         assert!(coming.len() <= 1 && going.len() <= 1 && step.hosts.len() <= REPLICAS);
         assert!(coming.iter().all(|host| self.node(**host).state == State::Serving));
-        let keeps = |host: &&NodeId| matches!(self.node(**host).state, State::Down | State::Full);
-        assert!(!going.iter().any(keeps));
+        assert!(going.iter().all(|host| self.node(**host).state != State::Down));
         let up = step.hosts.iter().filter(|host| self.node(**host).state.is_up()).count();
         assert!(2 * up > step.hosts.len(), "{step:?} leaves no majority");
         if step.reason >= Reason::Zones {
