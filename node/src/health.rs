@@ -1,7 +1,8 @@
 //! `GET /health`, on both sides: a node's own account of itself, as JSON.
 //!
 //! It needs no login and no majority, so the launcher can ask a node that serves nothing else. The
-//! status is 200 once the node is ready and 503 before, which suits a load balancer too.
+//! status is 503 until the node is ready and its replicas have caught up, and 200 from then on,
+//! which suits a load balancer and a rolling restart.
 
 use std::io;
 use std::net::SocketAddr;
@@ -45,7 +46,8 @@ async fn answer(mut stream: TcpStream, report: impl Fn() -> Health) -> io::Resul
 
     let (status, body) = if request.split([' ', '?']).take(2).eq(["GET", "/health"]) {
         let health = report();
-        let status = if health.status.ready { "200 OK" } else { "503 Service Unavailable" };
+        let is_well = health.status.ready && health.status.replicas_behind == 0;
+        let status = if is_well { "200 OK" } else { "503 Service Unavailable" };
         (status, serde_json::to_string(&health)?)
     } else {
         ("404 Not Found", r#"{"error":"this port serves GET /health"}"#.to_owned())
@@ -81,7 +83,7 @@ mod tests {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
         let health = r#"{"cluster": "c", "node": 2, "ready": false, "meta_voters": [1], "replicas": 4,
-            "leaders": 0, "leaders_to_hand_over": 0, "disk_is_low": false, "members": [],
+            "replicas_behind": 0, "leaders": 0, "leaders_to_hand_over": 0, "disk_is_low": false, "members": [],
             "moves": [], "moves_planned": 0, "balanced": false}"#;
         let health: Health = serde_json::from_str(health).unwrap();
         let _silent = TcpStream::connect(address).await.unwrap();

@@ -104,6 +104,11 @@ impl Store {
         self.node.id()
     }
 
+    /// A random number that tells this node's log from any other.
+    pub fn disk(&self) -> u64 {
+        self.node.identity.disk
+    }
+
     /// Connections and actors that live on these reach the replicas without a thread hop.
     pub fn arbiters(&self) -> &[ArbiterHandle] {
         &self.node.arbiters
@@ -140,7 +145,7 @@ impl Store {
     }
 
     /// Looks for a member at `address`, in the background. If what answers is of another cluster,
-    /// this node is [expelled](Self::expelled).
+    /// this node may be [expelled](Self::expelled).
     pub fn meet(&self, address: String) {
         self.node.arbiters[0].spawn(meet(self.node.clone(), address));
     }

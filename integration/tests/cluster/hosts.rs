@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use ebb::launcher::Port;
 use integration::{Host, eventually};
 
@@ -108,6 +108,45 @@ async fn a_node_of_another_cluster_is_turned_away_and_keeps_its_data() -> Result
     assert_eq!(stranger.session("test").await?.count("own").await?, 0);
     await_members(first, &[1, 2, 3]).await?;
     assert_serves(first).await
+}
+
+#[tokio::test]
+async fn a_member_outlives_the_node_that_it_joined_through() -> Result<()> {
+    let [mut first, mut second, third] = three(|_| String::new()).await?;
+    second.session("sys").await?.run("ALTER SYSTEM DELETE SERVER 1").await?;
+    first.exit().await?;
+    fs::remove_dir_all(first.data_dir())?;
+    first.start("--cluster-name scratch")?;
+    first.session("test").await?;
+
+    second.start(&format!("--join localhost:{}", first.port(Port::Peer)))?;
+    eventually(async || second.log().find("ignoring 'join'").context("no warning")).await?;
+    await_members(&third, &[2, 3]).await?;
+    assert_serves(&second).await
+}
+
+#[tokio::test]
+async fn a_node_that_never_met_a_member_still_knows_its_folder() -> Result<()> {
+    let [mut first, mut second, mut third] = three(|_| String::new()).await?;
+    first.kill();
+    let mut fourth = Host::new(BINARY)?;
+    fourth.start(&join(&second))?;
+    assert_serves(&fourth).await?;
+    second.kill();
+    third.kill();
+
+    let aside = first.data_dir().with_file_name("aside");
+    fs::rename(first.data_dir(), &aside)?;
+    let members = [&first, &second].map(|host| host.address(Port::Peer));
+    let as_founder = format!("--node-id 1 --members 1={},2={}", members[0], members[1]);
+    first.is_turned_away(&as_founder, &["emptied or replaced"]).await?;
+
+    fs::remove_dir_all(first.data_dir())?;
+    fs::rename(aside, first.data_dir())?;
+    for host in [&mut first, &mut second, &mut third] {
+        host.start("")?;
+    }
+    assert_serves(&first).await
 }
 
 #[tokio::test]

@@ -108,7 +108,7 @@ async fn without_a_majority_no_write_is_acknowledged_and_no_refused_one_is_store
 #[tokio::test]
 async fn a_replica_that_missed_a_truncated_log_catches_up_by_snapshot() -> Result<()> {
     const ROWS: u64 = 4000;
-    let cluster = cluster_of(3, &[("raft_log_limit", "64K")]).await?;
+    let cluster = cluster_of(3, &[("raft_log_limit", "64K"), ("snapshot_rate", "1M")]).await?;
     let (laggard, mut session) = (NodeId(3), cluster.session(FIRST).await?);
     session.run("CREATE TABLE t (id BIGINT PRIMARY KEY, filler VARCHAR(1000))").await?;
     session.run("INSERT INTO t VALUES (-1, 'deleted while the laggard is away')").await?;
@@ -121,6 +121,9 @@ async fn a_replica_that_missed_a_truncated_log_catches_up_by_snapshot() -> Resul
         session.insert("t", batch).await?;
     }
     cluster.start(laggard).await?;
+    cluster.await_catch_up(&[laggard]).await?;
+    let count = "SELECT /*+ READ_CONSISTENCY(EVENTUAL) */ COUNT(*) FROM t";
+    assert_eq!(cluster.session(laggard).await?.column::<u64>(count).await?, [ROWS]);
     eventually(async || {
         ensure!(cluster.log(laggard)?.contains("installed a snapshot"), "no snapshot came");
         Ok(())

@@ -104,6 +104,7 @@ impl LocalCluster {
             status.meta_leader.is_some() && status.nodes.iter().all(|node| node.ready)
         };
         cluster.spawn_until(&stopped, serving).await?;
+        cluster.await_catch_up(&stopped).await?;
         cluster.forget_removed().await?;
         Ok(cluster)
     }
@@ -133,6 +134,15 @@ impl LocalCluster {
             "node {node} was removed from the cluster: `ebb cluster add` adds a new one"
         );
         Ok(status)
+    }
+
+    /// Has no time limit, since it may take the copying of whole tablets.
+    pub async fn await_catch_up(&self, nodes: &[NodeId]) -> Result<()> {
+        let lags = |it: &NodeStatus| nodes.contains(&it.id) && it.replicas_behind > 0;
+        while self.status().await?.nodes.iter().any(lags) {
+            sleep(POLL_INTERVAL).await;
+        }
+        Ok(())
     }
 
     /// Returns whether the node was running.

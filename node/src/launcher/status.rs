@@ -36,6 +36,7 @@ pub struct NodeStatus {
     pub sql: SocketAddr,
     /// Open replicas, the meta group's included. Zero unless the node is up.
     pub replicas: usize,
+    pub replicas_behind: usize,
     pub leaders: usize,
     pub faults: Vec<Fault>,
 }
@@ -154,6 +155,7 @@ impl Status {
     fn describe(&self, node: &NodeStatus) -> String {
         let state = match node.state {
             State::Up if !node.ready => "up, not ready",
+            State::Up if node.replicas_behind > 0 => "up, catching up",
             State::Up if self.meta_leader == Some(node.id) => "up, meta leader",
             State::Up => "up",
             State::Unresponsive => "unresponsive",
@@ -202,6 +204,7 @@ fn node_status(probe: &Probe, best: Option<&Report>, faults: &[Fault]) -> NodeSt
         pid: probe.pid,
         sql: probe.sql,
         replicas: report.map_or(0, |it| it.replicas),
+        replicas_behind: report.map_or(0, |it| it.replicas_behind),
         leaders: report.map_or(0, |it| it.leaders),
         faults: faults.iter().copied().filter(applies).collect(),
     }

@@ -2,7 +2,8 @@
 //!
 //! A node that loses its log has forgotten its votes and the entries that it acknowledged. Back
 //! under its old id, it could help elect a leader that lacks an acknowledged write. It cannot know
-//! that by itself, so each log has a random number, and peers remember the first that they see.
+//! that by itself, so each log has a random number, which the roster lists. Until it does, peers go
+//! by the first that they see.
 
 use cluster_config::NodeId;
 use parking_lot::Mutex;
@@ -37,7 +38,7 @@ impl Identity {
     /// Whether `disk` is the one that `peer` has always had. Blocks on a sync the first time.
     pub fn recognize(&self, peer: NodeId, disk: u64) -> Result<bool, StorageError> {
         let mut state = self.state.lock();
-        if let Some(&known) = state.peer_disks.get(&peer.0) {
+        if let Some(known) = known_disk(&state, peer) {
             return Ok(known == disk);
         }
         state.peer_disks.insert(peer.0, disk);
@@ -46,7 +47,18 @@ impl Identity {
     }
 
     pub fn disk_of(&self, peer: NodeId) -> Option<u64> {
-        self.state.lock().peer_disks.get(&peer.0).copied()
+        known_disk(&self.state.lock(), peer)
+    }
+
+    pub fn has_met_at(&self, address: &str) -> bool {
+        self.state.lock().meeting_place == address
+    }
+
+    /// Blocks on a sync.
+    pub fn keep_meeting_place(&self, address: String) -> Result<(), StorageError> {
+        let mut state = self.state.lock();
+        state.meeting_place = address;
+        save(&self.log, &state)
     }
 
     pub fn roster(&self) -> Option<Roster> {
@@ -59,6 +71,10 @@ impl Identity {
         state.set_roster(roster.to_stored());
         save(&self.log, &state)
     }
+}
+
+fn known_disk(state: &NodeState, peer: NodeId) -> Option<u64> {
+    state.get_roster().disks.get(&peer.0).or(state.peer_disks.get(&peer.0)).copied()
 }
 
 fn save(log: &Log, state: &NodeState) -> Result<(), StorageError> {

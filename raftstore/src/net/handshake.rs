@@ -7,6 +7,7 @@ use std::time::Duration;
 use cluster_config::NodeId;
 use futures_util::FutureExt;
 use futures_util::future::select_ok;
+use slog::warn;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
@@ -46,21 +47,35 @@ pub async fn dial(node: &Node, to: NodeId, purpose: Purpose) -> io::Result<Frame
 }
 
 /// Greets whichever node listens at `address`, until it answers. The two then know where to find
-/// each other, unless it is of another cluster, in which case this node stops.
+/// each other.
+///
+/// If it is of another cluster, this node stops only when that looks like a mistake in starting it.
+/// An address that was right once, or that answers late, may since have gone to someone else.
 pub async fn meet(node: Arc<Node>, address: String) {
     while node.peers.roster().cluster.is_none() {
         sleep(MEETING_PAUSE / 10).await;
     }
+    let mut is_prompt = true;
     let verdict = loop {
         match say_hello(&node, &address, &introduction(&node)).await {
             Ok((_, verdict)) => break verdict,
             Err(_) => sleep(MEETING_PAUSE).await,
         }
+        is_prompt = false;
     };
-    if !verdict.refusal.is_empty() {
+    let is_new = !node.identity.has_met_at(&address);
+    if verdict.refusal.is_empty() {
+        if let Some(link) = node.link_to(NodeId(verdict.node)) {
+            link.on_peer_found(address.clone());
+        }
+        if is_new {
+            let kept = move || node.identity.keep_meeting_place(address);
+            spawn_blocking(|| kept().unwrap_or_else(|error| fatal("recording a peer", error)));
+        }
+    } else if is_prompt && is_new {
         node.expel(format!("cannot join {address}: {}", verdict.refusal), verdict.removed);
-    } else if let Some(link) = node.link_to(NodeId(verdict.node)) {
-        link.on_peer_found(address);
+    } else {
+        warn!(node.logger, "ignoring 'join'"; "address" => address, "reason" => verdict.refusal);
     }
 }
 

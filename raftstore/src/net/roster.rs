@@ -24,6 +24,8 @@ pub struct Roster {
     pub cluster: Option<ClusterId>,
     /// Where each member says that it listens.
     pub addresses: BTreeMap<NodeId, String>,
+    /// The disk that each member first registered with.
+    pub disks: BTreeMap<NodeId, u64>,
     /// The members that are not expected to be up, and so count towards no majority of clocks.
     pub absent: BTreeSet<NodeId>,
     pub removed: BTreeSet<NodeId>,
@@ -128,6 +130,7 @@ impl Roster {
             version: self.version,
             cluster_id: self.cluster.map_or(0, |id| id.0),
             addresses: self.addresses.iter().map(|(node, it)| (node.0, it.clone())).collect(),
+            disks: self.disks.iter().map(|(node, &disk)| (node.0, disk)).collect(),
             absent: numbers(&self.absent),
             removed: numbers(&self.removed),
             ..Default::default()
@@ -140,6 +143,7 @@ impl Roster {
             version: stored.version,
             cluster: ClusterId::new(stored.cluster_id),
             addresses: stored.addresses.iter().map(|(&id, it)| (NodeId(id), it.clone())).collect(),
+            disks: stored.disks.iter().map(|(&id, &disk)| (NodeId(id), disk)).collect(),
             absent: nodes(&stored.absent),
             removed: nodes(&stored.removed),
         }
@@ -155,6 +159,7 @@ mod tests {
             version: 9,
             cluster: Some(ClusterId(70)),
             addresses: [1, 2, 4].map(|id| (NodeId(id), format!("host{id}:1"))).into(),
+            disks: [(NodeId(1), 5)].into(),
             absent: [NodeId(4)].into(),
             removed: [NodeId(3)].into(),
         }

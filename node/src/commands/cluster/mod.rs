@@ -193,8 +193,12 @@ async fn status(cluster: &LocalCluster) -> Result<()> {
 
 async fn start(cluster: &LocalCluster, node: NodeId) -> Result<()> {
     let stop_requested = signals::stop_requested()?;
+    let started = async {
+        let status = cluster.start(node).await?;
+        cluster.await_catch_up(&[node]).await.map(|()| status)
+    };
     let status = tokio::select! {
-        status = cluster.start(node) => status?,
+        status = started => status?,
         () = stop_requested => bail!("interrupted before node {node} was ready"),
     };
     if status.has_majority() && status.node(node).is_some_and(|it| it.ready) {

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use cluster_config::NodeId;
 use indicatif::{ProgressBar, ProgressStyle};
+use table::catalog::NodeState;
 
 use crate::commands::say;
-use crate::launcher::{LocalCluster, Port, State, Status};
+use crate::launcher::{LocalCluster, NodeStatus, Port, State, Status};
 use crate::signals;
 
 /// The least time between two lines, where there is no terminal to redraw.
@@ -104,6 +105,14 @@ pub fn describe(status: &Status) -> String {
             State::Up => continue,
         };
         line += &format!(" Node {} {trouble}.", node.id);
+    }
+    let is_leaving = |node: &NodeStatus| node.membership == Some(NodeState::Deleting);
+    let is_unfit = |node: &NodeStatus| node.state != State::Up || node.disk_is_low;
+    if status.moves.is_empty()
+        && status.nodes.iter().any(is_leaving)
+        && status.nodes.iter().any(|node| is_unfit(node) && !is_leaving(node))
+    {
+        line += " The removal needs three other nodes that are up and have room.";
     }
     line
 }

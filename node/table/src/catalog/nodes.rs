@@ -32,6 +32,8 @@ pub struct NodeInfo {
     pub sql_address: String,
     pub obkv_address: String,
     pub zone: Option<String>,
+    /// Tells its folder from any other. It is known from the node's first start, and never changes.
+    pub disk: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -133,6 +135,7 @@ impl Catalog {
             version: self.version(),
             cluster: Some(self.cluster_id),
             addresses: self.nodes().map(|(id, info)| (id, info.peer_address.clone())).collect(),
+            disks: self.nodes().filter_map(|(id, info)| Some((id, info.disk?))).collect(),
             absent: absent.map(|(id, _)| id).collect(),
             removed: self.membership.removed.clone(),
         }
@@ -164,7 +167,11 @@ impl Draft {
         match change {
             NodeChange::Add { node, token, info } => self.add_node(node, token, info)?,
             NodeChange::Register { node, info } => {
-                self.member_mut(node)?.info = info;
+                let known = &mut self.member_mut(node)?.info;
+                if known.disk.is_some_and(|disk| Some(disk) != info.disk) {
+                    return Err(Code::NOT_ALLOWED.error(format!("Node {node} had another folder")));
+                }
+                *known = info;
                 self.shift(node, &[Joining, Offline], Active)?;
             }
             NodeChange::SetOffline { node, is_offline: true } => {

@@ -1,4 +1,4 @@
-//! This node's dealings with the meta group: joining it, reading the catalog and changing it.
+//! This node's dealings with the meta group: reading the catalog and changing it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -7,19 +7,18 @@ use std::time::Duration;
 use bytes::Bytes;
 use cluster_config::balance::REPLICAS;
 use cluster_config::settings::Members as Founders;
-use cluster_config::{ClusterId, NodeId, ReplicaId, TabletId, TenantId};
+use cluster_config::{NodeId, ReplicaId, TabletId, TenantId};
 use futures_util::future::join_all;
 use raftstore::{
     Batch, Command, Members, Position, Published, ReadError, ReplicaSpec, Source, StateMachine,
     StorageError, View,
 };
-use slog::debug;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::routing::write_failure;
 use super::{ATTEMPT, Cluster, Deadline, Question, RETRY_PAUSE, TICK, Warning, after, until};
-use crate::catalog::{Answer, Catalog, Change, MetaMachine, NodeChange, NodeState};
+use crate::catalog::{Answer, Catalog, Change, MetaMachine};
 use crate::{Code, Result};
 
 /// How long a node trusts its catalog after the meta group last confirmed it.
@@ -184,36 +183,6 @@ impl Cluster {
         };
         let nodes: Vec<_> = catalog.nodes().map(|(node, _)| node).collect();
         join_all(nodes.into_iter().map(wait_for)).await;
-    }
-
-    /// Founds the cluster if no node has yet, and records where this one listens.
-    pub(super) async fn join(self, founders: Option<Founders>) {
-        while let Err(error) = self.register(founders.as_ref()).await {
-            debug!(self.logger(), "waiting for the meta group"; "reason" => %error);
-            sleep(TICK).await;
-        }
-        self.reconciled(self.catalog().version()).await;
-        while self.store().now().is_none() {
-            sleep(RETRY_PAUSE).await;
-        }
-        self.0.ready.send_replace(true);
-    }
-
-    async fn register(&self, founders: Option<&Founders>) -> Result<()> {
-        let (node, info, deadline) = (self.node(), &self.0.this_node, after(ATTEMPT));
-        let catalog = self.fresh_catalog(deadline).await?;
-        if let Some(founders) = founders.filter(|_| catalog.version() == 0) {
-            // It is also kept in TOML, whose integers are signed.
-            let id = ClusterId(fastrand::u64(1..1 << 63));
-            self.change(Change::Found { id, nodes: founders.clone() }, deadline).await?;
-        }
-        let is_away =
-            matches!(catalog.state_of(node), Some(NodeState::Joining | NodeState::Offline));
-        if is_away || catalog.node(node) != Some(info) {
-            let register = NodeChange::Register { node, info: info.clone() };
-            self.change(Change::Nodes(register), deadline).await?;
-        }
-        Ok(())
     }
 
     /// Keeps [`Contact`] recent, so that no client has to wait for that.

@@ -52,6 +52,7 @@ mod remote_read;
 mod replicas;
 mod routing;
 mod sequences;
+mod startup;
 mod statements;
 mod status;
 mod tables;
@@ -59,6 +60,7 @@ mod time;
 mod write;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use cluster_config::settings::Members;
@@ -115,6 +117,7 @@ struct Shared {
     /// The version of the catalog that this node's replicas and budgets reflect.
     reconciled: watch::Sender<u64>,
     ready: watch::Sender<bool>,
+    replicas_behind: AtomicUsize,
     stopping: watch::Sender<bool>,
 }
 
@@ -129,6 +132,7 @@ impl Cluster {
     ) -> Result<Self, StorageError> {
         let catalog = watch::Sender::default();
         store.open(meta::replica(store.node(), founders.as_ref(), catalog.clone())).await?;
+        let this_node = NodeInfo { disk: Some(store.disk()), ..this_node };
         let cluster = Self(Arc::new(Shared {
             store,
             logger,
@@ -143,11 +147,12 @@ impl Cluster {
             last_confirmed_time: Mutex::default(),
             reconciled: watch::Sender::default(),
             ready: watch::Sender::default(),
+            replicas_behind: AtomicUsize::default(),
             stopping: watch::Sender::default(),
         }));
         cluster.answer_peers();
         cluster.answer_strangers();
-        cluster.spawn(cluster.clone().join(founders));
+        cluster.spawn(cluster.clone().start_up(founders));
         cluster.spawn(cluster.clone().keep_in_touch());
         cluster.spawn(cluster.clone().remember_time());
         cluster.spawn(cluster.clone().reconcile_replicas());

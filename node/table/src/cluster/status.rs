@@ -1,5 +1,7 @@
 //! What only a node itself knows: its roles, its memory, and how far its moves have come.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use cluster_config::{NodeId, TabletId, TenantId};
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +13,8 @@ pub struct NodeStatus {
     pub node: NodeId,
     /// Whether [`Cluster::ready`] has resolved.
     pub ready: bool,
+    /// Those that have yet to catch up with what they missed before the node was ready.
+    pub replicas_behind: usize,
     pub zone: Option<String>,
     pub meta_leader: Option<NodeId>,
     pub meta_voters: Vec<NodeId>,
@@ -70,6 +74,7 @@ impl Cluster {
         NodeStatus {
             node: self.node(),
             ready: *self.0.ready.borrow(),
+            replicas_behind: self.0.replicas_behind.load(Relaxed),
             zone: self.0.this_node.zone.clone(),
             meta_leader: self.meta_leader(),
             meta_voters: catalog.meta().wanted().to_vec(),
