@@ -105,6 +105,7 @@ impl Code {
     pub const TOO_MANY_PARTITIONS: Self = Self(1499);
     pub const PARTITION_COLUMN_NOT_IN_KEY: Self = Self(1503);
     pub const NO_PARTITIONS: Self = Self(1504);
+    pub const INCOMPARABLE_VALUE: Self = Self(1525);
     pub const PARAMETER_COUNT: Self = Self(1582);
     pub const DUPLICATE_PARTITION_COLUMN: Self = Self(1652);
     pub const BAD_PARTITION_COLUMN_TYPE: Self = Self(1659);

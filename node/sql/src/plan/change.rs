@@ -88,6 +88,9 @@ impl ChangePlan {
         let assignments = assignments.transpose()?;
         let limit = self.limit.as_ref().map(|limit| row_count(limit, &binding)).transpose()?;
         let filter = self.filter.as_ref().map(|filter| filter.fill(&binding.inputs));
+        if let Some(filter) = &filter {
+            filter.check_constants(&|at| relation.type_at(at), &binding.context, !self.lenient)?;
+        }
         let order = self.order.iter().map(|(value, descending)| SortKey {
             value: value.fill(&binding.inputs),
             descending: *descending,
@@ -96,7 +99,10 @@ impl ChangePlan {
             || limit.is_some() || assigns_unique_key(schema, assignments.as_deref());
         let order: Vec<_> = order.filter(|_| order_matters()).collect();
         let sorted_by = order.iter().map(|by| (&by.value, by.descending));
-        let path = seek(relation, filter.as_ref(), sorted_by, limit, &binding.context)?;
+        let mut path = seek(relation, filter.as_ref(), sorted_by, limit, &binding.context)?;
+        if limit == Some(0) {
+            path.partitions.clear();
+        }
         if path.partitions.len() > 1 {
             // Every tablet gets a copy.
             let assigned = assignments.iter().flatten().map(|set| &set.value);

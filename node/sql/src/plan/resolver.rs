@@ -7,7 +7,7 @@ use table::value::{ColumnType, Value};
 use table::{Code, Error, Result};
 
 pub use self::operands::hex_value;
-use self::operands::{Form, Operand, Operands};
+use self::operands::{Form, Operand, Operands, put_times_on_today};
 use super::change::Assignments;
 use super::relation::Relation;
 use super::template::{Template, gap};
@@ -109,7 +109,13 @@ impl<'r> Resolver<'r> {
         for operand in written {
             operands.push(self.resolve(operand, special)?);
         }
-        let ast::Expr::Call(function, _) = *expr else { return Operands::in_list(operands) };
+        let ast::Expr::Call(function, _) = *expr else {
+            self.needs.clock |= put_times_on_today(operands.iter_mut().collect());
+            return Operands::in_list(operands);
+        };
+        let roles = (0..written.len()).map(|at| function.role(at, written.len()));
+        let compared = operands.iter_mut().zip(roles).filter(|(_, role)| *role == Role::Compared);
+        self.needs.clock |= put_times_on_today(compared.map(|(operand, _)| operand).collect());
         self.note_needs(function, &operands)?;
         Operands::call(function, operands)
     }

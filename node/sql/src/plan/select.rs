@@ -112,11 +112,18 @@ impl SelectPlan {
         let filter = self.filter.as_ref().map(|filter| filter.fill(inputs));
         let Shape { values, summary, types } = self.shape(relation, inputs, settings);
         let headings = self.headings_with(&types);
+        let having = self.having.as_ref().map(|having| having.fill(inputs));
+        if let Some(filter) = &filter {
+            filter.check_constants(&|at| relation.type_at(at), context, false)?;
+        }
+        if let Some(having) = &having {
+            having.check_constants(&|at| types[at], context, false)?;
+        }
         let mut steps = Steps {
             context: context.clone(),
             summary,
             types,
-            having: self.having.as_ref().map(|having| having.fill(inputs)),
+            having,
             width: headings.len(),
             distinct: self.distinct,
             order: self.order.clone(),

@@ -25,7 +25,7 @@ macro_rules! stories {
     )*};
 }
 
-stories!(consistency, information, refusals, sessions, variables);
+stories!(comparisons, consistency, information, refusals, sessions, variables);
 
 struct Story {
     connections: HashMap<Option<String>, Conn>,

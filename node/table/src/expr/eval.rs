@@ -42,7 +42,7 @@ pub(super) struct Scope<'a, 'c> {
 }
 
 impl<'a, 'c> Scope<'a, 'c> {
-    fn new(row: &'a [Value], context: &'c Context, is_strict: bool) -> Self {
+    pub fn new(row: &'a [Value], context: &'c Context, is_strict: bool) -> Self {
         Self { row, context, is_strict, made_bytes: Cell::new(0) }
     }
 
@@ -97,25 +97,28 @@ impl<'a, 'c> Scope<'a, 'c> {
         Ok(left.compare(right, &self.context.zone))
     }
 
-    /// Warns if `value` is a string that does not wholly spell a member of `domain`.
+    /// Warns if `value` does not wholly spell a member of `domain`.
     pub fn check_reading(&self, value: &Value, domain: Domain) -> Result<()> {
-        if !matches!(value, Value::Text(..) | Value::Bytes(_)) {
-            return Ok(());
-        }
-        let zone = &self.context.zone;
+        let is_string = matches!(value, Value::Text(..) | Value::Bytes(_));
         let has_rest = |text: Cow<str>| !split_number(&text).1.is_empty();
         match domain {
-            Domain::Exact | Domain::Double if value.spelled_number().is_some_and(has_rest) => {
+            Domain::Exact | Domain::Double
+                if is_string && value.spelled_number().is_some_and(has_rest) =>
+            {
                 self.warn(self.truncated("DOUBLE", value))
             }
-            Domain::WallTime if value.to_wall_time(zone).is_none() => {
-                self.warn(self.incorrect("datetime", value))
-            }
-            Domain::Duration if value.to_duration(zone).is_none() => {
-                self.warn(self.incorrect("time", value))
-            }
-            _ => Ok(()),
+            _ => self.unreadable_time(value, domain).map_or(Ok(()), |warning| self.warn(warning)),
         }
+    }
+
+    /// The complaint, if `domain` is one of dates or times and `value` has no place in it.
+    pub fn unreadable_time(&self, value: &Value, domain: Domain) -> Option<Error> {
+        let kind = match domain {
+            Domain::WallTime => "datetime",
+            Domain::Duration => "time",
+            _ => return None,
+        };
+        domain.admit(value, &self.context.zone).is_none().then(|| self.incorrect(kind, value))
     }
 
     pub fn warn(&self, warning: Error) -> Result<()> {

@@ -84,7 +84,7 @@ pub(super) fn extreme(call: &Call, beats: fn(Ordering) -> bool) -> Eval {
     for at in 1..call.count() {
         let value = call.value(at)?;
         common = common.common(ColumnType::of(&value));
-        if call.scope.compare(&value, &best)?.is_some_and(beats) {
+        if beats(call.scope.compare(&value, &best)?.ok_or(Stop::Null)?) {
             best = value;
         }
     }

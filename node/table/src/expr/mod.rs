@@ -17,6 +17,7 @@ mod aggregate;
 mod arithmetic;
 mod call;
 mod cast;
+mod constants;
 mod context;
 mod eval;
 mod function;

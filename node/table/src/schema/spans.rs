@@ -198,7 +198,7 @@ impl Analysis<'_> {
     }
 }
 
-/// `None` unless it is the same for every row. Its warnings are left for the rows to give.
+/// `None` unless it is the same for every row. [`Expr::check_constants`] gives its warnings.
 pub(super) fn value_of<'a>(constant: &'a Expr, context: &Context) -> Option<Cow<'a, Value>> {
     match constant {
         Expr::Literal(value) => Some(Cow::Borrowed(value)),

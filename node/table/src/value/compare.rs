@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use ttl::Zone;
 
-use super::{Collation, ColumnType, Decimal, FSP_MAX, Number, Value, ZERO_DATE, json};
+use super::{Collation, ColumnType, Decimal, FSP_MAX, Number, Value, json};
 
 /// For values of one domain, which compare alike in every zone.
 static UTC: LazyLock<Zone> = LazyLock::new(Zone::utc);
@@ -76,7 +76,7 @@ impl Domain {
         }
     }
 
-    /// `value` as a member of this domain. `None` for NULL.
+    /// `value` as a member of this domain. `None` for NULL, and for what is no date or time.
     pub(crate) fn admit<'a>(self, value: &'a Value, zone: &Zone) -> Option<Cow<'a, Value>> {
         if Self::of(value)? == self {
             return Some(Cow::Borrowed(value));
@@ -87,24 +87,24 @@ impl Domain {
             Self::Text(collation) => Value::Text(value.to_text(zone)?.into(), collation),
             Self::Binary => Value::Bytes(value.to_bytes(zone)?.into()),
             Self::Json => Value::Json(json::print(&json::of(value, zone))),
-            Self::Duration => Value::Time(duration(value, zone), FSP_MAX),
-            Self::WallTime => Value::DateTime(wall_time(value, zone), FSP_MAX),
+            Self::Duration => Value::Time(duration(value, zone)?, FSP_MAX),
+            Self::WallTime => Value::DateTime(wall_time(value, zone)?, FSP_MAX),
             Self::Instant => value.to_instant(zone)?.0.into(),
         }))
     }
 }
 
-/// As in OceanBase, what is no date compares as the zero date.
-fn wall_time(value: &Value, zone: &Zone) -> i64 {
-    value.to_wall_time(zone).map_or(ZERO_DATE, |wall| wall.micros)
+fn wall_time(value: &Value, zone: &Zone) -> Option<i64> {
+    value.to_wall_time(zone).map(|wall| wall.micros)
 }
 
-fn duration(value: &Value, zone: &Zone) -> i64 {
-    value.to_duration(zone).map_or(0, |(micros, _)| micros)
+fn duration(value: &Value, zone: &Zone) -> Option<i64> {
+    value.to_duration(zone).map(|(micros, _)| micros)
 }
 
 impl Value {
-    /// SQL's comparison. `None` if either is NULL.
+    /// SQL's comparison. `None` if either is NULL, or has to be a date or a time and is none: any
+    /// stand-in for it would match rows that nobody meant.
     pub fn compare(&self, other: &Self, zone: &Zone) -> Option<Ordering> {
         if let (Self::Int(left), Self::Int(right)) = (self, other) {
             return Some(left.cmp(right));
@@ -122,8 +122,8 @@ impl Value {
             }
             Domain::Binary => self.to_bytes(zone)?.cmp(&other.to_bytes(zone)?),
             Domain::Json => json::compare(self, other, zone),
-            Domain::Duration => duration(self, zone).cmp(&duration(other, zone)),
-            Domain::WallTime => wall_time(self, zone).cmp(&wall_time(other, zone)),
+            Domain::Duration => duration(self, zone)?.cmp(&duration(other, zone)?),
+            Domain::WallTime => wall_time(self, zone)?.cmp(&wall_time(other, zone)?),
             Domain::Instant => self.to_instant(zone)?.0.cmp(&other.to_instant(zone)?.0),
         })
     }
@@ -217,7 +217,7 @@ mod tests {
             ("a".into(), Value::Bytes(b"a ".into()), Some(Less)),
             (Value::Timestamp(0, 0), "1970-1-1 8:00".into(), Some(Equal)),
             (Value::DateTime(0, 0), Value::Int(19_700_101), Some(Equal)),
-            (Value::DateTime(0, 0), "soon".into(), Some(Greater)),
+            (Value::DateTime(0, 0), "soon".into(), None),
             (Value::Date(0), "1970-01-01 00:00:01".into(), Some(Less)),
             (Value::Time(3_600_000_000, 0), "1:00".into(), Some(Equal)),
             (Value::Float(0.1), Value::Double(0.1), Some(Greater)),

@@ -146,6 +146,23 @@ impl Operands {
     }
 }
 
+/// A TIME that is compared with a date is one of today. Returns whether there was one.
+pub fn put_times_on_today(compared: Vec<&mut Operand>) -> bool {
+    use ColumnType::{Date, DateTime, Time, Timestamp};
+    if !compared.iter().any(|it| matches!(it.column_type, Some(Date | DateTime(_) | Timestamp(_))))
+    {
+        return false;
+    }
+    let mut has_time = false;
+    for operand in compared {
+        if let Some(Time(fsp)) = operand.column_type {
+            operand.wrap(DateTime(fsp), |time| Expr::call(Function::Timestamp, [time]));
+            has_time = true;
+        }
+    }
+    has_time
+}
+
 /// What a hexadecimal literal means in a column of this type.
 pub fn hex_value(bytes: &[u8], column_type: ColumnType) -> Result<Value> {
     if column_type.is_number() { hex_number(bytes) } else { Ok(Value::Bytes(bytes.to_vec())) }
