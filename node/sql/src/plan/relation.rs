@@ -133,6 +133,7 @@ impl Relation {
                 Expr::call(Function::Now, [Expr::literal(i64::from(fsp))])
             }
             _ if column.auto_increment => Expr::Literal(column.implicit_default()),
+            None if !column.nullable => return Err(column.lacks_default()),
             _ => Expr::Literal(column.default_value(&Context::default())?),
         })
     }

@@ -8,7 +8,7 @@ use super::alter::Retyping;
 use super::{check_comment, is_default};
 use crate::expr::Context;
 use crate::value::{Collation, ColumnType, Fsp, Refinement, Value};
-use crate::{Code, Result};
+use crate::{Code, Error, Result};
 
 const NAME_CHARS_MAX: usize = 64;
 
@@ -151,11 +151,13 @@ impl Column {
             Some(ColumnDefault::Value(value)) => Ok(value.clone()),
             Some(ColumnDefault::Now(_)) => self.now(context),
             None if self.nullable => Ok(Value::Null),
-            None => {
-                let message = format!("Field '{}' doesn't have a default value", self.name);
-                Err(Code::NO_DEFAULT.error(message))
-            }
+            None if matches!(self.column_type, ColumnType::Enum(..)) => Ok(self.implicit_default()),
+            None => Err(self.lacks_default()),
         }
+    }
+
+    pub fn lacks_default(&self) -> Error {
+        Code::NO_DEFAULT.error(format!("Field '{}' doesn't have a default value", self.name))
     }
 
     /// `CURRENT_TIMESTAMP`, as this column holds it.

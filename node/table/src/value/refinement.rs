@@ -70,6 +70,10 @@ impl Refinement {
         collation: Collation,
         zone: &Zone,
     ) -> Result<Value, Misfit> {
+        // What stands in for an ignored value may be stored again.
+        if let Value::Enum(.., 0) = value {
+            return Ok(Value::Enum(String::new(), collation, 0));
+        }
         let Some(text) = value.to_text(zone) else { return Ok(Value::Null) };
         let named = self.index_of(&text, collation).filter(|_| !value.is_number());
         let member = named.or_else(|| text.parse().ok()).filter(|&index| index > 0);

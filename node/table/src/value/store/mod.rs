@@ -70,7 +70,12 @@ impl ColumnType {
             Self::Date | Self::DateTime(_) | Self::Timestamp(_) => {
                 let kind = if self == Self::Date { "date" } else { "datetime" };
                 let problem = Problem::Incorrect(kind, Code::BAD_TEMPORAL_VALUE);
-                self.fit_date(value, zone).ok_or_else(|| problem.instead(self.zero()))
+                match self.fit_date(value, zone) {
+                    Some(later @ Value::Timestamp(..)) if is_skipped(value, zone) => {
+                        Err(problem.instead(later))
+                    }
+                    fitted => fitted.ok_or_else(|| problem.instead(self.zero())),
+                }
             }
             Self::Null => Ok(Value::Null),
         }
@@ -89,6 +94,12 @@ impl ColumnType {
     fn fit_number(self, value: &Value, zone: &Zone) -> Result<Value, Misfit> {
         let is_floating = matches!(self, Self::Float | Self::Double);
         let number = match value {
+            // As in MySQL, even if it would round to zero.
+            Value::Decimal(number)
+                if number.signum() < 0 && matches!(self, Self::Int(_, Sign::Unsigned)) =>
+            {
+                return Err(Problem::OutOfRange.instead(Value::UInt(0)));
+            }
             Value::DateTime(..) | Value::Timestamp(..) | Value::Date(_) if self == Self::Year => {
                 value.to_civil(zone).map(|civil| Number::Int(civil.year().into(), Sign::Signed))
             }
@@ -214,6 +225,13 @@ impl ColumnType {
         };
         (wall_time == ZERO_DATE || temporal::in_calendar(wall_time).is_some()).then_some(fitted)
     }
+}
+
+/// Whether the zone's clocks are put forward over this time, and so never show it.
+fn is_skipped(value: &Value, zone: &Zone) -> bool {
+    let is_never_shown =
+        |micros| micros != ZERO_DATE && zone.wall_time(zone.instant(micros)) != micros;
+    !zone.is_fixed() && value.to_wall_time(zone).is_some_and(|wall| is_never_shown(wall.micros))
 }
 
 /// A string gives its bytes, most significant first.

@@ -17,6 +17,8 @@ fn integers_round_and_must_fit() {
     assert_eq!(stored(tiny, "127.5"), Err(1264));
     assert_eq!(stored(ColumnType::INT, 3_000_000_000_i64), Err(1264));
     assert_eq!(stored(ColumnType::BIGINT_UNSIGNED, -1_i64), Err(1264));
+    assert_eq!(stored(ColumnType::BIGINT_UNSIGNED, Value::Decimal(Decimal::new(-4, 1))), Err(1264));
+    assert_eq!(stored(ColumnType::BIGINT_UNSIGNED, "-0.4"), Ok("0".into()));
     assert_eq!(stored(ColumnType::BIGINT_UNSIGNED, "18446744073709551616"), Err(1264));
     assert_eq!(stored(ColumnType::BIGINT, Value::Double(1e300)), Err(1264));
     assert_eq!(stored(tiny, "ten"), Err(1366));
