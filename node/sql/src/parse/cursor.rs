@@ -6,7 +6,7 @@ use table::{Code, Error, Result};
 
 use super::lexer::{Lexer, Syntax, Token};
 use super::words::{is_reserved, missing_feature};
-use crate::ast::TableName;
+use crate::ast::{Set, TableName};
 use crate::error::unsupported;
 use crate::information;
 
@@ -26,6 +26,8 @@ pub struct Cursor<'a> {
     after_token: Lexer<'a>,
     expression_tokens: usize,
     pub warnings: Vec<Error>,
+    /// The variables that are set for this statement alone.
+    pub settings: Vec<Set>,
 }
 
 impl<'a> Cursor<'a> {
@@ -40,6 +42,7 @@ impl<'a> Cursor<'a> {
             after_token,
             expression_tokens: 0,
             warnings: Vec::new(),
+            settings: Vec::new(),
         }
     }
 
@@ -229,6 +232,11 @@ impl<'a> Cursor<'a> {
         match self.token {
             Token::Symbol(":=") => unsupported("the operator := in an expression: use SET"),
             Token::Invalid(why) => self.syntax_error(&format!("found {why}")),
+            _ if self.is("FOR")
+                && matches!(self.peek(), Token::Word(it) if it.eq_ignore_ascii_case("SYSTEM_TIME")) =>
+            {
+                unsupported("system versioning (FOR SYSTEM_TIME)")
+            }
             Token::Word(word) if let Some(feature) = missing_feature(word) => unsupported(feature),
             _ => self.syntax_error(&format!("expected {expected}")),
         }

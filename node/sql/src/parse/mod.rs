@@ -66,7 +66,7 @@ const MISSING_STATEMENTS: &[&str] = &[
 #[derive(Debug, PartialEq)]
 pub struct Parsed {
     pub statement: Statement,
-    /// What SET STATEMENT sets for it.
+    /// What SET STATEMENT and hints set for it.
     pub settings: Vec<Set>,
     /// How many `?` it holds.
     pub parameters: usize,
@@ -81,8 +81,9 @@ pub fn parse_first(source: &[u8], syntax: Syntax) -> Result<(Parsed, Option<usiz
         return Err(code::EMPTY_QUERY.error("Query was empty"));
     }
     let mut cursor = Cursor::new(source, syntax);
-    let settings = cursor.statement_settings()?;
+    cursor.settings = cursor.statement_settings()?;
     let statement = cursor.statement()?;
+    let settings = std::mem::take(&mut cursor.settings);
     if !settings.is_empty() && matches!(statement, Statement::Set(_) | Statement::Named(_)) {
         return Err(unsupported("SET STATEMENT for SET, PREPARE or EXECUTE"));
     }

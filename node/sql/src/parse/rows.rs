@@ -40,7 +40,7 @@ impl Cursor<'_> {
 
     /// What follows the word SELECT.
     fn query(&mut self) -> Result<Box<Select>> {
-        let (level, mut distinct) = (self.hinted_level()?, false);
+        let (level, mut distinct) = (self.hints()?, false);
         loop {
             if self.eat_any(&["DISTINCT", "DISTINCTROW"]) {
                 distinct = true;

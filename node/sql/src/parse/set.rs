@@ -46,12 +46,7 @@ impl Cursor<'_> {
             return Ok(Vec::new());
         }
         let sets = self.list(|c| c.setting(VariableScope::Session))?;
-        let outlasts = |Variable { scope, name }: &Variable| {
-            *scope != VariableScope::Session || ["autocommit", "session_token"].contains(&&**name)
-        };
-        if let Some(set) = sets.iter().find(|set| outlasts(&set.variable)) {
-            return Err(unsupported(format!("{:.64} in SET STATEMENT", set.variable.name)));
-        }
+        sets.iter().try_for_each(|set| check_lasts_one_statement(set, "SET STATEMENT"))?;
         self.expect("FOR")?;
         Ok(sets)
     }
@@ -125,6 +120,15 @@ impl Cursor<'_> {
     }
 }
 
-fn set(scope: VariableScope, name: &str, value: &str) -> Set {
+/// Refuses a setting whose effect would outlast the statement. `form` is how it was asked for.
+pub fn check_lasts_one_statement(set: &Set, form: &str) -> Result<()> {
+    let Variable { scope, name } = &set.variable;
+    if *scope != VariableScope::Session || ["autocommit", "session_token"].contains(&&**name) {
+        return Err(unsupported(format!("{name:.64} in {form}")));
+    }
+    Ok(())
+}
+
+pub fn set(scope: VariableScope, name: &str, value: &str) -> Set {
     Set { variable: Variable { scope, name: name.to_owned() }, value: Expr::Literal(value.into()) }
 }

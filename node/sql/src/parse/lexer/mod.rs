@@ -85,6 +85,10 @@ impl<'a> Lexer<'a> {
         self.source
     }
 
+    pub fn syntax(&self) -> Syntax {
+        self.syntax
+    }
+
     /// Where the last token ended.
     pub fn offset(&self) -> usize {
         self.offset
@@ -214,7 +218,7 @@ fn executable_marker(body: &[u8]) -> Option<usize> {
     if count < 5 { Some(1) } else { (version <= SERVER_VERSION_NUMBER).then_some(1 + count) }
 }
 
-fn is_word_byte(byte: u8) -> bool {
+pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 

@@ -16,6 +16,7 @@ const AFTER_VALUE: &[&str] = &[",", ";", "WHERE", "ORDER", "LIMIT"];
 
 impl Cursor<'_> {
     pub fn insert(&mut self) -> Result<Statement> {
+        self.hints()?;
         self.eat_any(&["LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED"]);
         let lenient = self.eat("IGNORE");
         let on_duplicate = if lenient { OnDuplicate::Skip } else { OnDuplicate::Refuse };
@@ -30,6 +31,7 @@ impl Cursor<'_> {
     }
 
     pub fn replace(&mut self) -> Result<Statement> {
+        self.hints()?;
         self.eat_any(&["LOW_PRIORITY", "DELAYED"]);
         Ok(Statement::Insert(Box::new(self.new_rows(OnDuplicate::Replace)?)))
     }
@@ -160,6 +162,7 @@ impl Cursor<'_> {
     }
 
     pub fn update(&mut self) -> Result<Statement> {
+        self.hints()?;
         self.eat("LOW_PRIORITY");
         let (lenient, source) = (self.eat("IGNORE"), self.source()?);
         self.expect("SET")?;
@@ -168,6 +171,7 @@ impl Cursor<'_> {
     }
 
     pub fn delete(&mut self) -> Result<Statement> {
+        self.hints()?;
         let mut lenient = false;
         let words = [("LOW_PRIORITY", false), ("QUICK", false), ("IGNORE", true)];
         while let Some(ignores) = self.choose(&words) {

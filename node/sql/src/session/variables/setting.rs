@@ -97,6 +97,12 @@ impl<'a> Setting<'a> {
             Kind::Switch(is_on) => (self.switch()? == is_on, false),
             Kind::Number(number) => (self.number()? == number, false),
             Kind::OneOf(spellings) => (spellings.iter().any(is), false),
+            Kind::ConnectionCollation if self.text.to_ascii_lowercase().ends_with("_bin") => {
+                let lacking = self.lacking();
+                return Err(lacking.code.error(format!(
+                    "{lacking}: give the collation to the columns, or use COLLATE in the expression"
+                )));
+            }
             Kind::ConnectionCollation => {
                 (GENERAL_CI.iter().any(is), self.text.to_ascii_lowercase().ends_with("_ci"))
             }
