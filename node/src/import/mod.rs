@@ -6,6 +6,7 @@
 //! which lines are in the table.
 
 mod ledger;
+mod progress;
 mod sender;
 mod target;
 
@@ -16,10 +17,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 use tabular::{Cell, Lines, Options, Problem, Survey};
 use tokio::sync::mpsc;
 
+use self::progress::Tracked;
 use self::sender::{Batch, Sender};
 use self::target::Target;
 use crate::login::Login;
@@ -54,8 +56,8 @@ pub async fn run(job: Job) -> Result<String> {
     let (began, chosen) = (Instant::now(), reading.lines.clone().unwrap_or_else(Lines::all));
     let target = Target::look_up(&login, &table, time_zone.as_deref()).await?;
     let file = open(&file).with_context(|| format!("cannot read {}", file.display()))?;
-    let bar = progress_bar(file.metadata()?.len())?;
-    let mut file = bar.wrap_read(file);
+    let mut file = Tracked::new(file)?;
+    let bar = file.bar.clone();
 
     let checked = check(&mut file, &target, reading, &bar).map_err(before_loading)?;
     if only_checks {
@@ -110,11 +112,6 @@ fn open(path: &Path) -> Result<File> {
     let mut copy = tempfile::tempfile()?;
     io::copy(&mut source, &mut copy).context("while copying it to a temporary file")?;
     Ok(copy)
-}
-
-fn progress_bar(bytes: u64) -> Result<ProgressBar> {
-    let style = ProgressStyle::with_template("{msg:9} {bar:40} {bytes}/{total_bytes}, {eta} left")?;
-    Ok(ProgressBar::new(bytes).with_style(style).with_finish(ProgressFinish::AndClear))
 }
 
 struct Checked {

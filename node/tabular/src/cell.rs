@@ -1,12 +1,13 @@
 //! Reads one field as a value of its column.
 
+use jiff::Timestamp;
 use jiff::civil::{DateTime, Time};
-use jiff::tz::TimeZone;
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
 use crate::convention::Convention;
 use crate::date::{self, Moment};
 use crate::number::{self, Number};
-use crate::options::{BinarySpelling, DecimalMark};
+use crate::options::{BinarySpelling, DecimalMark, RepeatedHour};
 use crate::problem::excerpt;
 use crate::{Cell, Column, Field, Form, Kind, Options, export};
 
@@ -147,10 +148,9 @@ impl CellReader<'_> {
         let Some(number) = Number::parse(text, mark) else {
             return match number::boolean(text) {
                 Some(truth) if self.column.kind == Kind::Integer => Ok(u8::from(truth).to_string()),
-                _ => Err(format!(
-                    "{} is not a number. If it stands for none, pass it to --null",
-                    excerpt(text)
-                )),
+                _ => {
+                    Err(self.unreadable(text, "a number", "Write it without a unit or a currency"))
+                }
             };
         };
         if number.is_shortened && self.column.kind != Kind::Float {
@@ -176,7 +176,8 @@ impl CellReader<'_> {
         if text.starts_with("0000-00-00") {
             return Ok(text.to_owned());
         }
-        let wall = self.wall_time(self.moment(text)?, text)?;
+        let moment = self.moment(text)?;
+        let wall = self.wall_time(&moment)?;
         let (Kind::DateTime { scale } | Kind::Timestamp { scale }) = self.column.kind else {
             if wall.time() != Time::MIN {
                 return Err(format!(
@@ -189,7 +190,23 @@ impl CellReader<'_> {
         if wall.subsec_nanosecond() % 10_i32.pow(9_u32.saturating_sub(scale.into())) != 0 {
             self.note = Some("rounded to the column's fraction of a second");
         }
-        Ok(format!("{} {}", wall.date(), wall.time()))
+        let Some(instant) = self.instant_in_doubt(&moment, wall, text)? else {
+            return Ok(format!("{} {}", wall.date(), wall.time()));
+        };
+        let utc = Offset::UTC.to_datetime(instant);
+        Ok(format!("{} {}Z", utc.date(), utc.time()))
+    }
+
+    /// Only a text that has no value in it is worth passing to `--null`.
+    fn unreadable(&self, text: &str, wanted: &str, correction: &str) -> String {
+        let advice = if text.eq_ignore_ascii_case(&self.column.name) {
+            "If the line is a header, leave it out with --lines"
+        } else if !text.starts_with('#') && text.contains(char::is_numeric) {
+            correction
+        } else {
+            "If it stands for none, pass it to --null"
+        };
+        format!("{} is not {wanted}. {advice}", excerpt(text))
     }
 
     fn moment(&self, text: &str) -> Result<Moment, String> {
@@ -212,25 +229,53 @@ impl CellReader<'_> {
                 "is a number. If it counts time, pass --date-numbers unix, unix-ms or excel",
             )),
             _ if has_order => Err(refusal("is not a date in this --date-order")),
-            _ => Err(refusal("is not a date. If it stands for none, pass it to --null")),
+            _ => Err(self.unreadable(text, "a date", "Write it like 2025-04-03 17:06:00")),
         }
     }
 
-    fn wall_time(&self, Moment { wall, offset }: Moment, text: &str) -> Result<DateTime, String> {
+    fn wall_time(&self, &Moment { wall, offset }: &Moment) -> Result<DateTime, String> {
         // A day is the same day wherever it was written.
         let Some(offset) = offset.filter(|_| self.column.kind != Kind::Date) else {
             return Ok(wall);
         };
         let instant = offset.to_timestamp(wall).map_err(|error| error.to_string())?;
-        let wall = self.zone.to_datetime(instant);
-        let is_instant = matches!(self.column.kind, Kind::Timestamp { .. });
-        if is_instant && self.zone.to_ambiguous_timestamp(wall).is_ambiguous() {
-            return Err(format!(
-                "{} is in an hour that the session's zone has twice: pass --time-zone +00:00",
-                excerpt(text)
-            ));
+        Ok(self.zone.to_datetime(instant))
+    }
+
+    /// The instant for a TIMESTAMP, if its time on the zone's clocks would not tell which it is.
+    fn instant_in_doubt(
+        &self,
+        moment: &Moment,
+        wall: DateTime,
+        text: &str,
+    ) -> Result<Option<Timestamp>, String> {
+        if !matches!(self.column.kind, Kind::Timestamp { .. }) {
+            return Ok(None);
         }
-        Ok(wall)
+        let refusal = |why: &str| Err(format!("{} {why}", excerpt(text)));
+        let offset = match self.zone.to_ambiguous_timestamp(wall).offset() {
+            AmbiguousOffset::Unambiguous { .. } => return Ok(None),
+            AmbiguousOffset::Gap { .. } => {
+                return refusal(
+                    "is skipped when the zone's clocks go forward. If the file is in another zone, \
+                     pass --time-zone",
+                );
+            }
+            AmbiguousOffset::Fold { before, after } => {
+                match (moment.offset, self.options.repeated_hour) {
+                    (Some(written), _) => written,
+                    (None, Some(RepeatedHour::Earlier)) => before,
+                    (None, Some(RepeatedHour::Later)) => after,
+                    (None, None) => {
+                        return refusal(
+                            "comes twice when the zone's clocks go back: pass --repeated-hour \
+                             earlier or --repeated-hour later",
+                        );
+                    }
+                }
+            }
+        };
+        offset.to_timestamp(moment.wall).map(Some).map_err(|error| error.to_string())
     }
 }
 

@@ -82,7 +82,7 @@ impl Finder<'_> {
     }
 
     fn cut(&self, line: u64, text: &str, separator: u8) -> Option<Candidate> {
-        let dialect = Dialect { separator, has_quotes: !self.options.no_quotes };
+        let dialect = Dialect::new(separator, self.options);
         let mut fields = Vec::new();
         dialect.read(&mut Scanner::new(text.as_bytes()), &mut fields).ok()?;
         Some(Candidate { line, dialect, fields })
@@ -168,9 +168,7 @@ impl Finder<'_> {
         let (dialect, first_row) = match (&fitting[..], self.options.separator) {
             ([only], _) => (only.dialect, &only.fields[..]),
             ([any, ..], _) if names.len() == 1 => (any.dialect, &any.fields[..]),
-            (_, Some(separator)) => {
-                (Dialect { separator, has_quotes: !self.options.no_quotes }, &[][..])
-            }
+            (_, Some(separator)) => (Dialect::new(separator, self.options), &[][..]),
             _ => {
                 let count = names.len();
                 let message =

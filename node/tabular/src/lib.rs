@@ -8,7 +8,7 @@
 //! | Step | Module |
 //! |---|---|
 //! | Bytes to text | [`text`] |
-//! | Text to fields | `csv`, `json` |
+//! | Text to fields | `csv`, `escapes`, `json` |
 //! | Fields to columns | `layout`, `names`, `records` |
 //! | A field to a value | `cell`, `number`, `date`, under the `convention` of its column |
 //!
@@ -19,13 +19,13 @@
 //! - Memory is bounded by the longest record, which is bounded too.
 //! - What [`export`] writes is read back as the same values.
 //!
-//! Left out: workbooks, compressed files, backslash escapes, and months in other languages than
-//! English.
+//! Left out: workbooks, compressed files, and months in other languages than English.
 
 mod cell;
 mod convention;
 mod csv;
 mod date;
+mod escapes;
 pub mod export;
 mod json;
 mod layout;
@@ -118,6 +118,8 @@ struct Field {
 enum Form {
     Bare,
     Quoted,
+    /// Without quotes, and with an escape that has been undone.
+    Escaped,
     JsonString,
     /// Any JSON but a string, as it was written.
     JsonValue,

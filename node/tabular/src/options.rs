@@ -36,6 +36,12 @@ pub struct Options {
     /// How to read a number in a column of dates
     #[arg(long)]
     pub date_numbers: Option<DateNumbers>,
+    /// Which instant a TIMESTAMP means in the hour that repeats when clocks go back
+    #[arg(long)]
+    pub repeated_hour: Option<RepeatedHour>,
+    /// How to read \t, \n and \\
+    #[arg(long)]
+    pub backslashes: Option<Backslashes>,
     /// How to read 1,234 and 1.234
     #[arg(long)]
     pub decimal_mark: Option<DecimalMark>,
@@ -97,6 +103,20 @@ pub enum DecimalMark {
 pub enum BinarySpelling {
     Hex,
     Text,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum RepeatedHour {
+    Earlier,
+    Later,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Backslashes {
+    /// As `mariadb --batch`, INTO OUTFILE and PostgreSQL's COPY write them
+    Escape,
+    /// As ordinary characters
+    Literal,
 }
 
 fn separator(text: &str) -> Result<u8, String> {

@@ -109,6 +109,7 @@ impl<'a, R: BufRead> Records<'a, R> {
 
     fn place_fields(&mut self, line: u64, sheet: &Sheet) -> Result<Record, Problem> {
         self.check_width(line, sheet)?;
+        self.refuse_second_header(line, sheet)?;
         let mut fields = vec![None; self.columns.len()];
         for (position, field) in self.fields.drain(..).enumerate() {
             match sheet.headings.get(position).map_or(Slot::Nameless, |(_, slot)| *slot) {
@@ -126,6 +127,24 @@ impl<'a, R: BufRead> Records<'a, R> {
             }
         }
         Ok(Record { line, fields })
+    }
+
+    /// Files that were joined end to end have one. Whoever has chosen the lines has seen to it.
+    fn refuse_second_header(&self, line: u64, sheet: &Sheet) -> Result<(), Problem> {
+        let repeats = |(field, (name, _)): (&Field, &(String, Slot))| {
+            field.text.trim_start_matches('\u{feff}').trim() == name
+        };
+        let is_header = self.fields.iter().zip(&sheet.headings).all(repeats);
+        if is_header && self.options.lines.is_none() && self.options.columns.is_none() {
+            let message = format!(
+                "this repeats the header. Pass --lines 1-{},{}- to leave it out, or --lines 1- to \
+                 load it",
+                line - 1,
+                line + 1
+            );
+            return Err(Problem::at(line, message));
+        }
+        Ok(())
     }
 
     /// A row of another width than the rest has lost a field, or has a separator in one.

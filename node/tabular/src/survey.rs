@@ -4,6 +4,7 @@ use std::io::{Read, Seek};
 
 use crate::cell::{CellReader, Habits, NULL_SPELLINGS};
 use crate::convention::{Convention, Evidence, Surroundings};
+use crate::escapes::Signs;
 use crate::layout::{Finder, Layout};
 use crate::names::Names;
 use crate::records::{Record, Records, Shape};
@@ -53,6 +54,9 @@ impl Survey {
         }
         if !has_header && findings.last.is_some() {
             records.coverage.check(columns, &mut notes)?;
+        }
+        if options.backslashes.is_none() {
+            findings.backslashes.refuse_doubt()?;
         }
         if options.lines.is_none() {
             findings.refuse_totals(columns)?;
@@ -105,19 +109,21 @@ impl<F: Read> Iterator for Rows<'_, F> {
 struct Findings {
     habits: Habits,
     has_semicolons: bool,
+    backslashes: Signs,
     evidence: Vec<Evidence>,
     last: Option<Record>,
 }
 
 impl Findings {
     fn new(columns: &[Column], layout: &Layout) -> Self {
-        let (quotes_all, has_semicolons) = match layout {
-            Layout::Csv(sheet) => (sheet.quotes_header, sheet.dialect.separator == b';'),
-            Layout::Json => (false, false),
+        let (quotes_all, separator) = match layout {
+            Layout::Csv(sheet) => (sheet.quotes_header, Some(sheet.dialect.separator)),
+            Layout::Json => (false, None),
         };
         Self {
             habits: Habits { quotes_all, guards_formulas: true },
-            has_semicolons,
+            has_semicolons: separator == Some(b';'),
+            backslashes: Signs::new(separator),
             evidence: vec![Evidence::default(); columns.len()],
             last: None,
         }
@@ -127,7 +133,8 @@ impl Findings {
         for ((column, evidence), field) in
             columns.iter().zip(&mut self.evidence).zip(&record.fields)
         {
-            let Some(Field { text, form }) = field else { continue };
+            let Some(field @ Field { text, form }) = field else { continue };
+            self.backslashes.add(record.line, &column.name, field);
             self.habits.quotes_all &= *form == Form::Quoted;
             if column.kind == Kind::Text && export::is_formula(text) && !text.starts_with('\'') {
                 self.habits.guards_formulas = false;

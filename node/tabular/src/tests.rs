@@ -152,7 +152,6 @@ fn an_ambiguous_cell_names_its_place_and_the_flag() {
     asks("id,seen\n1,31/12/24", seen, "--date-order ymd", "1|2031-12-24 00:00:00");
     asks("id,seen\n1,45750", seen, "--date-numbers excel", "1|2025-04-03 00:00:00");
     asks("id,seen\n1,1735689600", seen, "--date-numbers unix", "1|2025-01-01 00:00:00");
-    refuses("id,seen\n1,2025-10-26T01:30:00Z", seen, "--time-zone");
     let price = "line 2, column price";
     asks("id,price\n1,\"1,234\"", price, "--decimal-mark point", "1|1234");
     asks("id;price\n1;1.234", price, "--decimal-mark comma", "1|1234");
@@ -163,6 +162,42 @@ fn an_ambiguous_cell_names_its_place_and_the_flag() {
     let name = "line 2, column full_name";
     asks("id,full_name\n1,4.47E+11", name, "--allow-exponents", "1|4.47E+11");
     asks("id\tfull_name\n1\t\"Al\" Jo", name, "--no-quotes", "1|\"Al\" Jo");
+}
+
+#[test]
+fn a_time_at_a_change_of_the_clocks_is_never_guessed() {
+    let (seen, twice) = ("line 2, column seen", "id,seen\n1,2025-10-26 01:30:00");
+    asks(twice, seen, "--repeated-hour earlier", "1|2025-10-26 00:30:00Z");
+    asks(twice, seen, "--repeated-hour later", "1|2025-10-26 01:30:00Z");
+    assert_eq!(outcome(format!("{twice}+01:00"), ""), "1|2025-10-26 00:30:00Z");
+    assert_eq!(outcome("id,seen\n1,2025-10-26 09:30:00+08:00", ""), "1|2025-10-26 01:30:00Z");
+    refuses("id,seen\n1,2025-03-30 01:30:00", seen, "--time-zone");
+    let wall_clock = vec![column("at", Kind::DateTime { scale: 0 })];
+    assert!(read(wall_clock, b"at\n2025-03-30 01:30:00\n2025-10-26 01:30:00", "").is_ok());
+}
+
+#[test]
+fn backslashes_that_may_be_escapes_are_asked_about() {
+    let (name, escape) = ("line 2, column full_name", "--backslashes escape");
+    let batch = "id\tfull_name\n1\ta\\tb\\n\\\\\n2\t\\N\n3\t\\\\N\n4\t\"Al\"";
+    asks(batch, name, escape, "1|a\tb\n\\\n2|∅\n3|\\N\n4|\"Al\"");
+    asks("id\tfull_name\n1\tC:\\temp", name, "--backslashes literal", "1|C:\\temp");
+    asks("id,full_name\n1,a\\\\b\n2,\\N", name, escape, "1|a\\b\n2|∅");
+    let outfile = "id,full_name\n1,a\\,b\\\nc\n2,\"\\\"d\\\"\"";
+    assert_eq!(outcome(outfile, escape), "1|a,b\nc\n2|\"d\"");
+    assert_eq!(outcome("id,full_name\n1,C:\\temp", ""), "1|C:\\temp");
+    let paths = "id\tfull_name\n1\tC:\\temp\n2\tC:\\Users";
+    assert_eq!(outcome(paths, ""), "1|C:\\temp\n2|C:\\Users");
+    assert!(outcome(paths, escape).starts_with("line 3, column full_name: a backslash"));
+}
+
+#[test]
+fn no_advice_would_discard_a_value() {
+    for row in ["1,$5.00,", "1,5%,", "1,,2025-02-30", "ID,PRICE,SEEN", "id,price,seen"] {
+        let message = outcome(format!("id,price,seen\n{row}"), "");
+        assert!(message.starts_with("line 2") && !message.contains("--null"), "{message}");
+    }
+    asks("id,full_name\n1,Ann\nid,full_name\n2,Bo", "line 3", "--lines 1-2,4-", "1|Ann\n2|Bo");
 }
 
 #[test]
