@@ -50,6 +50,11 @@ impl Answer {
         if let Self::Error { code, .. } = self { *code } else { 0 }
     }
 
+    /// Empty for success.
+    pub fn message(&self) -> &str {
+        if let Self::Error { message, .. } = self { message } else { "" }
+    }
+
     /// The two answers in words, if they differ. Of rows, only the first that differs is told.
     pub fn contrast(&self, other: &Self) -> Option<[String; 2]> {
         let is_same = match (self, other) {

@@ -19,6 +19,8 @@ struct Difference {
     statement: Option<Vec<String>>,
     /// Ebb's error has this in it.
     message: Option<String>,
+    /// Either error names a column whose type starts with this.
+    column_type: Option<String>,
     #[serde(default)]
     ebb: Vec<u16>,
     #[serde(default)]
@@ -26,13 +28,20 @@ struct Difference {
 }
 
 impl Known {
-    /// Nothing excuses two statements that succeed with different results.
-    pub fn excuses(&self, statement: &str, ebb: &Answer, mariadb: &Answer) -> bool {
-        let said = if let Answer::Error { message, .. } = ebb { message } else { "" };
+    /// `table` is the `CREATE TABLE`. Nothing excuses two statements that succeed with different
+    /// results.
+    pub fn excuses(&self, table: &str, statement: &str, ebb: &Answer, mariadb: &Answer) -> bool {
+        let names_column_of = |column_type: &String| {
+            let mut quoted = [ebb, mariadb].into_iter().flat_map(|it| it.message().split('\''));
+            quoted.any(|name| {
+                name.starts_with('c') && table.contains(&format!("{name} {column_type}"))
+            })
+        };
         let applies = |known: &Difference| {
             known.ebb.contains(&ebb.code())
                 && known.mariadb.contains(&mariadb.code())
-                && known.message.as_ref().is_none_or(|message| said.contains(message))
+                && known.message.as_ref().is_none_or(|message| ebb.message().contains(message))
+                && known.column_type.as_ref().is_none_or(names_column_of)
                 && known
                     .statement
                     .as_ref()

@@ -53,7 +53,7 @@ impl Pair {
             let agree = contrast.is_none();
             self.tally.statements += 1;
             match (contrast, &ebb) {
-                (Some(_), _) if self.known.excuses(statement, &ebb, &mariadb) => {
+                (Some(_), _) if self.known.excuses(&script[0], statement, &ebb, &mariadb) => {
                     self.tally.excused += 1
                 }
                 (Some(answers), _) => {
@@ -66,7 +66,7 @@ impl Pair {
             if is_query(statement) {
                 continue;
             }
-            let is_partial = matches!(&ebb, Answer::Error { message, .. } if message.contains("failed part way"));
+            let is_partial = ebb.message().contains("failed part way");
             let (ebb, mariadb) = self.ask("SELECT * FROM t").await?;
             let contrast = ebb.contrast(&mariadb);
             let goes_on = contrast.is_none() && ebb.code() == 0;
