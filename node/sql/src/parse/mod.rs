@@ -32,8 +32,8 @@ use table::Result;
 
 use self::cursor::Cursor;
 pub use self::expression::number;
-pub use self::lexer::Syntax;
 use self::lexer::{Lexer, Token};
+pub use self::lexer::{Syntax, unescape};
 pub use self::table_options::switch;
 use crate::ast::{Set, Statement};
 use crate::error::{code, unsupported};

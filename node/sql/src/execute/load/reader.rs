@@ -9,6 +9,7 @@ use table::{Code, Error, Result};
 use super::decoding::Decoding;
 use crate::STATEMENT_BYTES_MAX;
 use crate::ast::FileFormat;
+use crate::parse::unescape;
 
 pub const TOO_FEW_FIELDS: Code = Code(1261);
 pub const TOO_MANY_FIELDS: Code = Code(1262);
@@ -134,7 +135,7 @@ impl Reader {
             }
             _ if is_escape && escape != enclosure => {
                 self.has_null_mark |= rest[1] == b'N';
-                self.push(unescaped(rest[1]))?;
+                self.push(unescape(rest[1]))?;
                 2
             }
             Place::Bare => match self.end_field(rest, records)? {
@@ -286,18 +287,6 @@ impl Reader {
 /// Most bytes differ from the terminator's first, which is quicker to see.
 fn starts_with(text: &[u8], terminator: &[u8]) -> bool {
     text.first() == terminator.first() && text.starts_with(terminator)
-}
-
-fn unescaped(byte: u8) -> u8 {
-    match byte {
-        b'0' => 0,
-        b'b' => 8,
-        b'n' => b'\n',
-        b'r' => b'\r',
-        b't' => b'\t',
-        b'Z' => 26,
-        other => other,
-    }
 }
 
 #[cfg(test)]

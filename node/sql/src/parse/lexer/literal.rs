@@ -152,7 +152,8 @@ fn text_or_binary(bytes: Vec<u8>) -> Token<'static> {
     String::from_utf8(bytes).map_or_else(|error| Token::Binary(error.into_bytes()), Token::Text)
 }
 
-fn unescape(byte: u8) -> u8 {
+/// What a backslash and `byte` stand for.
+pub fn unescape(byte: u8) -> u8 {
     match byte {
         b'0' => 0,
         b'b' => 8,

@@ -7,6 +7,7 @@ mod literal;
 #[cfg(test)]
 mod tests;
 
+pub use self::literal::unescape;
 use crate::SERVER_VERSION_NUMBER;
 use crate::charset::Charset;
 
