@@ -82,9 +82,10 @@ mod tests {
     async fn a_silent_client_does_not_hold_up_the_answer() {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
-        let health = r#"{"cluster": "c", "node": 2, "ready": false, "meta_voters": [1], "replicas": 4,
-            "replicas_behind": 0, "leaders": 0, "leaders_to_hand_over": 0, "disk_is_low": false, "members": [],
-            "moves": [], "moves_planned": 0, "balanced": false}"#;
+        let health = r#"{"cluster": "c", "node": 2, "ready": false, "meta_voters": [1],
+            "replicas": 4, "replicas_behind": 0, "leaders": 0, "leaders_to_hand_over": 0,
+            "disk_is_low": false, "members": [], "moves": [], "moves_planned": 0,
+            "balanced": false}"#;
         let health: Health = serde_json::from_str(health).unwrap();
         let _silent = TcpStream::connect(address).await.unwrap();
         tokio::select! {

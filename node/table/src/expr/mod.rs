@@ -41,6 +41,7 @@ pub use function::Function;
 pub use in_list::InList;
 pub(crate) use like::literal_prefix;
 pub use signature::Role;
+pub use strings::encode::from_hex;
 pub use time::IntervalUnit;
 
 use crate::value::Value;

@@ -1,5 +1,7 @@
 //! The tokens that stand for values: strings, numbers and variables.
 
+use table::expr::from_hex;
+
 use super::{Lexer, Token, is_word_byte, utf8};
 use crate::charset::Charset;
 
@@ -49,7 +51,7 @@ impl<'a> Lexer<'a> {
         }
         self.offset = start;
         let word = self.take_while(is_word_byte);
-        let hex = word.strip_prefix(b"0x").filter(|digits| !digits.is_empty()).and_then(unhex);
+        let hex = word.strip_prefix(b"0x").filter(|digits| !digits.is_empty()).and_then(from_hex);
         let bits = || word.strip_prefix(b"0b").filter(|digits| !digits.is_empty()).and_then(unbit);
         hex.or_else(bits).map_or_else(|| utf8(word, Token::Word), Token::Hex)
     }
@@ -57,7 +59,7 @@ impl<'a> Lexer<'a> {
     pub(super) fn quoted_hex(&mut self) -> Token<'a> {
         self.offset += 2;
         let digits = self.take_while(|byte| byte != b'\'');
-        match unhex(digits) {
+        match from_hex(digits) {
             Some(bytes) if digits.len().is_multiple_of(2) && !self.rest().is_empty() => {
                 self.offset += 1;
                 Token::Hex(bytes)
@@ -163,12 +165,6 @@ pub fn unescape(byte: u8) -> u8 {
         b'Z' => 26,
         other => other,
     }
-}
-
-/// An odd digit out is the first.
-fn unhex(digits: &[u8]) -> Option<Vec<u8>> {
-    let add_digit = |byte: u8, &digit: &u8| Some(byte << 4 | char::from(digit).to_digit(16)? as u8);
-    digits.rchunks(2).rev().map(|pair| pair.iter().try_fold(0, add_digit)).collect()
 }
 
 fn unbit(digits: &[u8]) -> Option<Vec<u8>> {

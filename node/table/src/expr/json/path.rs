@@ -117,8 +117,7 @@ impl<'a> Found<'a> {
     }
 
     fn follow(&mut self, leg: &Leg, part: &'a Json) {
-        // To an index, anything but an array is an array of itself.
-        let items = part.as_array().map_or(std::slice::from_ref(part), Vec::as_slice);
+        let items = super::items(part);
         let next = match leg {
             Leg::Key(key) => Vec::from_iter(part.get(key)),
             Leg::Item(index) => Vec::from_iter(index.within(items.len()).map(|at| &items[at])),

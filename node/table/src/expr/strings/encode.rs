@@ -17,7 +17,7 @@ pub(super) fn to_hex(bytes: &[u8]) -> String {
 }
 
 /// An odd digit out is the first.
-pub(super) fn from_hex(digits: &[u8]) -> Option<Vec<u8>> {
+pub fn from_hex(digits: &[u8]) -> Option<Vec<u8>> {
     let add_digit = |byte: u8, &digit: &u8| Some(byte << 4 | char::from(digit).to_digit(16)? as u8);
     digits.rchunks(2).rev().map(|pair| pair.iter().try_fold(0, add_digit)).collect()
 }
