@@ -1,13 +1,12 @@
 //! Keys and bytes, as state machines and their readers see them.
 
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
-use std::iter::Peekable;
 use std::ops::Bound;
 
 pub use lsm_tree::Slice;
 
 use crate::StorageError;
+use crate::overlay::overlay;
 
 /// The longest key that can be stored or looked up. It leaves room below lsm-tree's 65,535, past
 /// which that crate panics. A key is never empty, and a first byte of 0 is kept for this crate.
@@ -79,6 +78,13 @@ pub type Pairs<'a> = Box<dyn Iterator<Item = Result<(Slice, Slice), StorageError
 pub trait Source {
     fn get(&self, key: &[u8]) -> Result<Option<Slice>, StorageError>;
     fn range(&self, range: &KeyRange, direction: Direction) -> Pairs<'_>;
+
+    /// True only if it is certain, without a look at the disk, that no entry after `index` has
+    /// written the key. Replicas differ in what they know, so this may save a state machine work,
+    /// but must never change what it does.
+    fn is_unchanged_since(&self, _key: &[u8], _index: u64) -> bool {
+        false
+    }
 }
 
 /// Lets a state machine run in a test without a disk.
@@ -147,6 +153,10 @@ impl<'a> Batch<'a> {
     }
 
     /// Each key's last write, in key order. `None` deletes.
+    pub fn writes(&self) -> impl Iterator<Item = (&[u8], Option<&[u8]>)> {
+        self.writes.iter().map(|(key, value)| (&key[..], value.as_deref()))
+    }
+
     pub fn into_writes(self) -> BTreeMap<Vec<u8>, Option<Slice>> {
         self.writes
     }
@@ -161,42 +171,9 @@ impl Source for Batch<'_> {
     }
 
     fn range(&self, range: &KeyRange, direction: Direction) -> Pairs<'_> {
-        Box::new(Overlay {
-            stored: self.stored.range(range, direction).peekable(),
-            written: within(&self.writes, range, direction).peekable(),
-            direction,
-        })
-    }
-}
-
-struct Overlay<'a, W: Iterator> {
-    stored: Peekable<Pairs<'a>>,
-    written: Peekable<W>,
-    direction: Direction,
-}
-
-impl<'a, W: Iterator<Item = (&'a Vec<u8>, &'a Option<Slice>)>> Iterator for Overlay<'a, W> {
-    type Item = Result<(Slice, Slice), StorageError>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            let stored_comes = match (self.stored.peek(), self.written.peek()) {
-                (Some(Ok((stored, _))), Some((written, _))) => match self.direction {
-                    Direction::Forward => stored[..].cmp(written),
-                    Direction::Backward => written[..].cmp(stored),
-                },
-                (None, Some(_)) => Ordering::Greater,
-                (Some(Err(_)), _) | (_, None) => Ordering::Less,
-            };
-            match stored_comes {
-                Ordering::Less => return self.stored.next(),
-                Ordering::Equal => drop(self.stored.next()),
-                Ordering::Greater => {}
-            }
-            if let (key, Some(value)) = self.written.next()? {
-                return Some(Ok((key.as_slice().into(), value.clone())));
-            }
-        }
+        let written = within(&self.writes, range, direction);
+        let written = written.map(|(key, value)| (key.as_slice().into(), value.clone()));
+        overlay(self.stored.range(range, direction), written, direction)
     }
 }
 

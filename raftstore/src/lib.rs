@@ -67,6 +67,7 @@ mod machine;
 mod members;
 mod net;
 mod node;
+mod overlay;
 mod read;
 mod replica;
 mod snapshot;

@@ -328,6 +328,11 @@ impl Store {
         self.node.account(tenant).memstore()
     }
 
+    /// Of all tenants.
+    pub fn memstore_bytes(&self) -> u64 {
+        self.node.accounts().values().map(|account| account.memstore().used_bytes).sum()
+    }
+
     pub fn footprint(&self, tablet: TabletId) -> Option<Footprint> {
         let tree = self.node.replica(tablet)?.tree();
         Some(tree.map(|tree| tree.footprint()).unwrap_or_default())

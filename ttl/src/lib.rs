@@ -15,8 +15,8 @@
 //! Each is a core without I/O, run by a [`Runner`] actor, and reaches its node only through
 //! [`Facts`] and [`Storage`]. `tests/simulation` runs them without a cluster.
 //!
-//! - **No live row is deleted.** A [`Sweep`] only says where to look. The tablet judges each row
-//!   as it applies the sweep, by its current [`Policy`] and the entry's stamp.
+//! - **No live row is deleted.** A row goes only if it is expired as the [`Sweep`] is applied, by
+//!   the tablet's current [`Policy`] and the entry's stamp. What was written since is judged again.
 //! - **Counts are exact.** They change in the entry that deletes the rows, and are only ever
 //!   copied as totals.
 //! - **Nothing gets stuck.** No work is assigned or leased, and no failure is final. Each role
@@ -41,7 +41,9 @@ pub use coordinator::Coordinator;
 pub use executor::Pool;
 pub use host::{Budget, Facts, Failed, Found, Search, Standing, Storage, Tenant};
 pub use policy::{ColumnKind, Policy, Rule, Unit};
-pub use progress::{Counters, Deleted, Epoch, Fence, Progress, Span, Sweep, TaskId};
+pub use progress::{
+    Counters, Deleted, Epoch, Expired, Fence, Progress, Span, Spared, Sweep, TaskId,
+};
 pub use tasks::{
     Command, Context, Effects, Event, Opening, Phase, Quorum, Record, Report, Status, Step,
     Subject, Suspender, Table, TabletTask, Task, TaskError, Tasks, Trigger,

@@ -15,6 +15,7 @@
 use std::fmt;
 use std::ops::AddAssign;
 
+use cluster_config::Timestamp;
 use serde::{Deserialize, Serialize};
 
 /// Counts from 1 in each tenant, and is never reused.
@@ -60,12 +61,50 @@ pub struct Sweep {
     pub fence: Fence,
     /// The checkpoint that the executor started at.
     pub from: Vec<u8>,
-    /// Where it saw rows to delete, in key order. Only a hint: apply judges each row again.
+    pub expired: Expired,
+    /// Where it saw rows to delete, in key order, if their fate depends on their neighbours. Only a
+    /// hint: apply judges each row again.
     pub spans: Vec<Span>,
     /// The next checkpoint, or `None` at the end of the tablet.
     pub next: Option<Vec<u8>>,
     /// How many rows the executor examined.
     pub scanned: u64,
+    pub spared: Spared,
+}
+
+/// The rows that an executor found expired. Apply judges each again, unless it knows that neither
+/// the row nor the policy has changed since, and that its own time is past `by`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Expired {
+    /// Ascending.
+    pub keys: Vec<Vec<u8>>,
+    /// The last entry that the executor's replica had applied.
+    pub as_of: u64,
+    /// The latest of their expiries.
+    pub by: Timestamp,
+}
+
+/// When the rows expire that a sweep passes over. It lets later tasks read less, and has no say
+/// in what is deleted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spared {
+    /// Keys, with their rows' expiries.
+    pub soonest: Vec<(Vec<u8>, Timestamp)>,
+    /// No other row expires before this.
+    pub others_from: Timestamp,
+}
+
+/// Says nothing.
+impl Default for Spared {
+    fn default() -> Self {
+        Self { soonest: Vec::new(), others_from: Timestamp::MIN }
+    }
+}
+
+impl Spared {
+    pub fn earliest(&self) -> Timestamp {
+        self.soonest.iter().map(|&(_, expiry)| expiry).fold(self.others_from, Timestamp::min)
+    }
 }
 
 /// The keys from `start` up to, but not including, `end`.
@@ -163,9 +202,9 @@ mod tests {
         Sweep {
             fence,
             from: from.into(),
-            spans: Vec::new(),
             next: next.map(Into::into),
             scanned: 2,
+            ..Sweep::default()
         }
     }
 

@@ -58,9 +58,11 @@ impl Events {
         session.run("ALTER SYSTEM SET kv_ttl_delete_rate_limit = 0").await?;
         await_task(session, 1).await?;
 
-        let totals = format!("SELECT SUM(TTL_DEL_CNT), SUM(SCAN_CNT) FROM {HISTORY}");
-        let exact = [self.expired, self.expired + self.live].map(|rows| rows.to_string());
-        assert_eq!(session.query(&totals).await?.rows, [exact], "rows deleted and examined");
+        let total = |column| format!("SELECT SUM({column}) FROM {HISTORY}");
+        assert_eq!(session.cell::<u64>(&total("TTL_DEL_CNT")).await?, self.expired);
+        // A tablet that knows which rows are due leaves the others unread. None is read twice.
+        let examined: u64 = session.cell(&total("SCAN_CNT")).await?;
+        assert!((self.expired..=self.expired + self.live).contains(&examined), "{examined} read");
         assert_eq!(session.count(&format!("{HISTORY} WHERE STATUS <> 'FINISHED'")).await?, 0);
         assert_eq!(session.count(TASKS).await?, 0);
         assert_eq!(session.count("events").await?, self.live);

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use cluster_config::NodeId;
 use integration::{Session, TestCluster, eventually};
 
-use crate::expiring::{Events, HISTORY, TASKS, await_task, task_status};
+use crate::expiring::{Events, HISTORY, LONG_AGO, TASKS, await_task, task_status};
 use crate::{FIRST, cluster_of};
 
 const ROWS: u64 = 6000;
@@ -65,6 +65,32 @@ async fn a_suspended_task_stays_suspended_over_a_full_restart() -> Result<()> {
     session.run("ALTER SYSTEM RESUME TTL").await?;
     events.finish_exactly(&mut session).await?;
     cluster.finish()
+}
+
+#[tokio::test]
+async fn a_task_with_nothing_to_delete_reads_no_row_even_after_a_restart() -> Result<()> {
+    let cluster = cluster_of(3, &[]).await?;
+    let mut session = cluster.session(FIRST).await?;
+    let events = Events::load(&mut session, 3, ROWS).await?;
+    session.run("ALTER SYSTEM TRIGGER TTL").await?;
+    events.finish_exactly(&mut session).await?;
+    assert_eq!(rows_read_and_deleted(&mut session, 2).await?, ["0", "0"]);
+
+    cluster.crash_and_restart().await?;
+    let mut session = cluster.session(FIRST).await?;
+    assert_eq!(rows_read_and_deleted(&mut session, 3).await?, ["0", "0"]);
+    session.run(&format!("UPDATE events SET at = '{LONG_AGO}' WHERE id = 0")).await?;
+    assert_eq!(rows_read_and_deleted(&mut session, 4).await?, ["1", "1"]);
+    cluster.finish()
+}
+
+/// Triggers the task of that number.
+async fn rows_read_and_deleted(session: &mut Session, task: u64) -> Result<Vec<String>> {
+    session.run("ALTER SYSTEM TRIGGER TTL").await?;
+    await_task(session, task).await?;
+    let sums =
+        format!("SELECT SUM(SCAN_CNT), SUM(TTL_DEL_CNT) FROM {HISTORY} WHERE TASK_ID = {task}");
+    session.query(&sums).await?.rows.pop().context("no sums")
 }
 
 #[tokio::test]

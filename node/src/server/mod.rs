@@ -89,6 +89,7 @@ impl Node<'_> {
             cluster.ready().await;
             info!(log, "ready"; "sql" => &self.settings.sql_address, "node" => %identity.node_id,
                 "cluster" => &identity.cluster_name);
+            process::allow_huge_pages_when_filled(&store).await;
         };
         let health = || Health { cluster: identity.cluster_name.clone(), status: cluster.status() };
         let serve_health =

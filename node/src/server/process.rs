@@ -1,12 +1,16 @@
-//! What a node needs from its process: a log, enough descriptors, and small pages.
+//! What a node needs from its process: a log, enough descriptors, and pages of the right size.
 
 use std::io;
+use std::time::Duration;
 
 use cluster_config::settings::LogLevel;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use raftstore::Store;
 use slog::{Drain, Level, Logger};
 
 const OPEN_FILES_WANTED: u64 = 1 << 20;
+const HUGE_PAGES_FROM_BYTES: u64 = 12 << 20;
+const FILL_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Writes each line to standard error at once, so that an abort loses none.
 pub fn logger(level: LogLevel) -> Logger {
@@ -32,6 +36,19 @@ pub fn raise_open_file_limit() -> nix::Result<u64> {
 /// The allocator asks for huge pages, which a node with many small tablets leaves mostly empty:
 /// they triple its memory. A kernel that refuses costs only that.
 pub fn avoid_huge_pages() {
+    set_huge_pages(false);
+}
+
+/// Once a node holds real data, huge pages make its look-ups faster and waste little.
+pub async fn allow_huge_pages_when_filled(store: &Store) {
+    while store.memstore_bytes() < HUGE_PAGES_FROM_BYTES {
+        tokio::time::sleep(FILL_CHECK_INTERVAL).await;
+    }
+    set_huge_pages(true);
+}
+
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+fn set_huge_pages(are_allowed: bool) {
     #[cfg(target_os = "linux")]
-    nix::sys::prctl::set_thp_disable(true).ok();
+    nix::sys::prctl::set_thp_disable(!are_allowed).ok();
 }

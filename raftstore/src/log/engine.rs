@@ -10,6 +10,8 @@ use raft::eraftpb::Entry;
 use raft_engine::env::FileSystem;
 use raft_engine::{Config, Engine, LogBatch, MessageExt, Result};
 
+use super::zeroing::Zeroing;
+
 pub trait Disk: Send + Sync {
     fn open_log(&self, config: Config) -> Result<Arc<dyn LogEngine>>;
 
@@ -25,7 +27,7 @@ pub struct SystemDisk;
 
 impl Disk for SystemDisk {
     fn open_log(&self, config: Config) -> Result<Arc<dyn LogEngine>> {
-        Ok(Arc::new(Engine::open(config)?))
+        Ok(Arc::new(Engine::open_with_file_system(config, Arc::new(Zeroing))?))
     }
 }
 

@@ -9,6 +9,7 @@ mod identity;
 mod ledger;
 mod replica_log;
 mod writer;
+mod zeroing;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -32,6 +33,8 @@ const NODE_GROUP: u64 = 0;
 const STATE_KEY: &[u8] = b"state";
 const FILE_BYTES_MAX: u64 = 8 << 20;
 const FILE_BYTES_MIN: u64 = 64 << 10;
+/// Writers wait for the compression, and entries do not stay long.
+const LZ4_ACCELERATION: usize = 16;
 
 /// A change to one group's log. It reaches the disk whole or not at all.
 pub enum LogWrite {
@@ -89,6 +92,7 @@ impl Log {
             // So that a purge acts whenever it is called. The memstore worker decides when.
             purge_threshold: file_size,
             recovery_threads: 1,
+            compression_level: Some(LZ4_ACCELERATION),
             ..Default::default()
         };
         Ok(Self { engine: disk.open_log(config)? })

@@ -1,6 +1,6 @@
 //! Strong reads: read-index, with one quorum round for all the reads that wait on this node.
 //!
-//! A round sends each peer one probe that lists tablets. The peer answers from its replicas'
+//! A round sends each peer that it needs one probe that lists tablets. The peer answers from its replicas'
 //! statuses, without waking them, and [`tally`] finds each tablet's read index in the answers.
 //! A read then waits until the local replica has applied that far. It never joins a round that is
 //! already under way, since those answers may be older than the read. No clock is involved.
@@ -115,6 +115,7 @@ pub async fn view_from(
     deadline: Deadline,
 ) -> Result<View, ReadError> {
     let replica = node.replica(tablet).ok_or(ReadError::NotHere)?;
+    let index = index.max(replica.announce_reader());
     let view = replica.view().ok_or(ReadError::Lagging)?;
     if view.at().index >= index {
         return Ok(view);
@@ -125,7 +126,9 @@ pub async fn view_from(
     }
     let leads = replica.leader().is_some_and(|leader| leader.node == node.id());
     let deadline = if leads { deadline } else { deadline.min(Instant::now() + CATCH_UP_PATIENCE) };
-    timeout_at(deadline, replica.view_from(index)).await.map_err(|_| ReadError::Lagging)?
+    Box::pin(timeout_at(deadline, replica.view_from(index)))
+        .await
+        .map_err(|_| ReadError::Lagging)?
 }
 
 /// Runs one round after another, for as long as the node runs.

@@ -2,16 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use cluster_config::{NodeId, TabletId};
+use cluster_config::{NodeId, ReplicaId, TabletId};
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
 use super::tally::Tally;
 use crate::net::Kind;
 use crate::node::Node;
 use crate::proto::peer::{Probe, ProbeReply};
-use crate::replica::{Replica, Testimony};
+use crate::replica::{Leader, Replica, Status, Testimony};
+
+/// The fewest nodes that can settle a round have this long, and then the others are asked too.
+const SPARES_AFTER: Duration = Duration::from_millis(4);
 
 /// What a round has found for one tablet. If it finds neither, the tablet's `T` is only dropped.
 pub enum Finding<'a> {
@@ -37,9 +41,12 @@ pub async fn round<T>(
 ) {
     let asked = Instant::now();
     let (mut probes, mut open) = (BTreeMap::<NodeId, Probe>::new(), BTreeMap::new());
+    let mut needed = vec![node.id()];
     for (replica, asker) in replicas {
-        let (tablet, configuration) = (replica.tablet.0, replica.status().configuration);
-        for voter in &configuration.members.voters {
+        let (tablet, Status { configuration, leader, .. }) = (replica.tablet.0, replica.status());
+        let voters = &configuration.members.voters;
+        enlist(&mut needed, voters, leader.filter(|_| !watch), |it| node.is_reachable(it));
+        for voter in voters {
             let probe = probes.entry(voter.node()).or_default();
             probe.tablets.push(tablet);
             probe.generations.push(voter.generation());
@@ -49,12 +56,24 @@ pub async fn round<T>(
         open.insert(tablet, Question { tally, witnesses: Vec::new(), replica, asker });
     }
 
-    let asking = probes.iter().map(|(&voter, probe)| (voter, probe, ask(node, voter, probe)));
-    let mut replies: FuturesUnordered<_> =
-        asking.map(|(voter, probe, reply)| async move { (voter, probe, reply.await) }).collect();
-    while !open.is_empty()
-        && let Some((voter, probe, reply)) = replies.next().await
-    {
+    let (first, mut spares): (Vec<_>, _) = probes.keys().partition(|voter| needed.contains(voter));
+    let send = |voter: NodeId| {
+        let (probe, reply) = (&probes[&voter], ask(node, voter, &probes[&voter]));
+        async move { (voter, probe, reply.await) }
+    };
+    let mut replies: FuturesUnordered<_> = first.into_iter().map(send).collect();
+    while !open.is_empty() {
+        let next = match spares.is_empty() {
+            true => replies.next().await,
+            false => timeout_at(asked + SPARES_AFTER, replies.next()).await.ok().flatten(),
+        };
+        let Some((voter, probe, reply)) = next else {
+            if spares.is_empty() {
+                return;
+            }
+            replies.extend(spares.drain(..).map(send));
+            continue;
+        };
         for (tablet, testimony) in probe.tablets.iter().zip(reply.iter().flat_map(testimonies)) {
             let Some(question) = open.get_mut(tablet).filter(|_| testimony.term != 0) else {
                 continue;
@@ -70,6 +89,25 @@ pub async fn round<T>(
                 let finding = index.map_or(Finding::Outdated, |it| Finding::Index(it, &witnesses));
                 found(&replica, asker, finding);
             }
+        }
+    }
+}
+
+/// Adds the leader to the nodes that are `needed`, and as few other voters as make a majority. All
+/// are needed if the leader is not known.
+fn enlist(
+    needed: &mut Vec<NodeId>,
+    voters: &[ReplicaId],
+    leader: Option<Leader>,
+    is_reachable: impl Fn(NodeId) -> bool,
+) {
+    let nodes = || voters.iter().map(|voter| voter.node());
+    let wanted = if leader.is_some() { voters.len() / 2 + 1 } else { voters.len() };
+    needed.extend(leader.map(|leader| leader.node).filter(|node| !needed.contains(node)));
+    for node in nodes() {
+        let has_enough = nodes().filter(|node| needed.contains(node)).count() >= wanted;
+        if !has_enough && !needed.contains(&node) && (leader.is_none() || is_reachable(node)) {
+            needed.push(node);
         }
     }
 }
@@ -112,4 +150,24 @@ pub fn answer(node: &Node, probe: &Probe) -> ProbeReply {
         reply.configurations.push(testimony.configuration);
     }
     reply
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Of a read on node 2, while node 1 is not heard.
+    fn asked(voters: u64, leader: Option<u32>) -> Vec<u32> {
+        let (mut needed, voters) = (vec![NodeId(2)], Vec::from_iter((1..=voters).map(ReplicaId)));
+        let leader = leader.map(|node| Leader { node: NodeId(node), term: 1 });
+        enlist(&mut needed, &voters, leader, |node| node != NodeId(1));
+        needed.iter().map(|node| node.0).collect()
+    }
+
+    #[test]
+    fn a_round_first_asks_the_leader_and_the_smallest_majority() {
+        assert_eq!([asked(3, Some(3)), asked(3, Some(2))], [[2, 3], [2, 3]]);
+        assert_eq!(asked(5, Some(5)), [2, 5, 3]);
+        assert_eq!(asked(3, None), [2, 1, 3]);
+    }
 }

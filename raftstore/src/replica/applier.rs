@@ -50,6 +50,7 @@ impl Applier {
             Some(bytes) => AppliedState::parse_from_bytes(&bytes)?,
             None => AppliedState { index: FOUNDING_INDEX, ..Default::default() },
         };
+        tree.resume_after(state.index);
         let machine = machine(&tree.latest())?;
         let at = Position { index: state.index, stamp: Timestamp(state.stamp) };
         Ok(Self { tree, machine, retries: Retries::from_stored(&state.origins), at })
@@ -94,10 +95,7 @@ impl Applier {
             let stored = self.tree.latest();
             let mut batch = Batch::new(&stored);
             reply = self.machine.apply(self.at, &write.command, &mut batch)?;
-            let writes = batch.into_writes();
-            // A seedling that is still being read would have to be copied.
-            drop(stored);
-            self.tree.write(writes);
+            self.tree.write(batch.into_writes(), self.at.index);
         }
         let applied = Applied { at: self.at, reply: reply.into() };
         self.retries.record(write.id, applied.clone());
@@ -110,8 +108,8 @@ impl Applier {
 
     /// Freezes the memtable with the applied index in it, so that one flush stores both.
     pub fn seal(&self) {
-        self.tree.write([(APPLIED_STATE_KEY.to_vec(), Some(self.record()))]);
-        self.tree.seal();
+        self.tree.write([(APPLIED_STATE_KEY.to_vec(), Some(self.record()))], self.at.index);
+        self.tree.seal(self.at.index);
     }
 
     pub fn checkpoint(&mut self) -> Checkpoint {

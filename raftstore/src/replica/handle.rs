@@ -9,6 +9,7 @@ use raft::eraftpb::Message;
 use tokio::sync::{oneshot, watch};
 
 use super::actor::{Errand, ReplicaActor};
+use super::deferral::Deferral;
 use super::{Applier, Checkpoint, Input, Laggards, Leader, Status};
 use crate::audit::Checksums;
 use crate::failpoints::{self, AFTER_LOG_CUT, BEFORE_LOG_CUT};
@@ -37,11 +38,12 @@ pub struct Board {
     pub progress: Option<Progress>,
     /// The next change of the testimony must be noted in the node's journal.
     pub is_watched: bool,
+    pub deferral: Deferral,
 }
 
 impl Board {
     pub fn new(status: Status) -> Self {
-        Self { status, progress: None, is_watched: false }
+        Self { status, progress: None, is_watched: false, deferral: Deferral::default() }
     }
 }
 
@@ -100,6 +102,15 @@ impl Replica {
     /// The last entry in the view, or 0 without one.
     pub fn applied(&self) -> u64 {
         self.view.borrow().as_ref().map_or(0, |view| view.at().index)
+    }
+
+    /// Has the replica apply what it has put off. Returns the last such entry, or an earlier one.
+    pub fn announce_reader(&self) -> u64 {
+        let (deferred, must_wake) = self.board.lock().deferral.note_reader();
+        if must_wake {
+            self.send(Input::Reader);
+        }
+        deferred
     }
 
     /// The first view that includes the entry `index`.

@@ -14,6 +14,7 @@
 mod actor;
 mod applier;
 mod consensus;
+mod deferral;
 mod entry;
 mod handle;
 mod lifecycle;

@@ -26,7 +26,7 @@ use crate::net::{Framed, Purpose, dial, expect_consent, give_verdict, invalid};
 use crate::node::Node;
 use crate::proto::peer::{SnapshotChunk, SnapshotOffer};
 use crate::replica::{Applier, Checkpoint, Replica};
-use crate::{KEY_BYTES_MAX, Slice, StorageError};
+use crate::{Direction, KEY_BYTES_MAX, KeyRange, Slice, Source, StorageError};
 pub use throttle::Throttle;
 use throttle::size_of_chunk;
 
@@ -74,7 +74,8 @@ fn read_chunks(
     chunk_bytes: u64,
     chunks: &mpsc::Sender<SnapshotChunk>,
 ) -> Result<(), StorageError> {
-    let mut pairs = std::iter::once(Ok(from.record)).chain(from.view.into_pairs()).peekable();
+    let keys = from.view.range(&KeyRange::default(), Direction::Forward);
+    let mut pairs = std::iter::once(Ok(from.record)).chain(keys).peekable();
     let mut checksum = Checksum::default();
     while pairs.peek().is_some() {
         let (mut chunk, mut bytes) = (SnapshotChunk::default(), 0);

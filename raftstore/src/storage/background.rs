@@ -16,11 +16,14 @@ pub struct Lane {
 }
 
 impl Lane {
-    pub fn start(name: &str, threads: usize) -> io::Result<Self> {
+    pub fn start(name: &str, threads: usize, niceness: i32) -> io::Result<Self> {
         let (jobs, queue) = crossbeam_channel::unbounded::<Job>();
         for _ in 0..threads {
             let queue = queue.clone();
-            let work = move || queue.iter().for_each(|job| job());
+            let work = move || {
+                be_nice(niceness);
+                queue.iter().for_each(|job| job());
+            };
             thread::Builder::new().name(name.to_owned()).spawn(work)?;
         }
         Ok(Self { jobs })
@@ -34,5 +37,12 @@ impl Lane {
         let (done, result) = oneshot::channel();
         self.spawn(move || drop(done.send(job())));
         result.await.expect("a job that panics stops the node")
+    }
+}
+
+/// Has this thread give way to others. Only Linux keeps a priority for each thread.
+fn be_nice(niceness: i32) {
+    if cfg!(target_os = "linux") {
+        rustix::process::nice(niceness).ok();
     }
 }

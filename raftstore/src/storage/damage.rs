@@ -121,10 +121,9 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let forest = Forest::open(dir.path().into(), 0, &[]).unwrap();
         let tree = open(&forest).unwrap();
-        tree.plant().unwrap();
         for (keys, value) in [(0..20, "old"), (5..10, "new")] {
-            tree.write(keys.map(|number| (key(number), Some(value.into()))));
-            tree.seal();
+            tree.write(keys.map(|number| (key(number), Some(value.into()))), 1);
+            tree.seal(1);
             tree.flush().unwrap();
         }
         let (expected, folder) = (read(&tree).unwrap(), tree.folder.path().to_owned());

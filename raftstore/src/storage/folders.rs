@@ -18,6 +18,8 @@ use super::{Account, Tree, damage};
 use crate::StorageError;
 
 const OPEN_FILES_MAX: usize = 512;
+/// A sixth of another thread's share of a busy core: enough to keep up, too little to be felt.
+const COMPACTION_NICENESS: i32 = 8;
 
 /// What all the trees of a node share.
 #[derive(Clone)]
@@ -45,8 +47,8 @@ impl Forest {
             cache: Arc::new(Cache::with_capacity_bytes(cache_bytes)),
             descriptors: Arc::new(DescriptorTable::new(OPEN_FILES_MAX)),
             watchlist: Arc::default(),
-            flushes: Lane::start("flush", 2)?,
-            compactions: Lane::start("compaction", 2)?,
+            flushes: Lane::start("flush", 2, 0)?,
+            compactions: Lane::start("compaction", 2, COMPACTION_NICENESS)?,
         };
         let kept: HashSet<_> =
             kept.iter().map(|&(tablet, tree)| forest.path(tablet, tree)).collect();

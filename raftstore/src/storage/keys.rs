@@ -1,120 +1,160 @@
 //! Reads a tree as it was at one moment.
 
-use std::borrow::Cow;
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use lsm_tree::{AbstractTree, Guard, SeqNo};
-
 use super::Tree;
-use super::tree::Seedling;
-use crate::{Direction, KeyRange, Pairs, Slice, Source, StorageError};
+use super::files::Files;
+use super::memtable::Memtable;
+use crate::overlay::overlay;
+use crate::{Direction, KEY_BYTES_MAX, KeyRange, Pairs, Slice, Source, StorageError};
 
 /// A scan that takes this long to reach its first key is probably stepping over tombstones.
 const CRAWL_MIN: Duration = Duration::from_micros(500);
 
+/// What a tree consists of, from the newest writes to the oldest.
+#[derive(Clone, Default)]
+pub struct Layers {
+    pub active: Arc<Memtable>,
+    /// Frozen, each with its last entry, and waiting to be flushed. The oldest is first.
+    pub sealed: Vec<(Arc<Memtable>, u64)>,
+    /// `None` until the tree is planted.
+    pub files: Option<Arc<Files>>,
+    /// The memtables hold every write after this entry.
+    pub filed_through: u64,
+}
+
+impl Layers {
+    /// The oldest is first.
+    pub fn memtables(&self) -> impl DoubleEndedIterator<Item = &Arc<Memtable>> {
+        self.sealed.iter().map(|(memtable, _)| memtable).chain([&self.active])
+    }
+}
+
 /// Keeps what it reads from being freed.
-pub struct ReadPoint {
-    pub tree: Arc<Tree>,
-    seqno: SeqNo,
-    seedling: Option<Seedling>,
-}
-
-impl ReadPoint {
-    pub(super) fn new(tree: &Arc<Tree>) -> Self {
-        let seedling = tree.memtables.lock().seedling.clone();
-        let mut readers = tree.readers.lock();
-        let seqno = tree.seqno.get();
-        *readers.entry(seqno).or_default() += 1;
-        Self { tree: tree.clone(), seqno, seedling }
-    }
-
-    pub(super) fn get(&self, key: &[u8]) -> Result<Option<Slice>, StorageError> {
-        let seedling = self.seedling.as_ref().map(Cow::Borrowed);
-        Keys { tree: &self.tree, seqno: self.seqno, seedling }.get(key)
-    }
-
-    pub(super) fn range(&self, range: &KeyRange, direction: Direction) -> Pairs<'_> {
-        match &self.seedling {
-            Some(keys) => Source::range(&**keys, &range.storable(), direction),
-            None => scan(&*self.tree, self.seqno, range, direction),
-        }
-    }
-
-    /// Every key, without holding this point. It pins only the memtables and files of the moment,
-    /// where a read point also pins all that are made and replaced while it lives.
-    pub(super) fn export(&self) -> Pairs<'static> {
-        let all = KeyRange::default();
-        match self.seedling {
-            Some(_) => Box::new(Vec::from_iter(self.range(&all, Direction::Forward)).into_iter()),
-            None => scan(self.tree.clone(), self.seqno, &all, Direction::Forward),
-        }
-    }
-}
+pub struct ReadPoint(pub(super) Keys<Arc<Tree>>);
 
 impl Drop for ReadPoint {
     fn drop(&mut self) {
-        let mut readers = self.tree.readers.lock();
-        match readers.get_mut(&self.seqno) {
-            Some(count) if *count > 1 => *count -= 1,
-            _ => drop(readers.remove(&self.seqno)),
-        }
+        self.0.tree.dismiss_reader(self.0.index);
     }
 }
 
-pub struct Keys<'a> {
-    tree: &'a Tree,
-    seqno: SeqNo,
-    seedling: Option<Cow<'a, Seedling>>,
+pub struct Keys<T> {
+    /// First, so that its files are closed before the tree's folder is deleted.
+    pub(super) layers: Arc<Layers>,
+    pub(super) index: u64,
+    pub(super) tree: T,
 }
 
-impl<'a> Keys<'a> {
-    pub(super) fn latest(tree: &'a Tree) -> Self {
-        let seedling = tree.memtables.lock().seedling.clone().map(Cow::Owned);
-        Self { tree, seqno: SeqNo::MAX, seedling }
-    }
-}
-
-impl Source for Keys<'_> {
+impl<T: Deref<Target = Tree>> Source for Keys<T> {
     fn get(&self, key: &[u8]) -> Result<Option<Slice>, StorageError> {
-        match &self.seedling {
-            Some(keys) => Source::get(&***keys, key),
-            None if key.len() > crate::KEY_BYTES_MAX => Ok(None),
-            None => self.tree.with_lsm(|lsm| lsm.get(key, self.seqno)),
+        if key.len() > KEY_BYTES_MAX {
+            return Ok(None);
         }
+        let written = self.layers.memtables().rev().find_map(|it| it.get(key, self.index));
+        match (written, &self.layers.files) {
+            (None, Some(files)) => files.get(key).map_err(|error| self.tree.failed(error)),
+            (written, _) => Ok(written.flatten()),
+        }
+    }
+
+    fn is_unchanged_since(&self, key: &[u8], index: u64) -> bool {
+        self.layers.filed_through <= index
+            && !self.layers.memtables().any(|memtable| memtable.has_written_after(key, index))
     }
 
     fn range(&self, range: &KeyRange, direction: Direction) -> Pairs<'_> {
-        match &self.seedling {
-            Some(keys) => Source::range(&***keys, &range.storable(), direction),
-            None => scan(self.tree, self.seqno, range, direction),
+        let (range, began, tree) = (range.storable(), Instant::now(), &*self.tree);
+        let mut pairs: Pairs = match &self.layers.files {
+            Some(files) => {
+                let pairs = files.range(&range, direction);
+                Box::new(pairs.map(move |pair| pair.map_err(|error| tree.failed(error))))
+            }
+            None => Box::new(std::iter::empty()),
+        };
+        for memtable in self.layers.memtables() {
+            pairs = overlay(pairs, memtable.clone().walk(&range, direction, self.index), direction);
         }
+        let mut pairs = pairs.peekable();
+        pairs.peek();
+        if began.elapsed() >= CRAWL_MIN {
+            *self.tree.crawled.lock() += began.elapsed();
+            self.tree.folder.ask_for_attention();
+        }
+        Box::new(pairs)
     }
 }
 
-fn scan<'a>(
-    tree: impl std::ops::Deref<Target = Tree> + Clone + 'a,
-    seqno: SeqNo,
-    range: &KeyRange,
-    direction: Direction,
-) -> Pairs<'a> {
-    let range = range.storable();
-    let (Some(lsm), Some(bounds)) = (tree.lsm.get(), range.bounds()) else {
-        return Box::new(std::iter::empty());
-    };
-    let items = lsm.range::<&[u8], _>(bounds, seqno, None).map(Guard::into_inner);
-    let owner = tree.clone();
-    // After a failure lsm-tree would go on without the table that failed, and show older values.
-    let pairs = direction.walk(items).scan(false, move |has_failed, pair| {
-        let is_over = *has_failed;
-        *has_failed |= pair.is_err();
-        (!is_over).then(|| pair.map_err(|error| owner.failed(error)))
-    });
-    let (mut pairs, began) = (pairs.peekable(), Instant::now());
-    pairs.peek();
-    if began.elapsed() >= CRAWL_MIN {
-        *tree.crawled.lock() += began.elapsed();
-        tree.folder.ask_for_attention();
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use cluster_config::TabletId;
+
+    use super::*;
+    use crate::storage::Forest;
+
+    type Model = BTreeMap<Vec<u8>, Slice>;
+
+    /// Many share their first 16 bytes, or differ only in trailing zeros.
+    fn key(random: &mut fastrand::Rng) -> Vec<u8> {
+        let mut key = vec![1; [1, 14, 30][random.usize(..3)]];
+        key.extend((0..random.usize(..4)).map(|_| random.u8(..3)));
+        key
     }
-    Box::new(pairs)
+
+    fn assert_reads_as(keys: &dyn Source, model: &Model, random: &mut fastrand::Rng) {
+        let wanted = key(random);
+        assert_eq!(keys.get(&wanted).unwrap(), Source::get(model, &wanted).unwrap());
+        let range = KeyRange { start: key(random), end: random.bool().then(|| key(random)) };
+        for direction in [Direction::Forward, Direction::Backward] {
+            let read = |it: &dyn Source| Vec::from_iter(it.range(&range, direction).flatten());
+            assert_eq!(read(keys), read(model));
+        }
+    }
+
+    #[test]
+    fn each_reader_keeps_its_moment_through_writes_flushes_and_merges() {
+        let dir = tempfile::tempdir().unwrap();
+        let forest = Forest::open(dir.path().into(), 1 << 20, &[]).unwrap();
+        let open = || forest.open_tree(forest.folder(TabletId(1), 0), Arc::default()).unwrap();
+        let (tree, random) = (Arc::new(open()), &mut fastrand::Rng::with_seed(5));
+        let (mut model, mut readers) = (Model::new(), Vec::new());
+        let mut written = BTreeMap::new();
+        for step in 1..1500_u64 {
+            match random.u8(..100) {
+                0..2 => tree.seal(step),
+                2 => tree.flush().unwrap(),
+                3 if random.bool() => tree.compact(u64::MAX).unwrap(),
+                3 => tree.compact_fully(u64::MAX).unwrap(),
+                4 => tree.collect().unwrap(),
+                5..25 if readers.len() == 5 => drop(readers.remove(random.usize(..5))),
+                5..25 => readers.push((tree.read_point(step), model.clone())),
+                kind => {
+                    let (key, value) =
+                        (key(random), (kind > 45).then(|| step.to_le_bytes().into()));
+                    model.remove(&key);
+                    model.extend(value.clone().map(|value| (key.clone(), value)));
+                    written.insert(key.clone(), step);
+                    tree.write([(key, value)], step);
+                }
+            }
+            assert_reads_as(&tree.latest(), &model, random);
+            let (wanted, since) = (key(random), step.saturating_sub(random.u64(..200)));
+            let is_known = tree.layers().filed_through <= since;
+            let is_unchanged = written.get(&wanted).is_none_or(|&last| last <= since);
+            assert_eq!(tree.latest().is_unchanged_since(&wanted, since), is_known && is_unchanged);
+            readers.iter().for_each(|(point, model)| assert_reads_as(&point.0, model, random));
+        }
+        tree.seal(1500);
+        tree.flush().unwrap();
+        assert_eq!(tree.footprint().memstore_bytes, 0);
+        drop((readers, tree));
+        let all = |it: &dyn Source| {
+            Vec::from_iter(it.range(&KeyRange::default(), Direction::Forward).flatten())
+        };
+        assert_eq!(all(&open().latest()), all(&model));
+    }
 }

@@ -1,15 +1,17 @@
 //! Where replicas keep their keys: an lsm-tree each, with one block cache between them.
 //!
-//! lsm-tree has no log and no threads of its own. A [`Tree`] adds the read points that keep old
-//! versions alive, [`memstore`] counts memtables by tenant, and the [`Worker`] decides what to
-//! flush and compact, and has [`background`] threads do it. It also keeps the disk's
-//! [`reserve`]. Whoever finds [`damage`] marks the tree, and its replica is then rebuilt.
+//! lsm-tree writes, reads and merges the [`files`]. A [`Tree`] puts a [`memtable`] over them,
+//! [`memstore`] counts memtables by tenant, and the [`Worker`] decides what to flush and compact,
+//! and has [`background`] threads do it. It also keeps the disk's [`reserve`]. Whoever finds
+//! [`damage`] marks the tree, and its replica is then rebuilt.
 
 mod background;
 mod damage;
+mod files;
 mod folders;
 mod keys;
 mod memstore;
+mod memtable;
 mod merging;
 mod reserve;
 mod tree;

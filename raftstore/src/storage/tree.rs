@@ -1,35 +1,32 @@
-//! One replica's lsm-tree.
+//! One replica's keys: a memtable, over the files of an lsm-tree.
 //!
-//! lsm-tree keeps a replaced memtable or file until told that no reader is older than the
-//! replacement, and a read older than that may panic. So every reader holds a [`ReadPoint`], and
-//! the watermark passed to lsm-tree is always the oldest of them.
+//! A seal, a flush or a merge gives the tree new [`Layers`], and readers keep those that they began
+//! with. Freeing a memtable or a file is slow, so the tree holds on to the old layers too, until
+//! [`Tree::collect`] finds that they have no reader left.
 //!
 //! Only the replica's applier writes, seals and takes read points, and only between commands. So
 //! neither a reader nor a flush ever sees half of one.
 //!
-//! An lsm-tree costs four files and seven syncs to create, so a tree begins as a [`Seedling`]: a
-//! small map in memory, which the Raft log restores after a restart. It is planted when it grows,
-//! or when it must be flushed.
+//! An lsm-tree costs four files and seven syncs to create, so it is *planted* only for the first
+//! flush. Until then the Raft log restores the memtable after a restart.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use lsm_tree::{AbstractTree, AnyTree, SeqNo, SequenceNumberCounter};
+use lsm_tree::{AbstractTree, AnyTree, InternalValue, SeqNo, SequenceNumberCounter, ValueType};
 use parking_lot::Mutex;
 
+use super::files::{Files, Shape};
 use super::folders::Folder;
-use super::keys::{Keys, ReadPoint};
+use super::keys::{Keys, Layers, ReadPoint};
+use super::memtable::{LATEST, Memtable};
 use super::merging::TOMBSTONES_TOLERATED;
 use super::{Account, damage};
 use crate::failpoints::{self, AFTER_FLUSH, BEFORE_FLUSH};
-use crate::{Slice, StorageError};
+use crate::{Direction, KeyRange, Slice, StorageError};
 
-/// It is copied for each run of entries, so it must stay small.
-const SEEDLING_BYTES_MAX: u64 = 4 << 10;
-const SEEDLING_BYTES_PER_KEY: usize = 64;
-
-pub(super) type Seedling = Arc<BTreeMap<Vec<u8>, Slice>>;
+/// Readers hold their own files, so lsm-tree need keep no old version for them.
+pub(super) const NO_READERS: SeqNo = SeqNo::MAX;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Footprint {
@@ -38,20 +35,19 @@ pub struct Footprint {
 }
 
 #[derive(Default)]
-pub(super) struct Memtables {
-    /// Holds all the keys, until the first write after the tree is planted.
-    pub seedling: Option<Seedling>,
-    active_bytes: u64,
-    pub active_tombstones: u64,
-    sealed_bytes: u64,
+struct State {
+    layers: Arc<Layers>,
+    retired: Vec<Arc<Layers>>,
+    /// The last entry that each sees, in ascending order.
+    readers: Vec<u64>,
 }
 
 pub struct Tree {
-    pub(super) lsm: OnceLock<AnyTree>,
-    planting: Mutex<()>,
-    pub(super) seqno: SequenceNumberCounter,
-    pub(super) readers: Mutex<BTreeMap<SeqNo, usize>>,
-    pub(super) memtables: Mutex<Memtables>,
+    state: Mutex<State>,
+    lsm: OnceLock<AnyTree>,
+    /// Held while the files are planted or looked at anew, so that the latest look counts.
+    filing: Mutex<()>,
+    seqno: SequenceNumberCounter,
     /// The time that scans have lost to crawling since the last full merge.
     pub(super) crawled: Mutex<Duration>,
     damage: OnceLock<String>,
@@ -68,13 +64,13 @@ impl Tree {
         folder: Arc<Folder>,
     ) -> Self {
         seqno.set(lsm.as_ref().and_then(AnyTree::get_highest_persisted_seqno).unwrap_or(0) + 1);
-        let seedling = lsm.is_none().then(Seedling::default);
+        let layers =
+            Layers { files: lsm.as_ref().map(|it| Files::of(it).into()), ..Layers::default() };
         Self {
+            state: Mutex::new(State { layers: layers.into(), ..State::default() }),
             lsm: lsm.map_or_else(OnceLock::new, OnceLock::from),
-            planting: Mutex::default(),
+            filing: Mutex::default(),
             seqno,
-            readers: Mutex::default(),
-            memtables: Mutex::new(Memtables { seedling, ..Default::default() }),
             crawled: Mutex::default(),
             damage: OnceLock::new(),
             account,
@@ -82,134 +78,130 @@ impl Tree {
         }
     }
 
-    /// Whether the tree should be planted before it takes about `bytes` more.
-    pub fn outgrows_seedling(&self, bytes: usize) -> bool {
-        !self.is_planted() && self.active_bytes() + bytes as u64 > SEEDLING_BYTES_MAX
-    }
-
-    pub fn is_planted(&self) -> bool {
-        self.lsm.get().is_some()
-    }
-
-    /// Creates the files, unless they exist. Blocks on the disk.
-    pub fn plant(&self) -> Result<(), StorageError> {
-        let _alone = self.planting.lock();
-        if !self.is_planted() {
+    /// Creates the files, unless they exist.
+    fn plant(&self) -> Result<(), StorageError> {
+        let _alone = self.filing.lock();
+        if self.lsm.get().is_none() {
             let lsm = self.folder.create_lsm(&self.seqno)?;
             self.lsm.get_or_init(|| lsm);
         }
         Ok(())
     }
 
-    /// Stores the writes of one command. `None` deletes.
-    pub fn write(&self, writes: impl IntoIterator<Item = (Vec<u8>, Option<Slice>)>) {
-        let Some(lsm) = self.lsm.get() else { return self.write_seedling(writes) };
-        let seedling = self.memtables.lock().seedling.take();
-        if let Some(seedling) = seedling {
-            self.resize_active(|_| 0);
-            self.write_lsm(lsm, seedling.iter().map(|(key, it)| (key.clone(), Some(it.clone()))));
-        }
-        self.write_lsm(lsm, writes);
+    /// Says that the files which the tree was opened with end at the entry `index`.
+    pub fn resume_after(&self, index: u64) {
+        Arc::make_mut(&mut self.state.lock().layers).filed_through = index;
     }
 
-    fn write_seedling(&self, writes: impl IntoIterator<Item = (Vec<u8>, Option<Slice>)>) {
-        let mut memtables = self.memtables.lock();
-        let mut bytes = memtables.active_bytes;
-        let keys = Arc::make_mut(memtables.seedling.get_or_insert_default());
-        for (key, value) in writes {
-            let overhead = key.len() + SEEDLING_BYTES_PER_KEY;
-            let size = |value: Option<&Slice>| value.map_or(0, |it| (overhead + it.len()) as u64);
-            bytes += size(value.as_ref());
-            let replaced = match value {
-                Some(value) => keys.insert(key, value),
-                None => keys.remove(&key),
-            };
-            bytes -= size(replaced.as_ref());
-        }
-        drop(memtables);
-        self.resize_active(|_| bytes);
-    }
-
-    fn write_lsm(&self, lsm: &AnyTree, writes: impl IntoIterator<Item = (Vec<u8>, Option<Slice>)>) {
-        let seqno = self.seqno.next();
-        let (mut bytes, mut tombstones) = (0, 0);
-        for (key, value) in writes {
-            tombstones += u64::from(value.is_none());
-            let (added, _) = match value {
-                Some(value) => lsm.insert(key, value, seqno),
-                None => lsm.remove(key, seqno),
-            };
-            bytes += added;
-        }
-        self.resize_active(|before| before + bytes);
-        if tombstones > 0 {
-            let mut memtables = self.memtables.lock();
-            memtables.active_tombstones += tombstones;
-            if memtables.active_tombstones > TOMBSTONES_TOLERATED {
-                self.folder.ask_for_attention();
-            }
-        }
-    }
-
-    fn resize_active(&self, resize: impl FnOnce(u64) -> u64) {
-        let mut memtables = self.memtables.lock();
-        let (before, after) = (memtables.active_bytes, resize(memtables.active_bytes));
-        memtables.active_bytes = after;
+    /// Stores the writes of the entry `index`. `None` deletes.
+    pub fn write(&self, writes: impl IntoIterator<Item = (Vec<u8>, Option<Slice>)>, index: u64) {
+        let state = self.state.lock();
+        let (active, readers) = (state.layers.active.clone(), state.readers.clone());
+        drop(state);
+        let before = active.size();
+        active.write(writes.into_iter(), index, &readers);
+        let after = active.size();
         self.account.update(|memstore| {
-            memstore.active_bytes = memstore.active_bytes + after - before;
-            memstore.used_bytes = memstore.used_bytes + after - before;
+            memstore.active_bytes = memstore.active_bytes + after.bytes - before.bytes;
+            memstore.used_bytes = memstore.used_bytes + after.bytes - before.bytes;
         });
+        if after.tombstones > before.tombstones.max(TOMBSTONES_TOLERATED) {
+            self.folder.ask_for_attention();
+        }
     }
 
     /// Fills an empty tree straight to disk, from pairs whose keys strictly ascend.
     pub fn ingest(&self, pairs: impl Iterator<Item = (Slice, Slice)>) -> Result<(), StorageError> {
         self.plant()?;
-        self.memtables.lock().seedling = None;
         self.with_lsm(|lsm| {
             let mut ingestion = lsm.ingestion()?;
             for (key, value) in pairs {
                 ingestion.write(key, value)?;
             }
             ingestion.finish()
-        })
+        })?;
+        self.adopt_files();
+        self.collect()
     }
 
-    pub fn read_point(self: &Arc<Self>) -> ReadPoint {
-        ReadPoint::new(self)
+    /// `index` is the last entry that has been applied.
+    pub fn read_point(self: &Arc<Self>, index: u64) -> ReadPoint {
+        let mut state = self.state.lock();
+        state.readers.push(index);
+        ReadPoint(Keys { layers: state.layers.clone(), index, tree: self.clone() })
+    }
+
+    pub(super) fn dismiss_reader(&self, index: u64) {
+        let readers = &mut self.state.lock().readers;
+        readers.remove(readers.partition_point(|&reader| reader < index));
     }
 
     /// Everything written so far, for the applier's own reads.
-    pub fn latest(&self) -> Keys<'_> {
-        Keys::latest(self)
+    pub fn latest(&self) -> Keys<&Self> {
+        Keys { layers: self.layers(), index: LATEST, tree: self }
     }
 
-    pub(super) fn watermark(&self) -> SeqNo {
-        self.readers.lock().keys().next().copied().unwrap_or(0)
+    pub(super) fn layers(&self) -> Arc<Layers> {
+        self.state.lock().layers.clone()
     }
 
-    /// Freezes the memtable of a planted tree, so that the next flush stores it.
-    pub fn seal(&self) {
-        let mut memtables = self.memtables.lock();
-        let lsm = self.lsm.get().filter(|_| memtables.seedling.is_none());
-        lsm.expect("a tree is planted and written before it is sealed").rotate_memtable();
-        let bytes = memtables.active_bytes;
-        *memtables =
-            Memtables { sealed_bytes: memtables.sealed_bytes + bytes, ..Default::default() };
+    fn change_layers(&self, change: impl FnOnce(&mut Layers)) {
+        let mut state = self.state.lock();
+        let mut layers = Layers::clone(&state.layers);
+        change(&mut layers);
+        let old = std::mem::replace(&mut state.layers, layers.into());
+        state.retired.push(old);
+    }
+
+    /// Lets readers see the files that lsm-tree has now.
+    pub(super) fn adopt_files(&self) {
+        let _alone = self.filing.lock();
+        let files = self.lsm.get().map(|lsm| Arc::new(Files::of(lsm)));
+        self.change_layers(|layers| layers.files = files);
+    }
+
+    /// Frees the replaced memtables and files that no reader needs.
+    pub(super) fn collect(&self) -> Result<(), StorageError> {
+        let folder = self.folder.path();
+        self.with_lsm(|lsm| lsm.get_version_history_lock().maintenance(folder, NO_READERS))?;
+        let is_unread = |layers: &mut Arc<Layers>| Arc::strong_count(layers) == 1;
+        let unread: Vec<_> = self.state.lock().retired.extract_if(.., is_unread).collect();
+        drop(unread);
+        if self.has_garbage() {
+            self.folder.ask_for_attention();
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_garbage(&self) -> bool {
+        !self.state.lock().retired.is_empty()
+    }
+
+    /// Freezes the memtable after the entry `index`, so that the next flush stores it.
+    pub fn seal(&self, index: u64) {
+        let bytes = self.active_bytes();
+        self.change_layers(|layers| {
+            layers.sealed.push((std::mem::take(&mut layers.active), index))
+        });
         self.account.update(|memstore| {
             memstore.active_bytes -= bytes;
             memstore.freezes += 1;
         });
     }
 
+    /// Only one may run at a time.
     pub(super) fn flush(&self) -> Result<(), StorageError> {
         if failpoints::hit(BEFORE_FLUSH) {
             return Err(std::io::Error::other("a failpoint broke the disk").into());
         }
-        let flushed = self.with_lsm(|lsm| lsm.flush(&lsm.get_flush_lock(), self.watermark()))?;
-        failpoints::hit(AFTER_FLUSH);
-        let bytes = flushed.unwrap_or(0);
-        self.memtables.lock().sealed_bytes -= bytes;
-        self.account.update(|memstore| memstore.used_bytes -= bytes);
+        self.plant()?;
+        for (memtable, _) in &self.layers().sealed {
+            self.with_lsm(|lsm| store(memtable.clone(), self.seqno.next(), lsm))?;
+            failpoints::hit(AFTER_FLUSH);
+            self.adopt_files();
+            self.change_layers(|layers| layers.filed_through = layers.sealed.remove(0).1);
+            self.account.update(|memstore| memstore.used_bytes -= memtable.size().bytes);
+        }
         Ok(())
     }
 
@@ -242,22 +234,40 @@ impl Tree {
     }
 
     pub fn active_bytes(&self) -> u64 {
-        self.memtables.lock().active_bytes
+        self.layers().active.size().bytes
+    }
+
+    pub(super) fn shape(&self) -> Shape {
+        self.layers().files.as_ref().map(|files| files.shape).unwrap_or_default()
     }
 
     pub fn footprint(&self) -> Footprint {
-        let Memtables { active_bytes, sealed_bytes, .. } = *self.memtables.lock();
-        let disk_bytes = self.lsm.get().map_or(0, AnyTree::disk_space);
-        Footprint { disk_bytes, memstore_bytes: active_bytes + sealed_bytes }
+        let memstore_bytes = self.layers().memtables().map(|it| it.size().bytes).sum();
+        Footprint { disk_bytes: self.shape().bytes, memstore_bytes }
+    }
+}
+
+/// Writes the latest version of each key to new tables, and makes them part of `lsm`.
+fn store(memtable: Arc<Memtable>, seqno: SeqNo, lsm: &AnyTree) -> lsm_tree::Result<()> {
+    let writes = memtable.walk(&KeyRange::default(), Direction::Forward, LATEST);
+    let items = writes.map(|(key, value)| {
+        let kind = if value.is_some() { ValueType::Value } else { ValueType::Tombstone };
+        Ok(InternalValue::from_components(key, value.unwrap_or_else(Slice::empty), seqno, kind))
+    });
+    match lsm.flush_to_tables(items)? {
+        Some((tables, _)) if !tables.is_empty() => {
+            lsm.register_tables(&tables, None, None, &[], NO_READERS)
+        }
+        _ => Ok(()),
     }
 }
 
 impl Drop for Tree {
     fn drop(&mut self) {
-        let Memtables { active_bytes, sealed_bytes, .. } = *self.memtables.get_mut();
+        let (active_bytes, used_bytes) = (self.active_bytes(), self.footprint().memstore_bytes);
         self.account.update(|memstore| {
             memstore.active_bytes -= active_bytes;
-            memstore.used_bytes -= active_bytes + sealed_bytes;
+            memstore.used_bytes -= used_bytes;
         });
     }
 }

@@ -19,7 +19,7 @@ struct Inner {
 
 impl View {
     pub(crate) fn new(tree: &Arc<Tree>, at: Position, state: Published) -> Self {
-        Self(Arc::new(Inner { point: tree.read_point(), at, state }))
+        Self(Arc::new(Inner { point: tree.read_point(at.index), at, state }))
     }
 
     pub fn at(&self) -> Position {
@@ -31,22 +31,17 @@ impl View {
         self.0.state.downcast_ref()
     }
 
-    /// Every key in order, for a reader that takes long.
-    pub(crate) fn into_pairs(self) -> Pairs<'static> {
-        self.0.point.export()
-    }
-
     pub(crate) fn tree(&self) -> &Arc<Tree> {
-        &self.0.point.tree
+        &self.0.point.0.tree
     }
 }
 
 impl Source for View {
     fn get(&self, key: &[u8]) -> Result<Option<Slice>, StorageError> {
-        self.0.point.get(key)
+        self.0.point.0.get(key)
     }
 
     fn range(&self, range: &KeyRange, direction: Direction) -> Pairs<'_> {
-        self.0.point.range(range, direction)
+        self.0.point.0.range(range, direction)
     }
 }

@@ -204,9 +204,7 @@ async fn run(
 async fn flush(node: Arc<Node>, replica: Arc<Replica>) {
     let _alone = replica.flush_turn.lock().await;
     let Some(tree) = replica.tree() else { return };
-    if !tree.is_planted() {
-        run(&node.forest.flushes, tree, Tree::plant).await;
-    } else if tree.must_compact_before_flush() {
+    if tree.must_compact_before_flush() {
         compact(node.clone(), replica.clone(), Tree::compact).await;
     }
     let Some((tree, index)) = replica.seal().await else { return };

@@ -46,6 +46,7 @@ fn a_replica_that_restarts_alone_has_the_last_entry_of_an_idle_group() {
 fn a_replica_that_missed_a_cut_log_gets_a_snapshot_and_keeps_it() {
     Cluster::run(async |cluster| {
         let [leader, follower, absent] = cluster.roles().await;
+        read(&cluster.store(absent)).await;
         cluster.store(absent).flush(TABLET).await;
         cluster.stop(absent).await;
         until("it is missed", || {
@@ -165,6 +166,7 @@ fn a_node_that_lost_its_log_is_refused_and_cannot_help_to_lose_a_write() {
         until("they have met", || cluster.store(behind).is_reachable(wiped)).await;
         cluster.stop(behind).await;
         write(&cluster.store(holder), "+n").await;
+        read(&cluster.store(wiped)).await;
         cluster.store(wiped).flush(TABLET).await;
         cluster.stop(wiped).await;
         cluster.stop(holder).await;

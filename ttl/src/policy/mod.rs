@@ -90,6 +90,11 @@ impl Policy {
         Self { max_versions, ..Self::new(rule.into_iter().collect(), Zone::utc()) }
     }
 
+    /// Whether the same rows are due under both, at any time.
+    pub fn judges_like(&self, other: &Self) -> bool {
+        *self == Self { enabled: self.enabled, hide: self.hide, ..other.clone() }
+    }
+
     /// The columns that the rules read.
     pub fn columns(&self) -> impl Iterator<Item = ColumnId> {
         self.rules.iter().map(|rule| rule.column)

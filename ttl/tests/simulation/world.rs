@@ -156,7 +156,10 @@ impl World {
         }
         let next = rows.next().map(|(key, _)| key.clone());
         let spans = vec![Span { start: from.clone(), end: next.clone().unwrap_or(vec![u8::MAX]) }];
-        Found { sweep: Sweep { fence, from, spans, next, scanned }, rows: found }
+        Found {
+            sweep: Sweep { fence, from, spans, next, scanned, ..Sweep::default() },
+            rows: found,
+        }
     }
 
     pub fn has_rows_due(&self) -> bool {

@@ -36,8 +36,8 @@ impl Connection<'_> {
                     }
                 }
             }
-        };
-        let answered = answered.await;
+        }
+        .await;
         self.session.end_statement();
         answered
     }

@@ -50,7 +50,7 @@ impl Feed {
     pub async fn next(&mut self, patience: Duration) -> Result<Batch> {
         Ok(match self {
             Self::Given(rows) => Batch::of(std::mem::take(rows), true),
-            Self::View(pages) => match pages.next().await? {
+            Self::View(pages) => match Box::pin(pages.next()).await? {
                 Some(rows) => Batch::of(rows, false),
                 None => Batch::of(Vec::new(), true),
             },

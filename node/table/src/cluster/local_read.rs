@@ -98,7 +98,7 @@ impl Cluster {
         drop(snapshot);
 
         let stamping = Command::control(Bytes::new());
-        self.send(tablet, stamping, deadline).await.map_err(without_effect)?;
+        Box::pin(self.send(tablet, stamping, deadline)).await.map_err(without_effect)?;
         let snapshot = self.strong_snapshot(tablet.id, Demand::STRONG, deadline).await?;
         Ok((snapshot.page(request).await?, snapshot))
     }

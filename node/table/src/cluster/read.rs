@@ -92,7 +92,9 @@ impl Reader {
         let mut patience = HOST_PATIENCE;
         demand.index = demand.index.max(last.as_ref().map_or(0, |last| last.served().index));
         let mut attempt = match last {
-            Some(last) => cluster.read_again(tablet, demand, request, last, deadline).await,
+            Some(last) => {
+                Box::pin(cluster.read_again(tablet, demand, request, last, deadline)).await
+            }
             None => cluster.read_anywhere(tablet, demand, request, patience, deadline).await,
         };
         loop {
@@ -162,8 +164,8 @@ impl Cluster {
         deadline: Deadline,
     ) -> Result<(Page, Origin)> {
         let haste = if demand.level == ConsistencyLevel::Strong { 1 } else { LOCAL_HASTE };
-        let here = self.read_here(tablet, demand, request, within(patience / haste, deadline));
-        let mut failure = match here.await {
+        let soon = within(patience / haste, deadline);
+        let mut failure = match self.read_here(tablet, demand, request, soon).await {
             Ok((page, snapshot)) => return Ok((page, Origin::Here(snapshot))),
             Err(error) if is_local_fault(&error) => error,
             Err(error) => return Err(error),
@@ -172,7 +174,7 @@ impl Cluster {
         for host in self.other_hosts(tablet).into_iter().take_while(|_| Deadline::now() < deadline)
         {
             let deadline = within(patience, deadline);
-            match self.forward(host, tablet.id, demand, request, None, deadline).await {
+            match Box::pin(self.forward(host, tablet.id, demand, request, None, deadline)).await {
                 Err(error) if is_local_fault(&error) => {
                     if !has_cause || failure.code == Code::STORAGE_FAILED {
                         (failure, has_cause) = (error, true);

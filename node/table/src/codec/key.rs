@@ -27,6 +27,7 @@ pub const RETIRED: &[u8] = &[STATE, b'r'];
 pub const PROGRESS: &[u8] = &[STATE, b'p'];
 pub const COUNTS: &[u8] = &[STATE, b'c'];
 pub const SWEPT_VERSIONS: &[u8] = &[STATE, b'v'];
+pub const OUTLOOK: &[u8] = &[STATE, b'o'];
 pub const BACKLOG: &[u8] = &[STATE, b'b'];
 
 /// Names one row of a tablet, even if its table has no primary key.

@@ -1,7 +1,8 @@
 //! Whether a task would delete anything, so that `kv_ttl_job_interval` starts none in vain.
 //!
-//! The search ends at the first row that is due. A tablet that has none is read to its end, and
-//! its earliest expiry is remembered: until that time, or its next write, it is not read again.
+//! A tablet can mostly tell without reading a row. One that cannot is searched up to the first row
+//! that is due. If it has none, its earliest expiry is remembered: until that time, or its next
+//! write, it is not read again.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -13,7 +14,7 @@ use super::survey::{Survey, due};
 use crate::Result;
 use crate::catalog::{Table, Tablet};
 use crate::cluster::{Cluster, Deadline};
-use crate::tablet::Census;
+use crate::tablet::{Census, Prospect};
 
 /// How long the search spends on one tablet.
 const SEARCH_MAX: Duration = Duration::from_secs(30);
@@ -53,6 +54,9 @@ impl Forecasts {
         let deadline = Deadline::now() + SEARCH_MAX;
         // A task could delete nothing in a tablet that cannot be read.
         let Ok(survey) = Survey::open(cluster, tablet, deadline).await else { return false };
+        if survey.summary.prospect != Prospect::Unknown {
+            return survey.summary.prospect == Prospect::RowsDue;
+        }
         let (index, schema_version) = (survey.summary.index, table.schema.version);
         let known = self.0.borrow().get(&tablet.id).copied();
         if let Some(known) =

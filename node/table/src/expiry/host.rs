@@ -102,8 +102,10 @@ impl Storage for Host {
     async fn find(&self, tablet: TabletId, search: Search) -> Result<Found, Failed> {
         let view = self.cluster.store().local_view(tablet).ok_or_else(|| absent(tablet))?;
         let now = self.cluster.now()?;
-        Ok(off_arbiter(move || Ok(tablet::find_expired(&view, state(&view), &search, now)?))
-            .await?)
+        Ok(off_arbiter(move || {
+            Ok(tablet::find_expired(&view, state(&view), view.at().index, &search, now)?)
+        })
+        .await?)
     }
 
     async fn sweep(&self, tablet: TabletId, sweep: Sweep) -> Result<Progress, Failed> {

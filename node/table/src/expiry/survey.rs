@@ -17,7 +17,7 @@ use super::host::{absent, state};
 use crate::catalog::{Table, Tablet};
 use crate::cluster::{Cluster, Deadline, Question, off_arbiter};
 use crate::schema::Schema;
-use crate::tablet::{self, Census};
+use crate::tablet::{self, Census, Prospect};
 use crate::{Code, Result};
 
 /// How many tablets one statement counts at a time.
@@ -34,6 +34,7 @@ pub struct Summary {
     pub bytes: u64,
     /// The node whose executors sweep the tablet.
     pub leader: Option<NodeId>,
+    pub prospect: Prospect,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -155,7 +156,9 @@ impl Cluster {
         let footprint = self.store().footprint(tablet).ok_or_else(|| absent(tablet))?;
         let bytes = footprint.disk_bytes + footprint.memstore_bytes;
         let leader = self.store().leader(tablet).map(|leader| leader.node);
-        Ok(Summary { index: view.at().index, rows: state(&view).rows, bytes, leader })
+        let prospect =
+            self.store().now().map_or(Prospect::Unknown, |now| state(&view).prospect(now));
+        Ok(Summary { index: view.at().index, rows: state(&view).rows, bytes, leader, prospect })
     }
 
     pub(crate) async fn take_census(&self, request: CensusRequest) -> Result<Census> {

@@ -47,8 +47,8 @@ impl Command {
                 (!write.is_quick(), Priority::Foreground)
             }
             Self::Sweep(sweep) => {
-                check_spans(sweep)?;
-                (!sweep.spans.is_empty(), Priority::Background)
+                check_order(sweep)?;
+                (sweep.scanned > 0, Priority::Background)
             }
             Self::Step { .. } => (true, Priority::Background),
             Self::SetSchema(_) | Self::Retire | Self::Fence(_) => (false, Priority::Control),
@@ -64,12 +64,14 @@ impl Command {
     }
 }
 
-/// Spans that overlapped would count a row twice, and one outside the rows would delete records.
-fn check_spans(sweep: &Sweep) -> Result<()> {
-    let bounds = || sweep.spans.iter().flat_map(|span| [&span.start, &span.end]);
-    let ascending = [&sweep.from].into_iter().chain(bounds()).chain(&sweep.next).is_sorted();
+/// A row that was named twice would count twice, and a key outside the rows would delete a record.
+fn check_order(sweep: &Sweep) -> Result<()> {
+    let keys = &sweep.expired.keys;
+    let bounds = || sweep.spans.iter().flat_map(|span| [&span.start, &span.end]).chain(keys);
+    let ascending = [&sweep.from].into_iter().chain(bounds()).chain(&sweep.next).is_sorted()
+        && keys.is_sorted_by(|a, b| a < b);
     if ascending && bounds().chain(&sweep.next).all(|bound| key::is_row(bound)) {
         return Ok(());
     }
-    Err(Code::BAD_ARGUMENTS.error("A sweep's spans must ascend from its checkpoint to the next"))
+    Err(Code::BAD_ARGUMENTS.error("A sweep's rows must ascend from its checkpoint to the next"))
 }

@@ -65,8 +65,15 @@ impl StateMachine for TabletMachine {
         batch: &mut Batch<'_>,
     ) -> Result<Vec<u8>, StorageError> {
         let command = Command::decode(command, &self.recent_zone)?;
+        let outlook = self.state.outlook;
         match self.run(at, command, batch) {
-            Ok(reply) => Ok(wire::encode_reply(Ok(reply), at.index)),
+            Ok(reply) => {
+                self.state.note_rows(batch)?;
+                if self.state.outlook != outlook {
+                    self.state.outlook.save(batch);
+                }
+                Ok(wire::encode_reply(Ok(reply), at.index))
+            }
             Err(Failure::Refused(error)) => {
                 batch.discard();
                 Ok(wire::encode_reply(Err(error), at.index))

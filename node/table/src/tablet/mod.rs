@@ -13,7 +13,7 @@
 //!   limit on how much one command writes, [`WRITE_BYTES_MAX`].
 //! - A row's index entries change in the same batch as the row, whatever changes it.
 //! - [`TabletState`] is only a cache of the tablet's records, which change in the same batch as
-//!   the rows that they describe.
+//!   the rows that they describe. Its list of the rows that expire soonest is a mere hint.
 //!
 //! A write never removes an expired row that is hidden from it, unless it needs one of its keys.
 //! Such rows are left for a sweep to delete and count.
@@ -45,5 +45,5 @@ pub use operation::{
 };
 pub use read::{Output, Page, ReadOutcome, ReadRequest, SortColumn, Top, read};
 pub use state::TabletState;
-pub use sweep::{Census, count_expired, find_expired};
+pub use sweep::{Census, Prospect, count_expired, find_expired};
 pub use write::WRITE_BYTES_MAX;

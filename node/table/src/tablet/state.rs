@@ -7,6 +7,7 @@ use raftstore::{Batch, Source, StorageError};
 use ttl::Progress;
 
 use super::backlog::Backlog;
+use super::sweep::{Outlook, Shortlist};
 use super::{Visibility, wire};
 use crate::codec::key;
 use crate::proto::tablet as pb;
@@ -24,12 +25,16 @@ pub struct TabletState {
     /// How many have been handed out, if the table has no primary key.
     pub(super) hidden_keys: u64,
     pub(super) backlog: Backlog,
+    pub(super) outlook: Outlook,
+    /// The one part that no record keeps.
+    pub(super) shortlist: Shortlist,
 }
 
 impl TabletState {
     pub(super) fn load(source: &dyn Source) -> Result<Self, StorageError> {
         let schema = source.get(key::SCHEMA)?.map(|json| wire::decode_schema(&json));
         let counts: pb::Counts = record(source, key::COUNTS)?;
+        let outlook = Outlook::load(source)?;
         Ok(Self {
             schema: schema.transpose()?,
             retired: source.get(key::RETIRED)?.is_some(),
@@ -37,6 +42,8 @@ impl TabletState {
             rows: counts.rows,
             hidden_keys: counts.hidden_keys,
             backlog: wire::backlog_from_proto(&record(source, key::BACKLOG)?),
+            outlook,
+            shortlist: Shortlist::new(outlook.earliest),
         })
     }
 
@@ -60,6 +67,10 @@ impl TabletState {
             batch.put(key::SCHEMA.into(), wire::encode_schema(&schema));
             if let Some(old) = self.schema.replace(schema.clone()) {
                 self.set_backlog(self.backlog.after(&old, &schema, self.rows), batch);
+                let policies = old.ttl.as_ref().zip(schema.ttl.as_ref());
+                if !policies.is_some_and(|(old, new)| old.judges_like(new)) {
+                    self.forget_expiries();
+                }
             }
         }
     }

@@ -2,6 +2,7 @@
 //! and elsewhere for a long one, which would stall every other group's heartbeats.
 
 use actix::{AsyncContext, Context};
+use cluster_config::TabletId;
 use slog::{Logger, error};
 
 use super::{Errand, Input, ReplicaActor};
@@ -31,7 +32,7 @@ pub fn report_damage(logger: &Logger, what: &str) {
 impl ReplicaActor {
     pub(super) fn apply(&mut self, ctx: &mut Context<Self>) {
         let Desk::Idle(applier) = &self.desk else { return };
-        if !self.consensus.leads() && self.account.memstore().is_overflowing() {
+        if applier.index() >= self.consensus.durable_commit() || self.puts_off_applying() {
             return;
         }
         let entries = self.consensus.committed_after(applier.index());
@@ -44,21 +45,26 @@ impl ReplicaActor {
         let bytes: usize = entries.iter().map(|entry| entry.context.len() + entry.data.len()).sum();
         let run: Result<Vec<_>, _> = entries.into_iter().map(Committed::decode).collect();
         let run = run.unwrap_or_else(|error| self.fail(error));
-        let writes = || run.iter().flat_map(|entry| &entry.write);
-        let is_slow = writes().any(|write| write.slow);
-        let must_plant =
-            applier.tree().outgrows_seedling(writes().map(|it| it.command.len()).sum());
-        if is_slow || must_plant || bytes > INLINE_RUN_BYTES {
+        let is_slow = run.iter().flat_map(|entry| &entry.write).any(|write| write.slow);
+        if is_slow || bytes > INLINE_RUN_BYTES {
             let mailbox = ctx.address();
             tokio::task::spawn_blocking(move || {
-                let planted = if must_plant { applier.tree().plant() } else { Ok(()) };
-                let results = planted.and_then(|()| applier.apply(run));
+                let results = applier.apply(run);
                 mailbox.do_send(Input::Applied(applier, results));
             });
         } else {
             let results = applier.apply(run);
             self.on_applied(applier, results);
         }
+    }
+
+    /// The meta group is watched, not read, and so always has readers.
+    fn puts_off_applying(&self) -> bool {
+        let committed = self.consensus.durable_commit();
+        let defers = || self.outlets.board.lock().deferral.defers(self.applied, committed);
+        !self.consensus.leads()
+            && (self.account.memstore().is_overflowing()
+                || (self.tablet != TabletId::META && defers()))
     }
 
     fn fail(&self, error: StorageError) -> ! {
@@ -117,7 +123,7 @@ impl ReplicaActor {
         for errand in std::mem::take(&mut self.errands) {
             match errand {
                 Errand::Seal(done) => {
-                    if applier.index() > self.consensus.flushed() && applier.tree().is_planted() {
+                    if applier.index() > self.consensus.flushed() {
                         applier.seal();
                         done.send((applier.tree().clone(), applier.index())).ok();
                     }

@@ -40,6 +40,8 @@ pub enum Input {
     News(NodeId, News),
     /// Something seems amiss with the group or the tree, so the replica must not sleep on.
     Rouse,
+    /// Somebody may be waiting for entries that were put off.
+    Reader,
     IsHandingOver(oneshot::Sender<bool>),
     Stop(oneshot::Sender<Vec<Arc<Folder>>>),
 }

@@ -104,6 +104,7 @@ impl Handler<Input> for ReplicaActor {
             Input::Steer(wanted) => self.steer(wanted),
             Input::News(node, news) => self.on_news(node, news),
             Input::Rouse => self.rouse(),
+            Input::Reader => {}
             Input::IsHandingOver(answer) => _ = answer.send(self.is_handing_over()),
             Input::Stop(done) => {
                 self.stop_ticking();

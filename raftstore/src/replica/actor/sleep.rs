@@ -28,6 +28,7 @@ impl ReplicaActor {
             Desk::NoTree => self.consensus.durable_commit(),
             _ => self.applied,
         };
+        self.outlets.board.lock().deferral.tick(self.consensus.durable_commit());
         let is_tidy = self.consensus.is_tidy(applied);
         if let Some(write) = self.consensus.tidy(applied) {
             self.node.writer.write(self.tablet, write, || ());

@@ -12,6 +12,7 @@
 //!   those wait for its term to be.
 //! - The log is cut only up to what the tree has flushed.
 
+mod commits;
 mod elections;
 mod followers;
 #[cfg(test)]
@@ -94,6 +95,8 @@ pub struct Consensus {
     flushed: u64,
     applied_at_last_tick: u64,
     ticks: u64,
+    /// The last commit index that this replica, as the leader, has told its followers of.
+    announced_commit: u64,
 }
 
 impl Consensus {
@@ -111,6 +114,7 @@ impl Consensus {
             heartbeat_tick: HEARTBEAT_TICKS,
             election_tick: ELECTION_TICKS,
             pre_vote: true,
+            skip_bcast_commit: true,
             check_quorum: true,
             max_size_per_msg: MESSAGE_BYTES,
             max_inflight_msgs: MESSAGES_IN_FLIGHT,
@@ -127,6 +131,7 @@ impl Consensus {
             flushed,
             applied_at_last_tick: flushed,
             ticks: 0,
+            announced_commit: 0,
         };
         consensus.follow_commit();
         consensus.campaign_if_unopposed();
@@ -231,7 +236,10 @@ impl Consensus {
             if self.leads() && is_answer_to_leader(&message) {
                 self.followers.hear(ReplicaId(message.from), message.context == DAMAGED);
             }
-            self.raft.step(message).ok();
+            match commits::is_notice(&message) {
+                true => self.take_notice(message),
+                false => _ = self.raft.step(message),
+            }
         }
     }
 
@@ -245,6 +253,7 @@ impl Consensus {
     }
 
     pub fn take_duties(&mut self) -> Duties {
+        self.announce_commit();
         if !self.raft.has_ready() && !self.must_write {
             return Duties::default();
         }

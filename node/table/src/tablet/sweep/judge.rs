@@ -74,3 +74,8 @@ impl<'a> Judge<'a> {
         Ok(self.versions - 1)
     }
 }
+
+/// A row that never expires does so at the end of time.
+pub(super) fn expiry_of(row: &[u8], policy: &Policy) -> Result<Timestamp, StorageError> {
+    Ok(Body::of_row(row)?.expires_at(policy)?.unwrap_or(Timestamp::MAX))
+}

@@ -1,35 +1,39 @@
 //! Deletes expired rows.
 //!
-//! An executor [finds](find_expired) them on one replica, outside Raft, and proposes the spans of
-//! keys in which it saw some. That is only a hint. Apply scans the spans and judges each row again,
-//! at the entry's stamp and under the policy that the tablet has then. So a row that was refreshed
-//! in between survives, and no sweep deletes under a policy that has been replaced.
+//! An executor [finds](find_expired) them on one replica, outside Raft. It reads no row if the
+//! [`outlook`] says that none is due, only those on the [`shortlist`] if that is enough, and else
+//! all. It proposes their keys, and says as of which entry it saw them.
 //!
-//! Spans cost less than keys: they keep entries small, and scanning a row takes a fraction of
-//! looking one up.
+//! Apply deletes a row only if it is expired at the entry's stamp, under the policy that the tablet
+//! has then. So a row that was refreshed in between survives, and no sweep deletes under a policy
+//! that has been replaced. Reading a row costs more than deleting it, so apply reads only those
+//! that may have been written since that entry. For the others the executor's verdict still holds.
 //!
 //! The deletes of rows and of their index entries, the checkpoint and the counters share a batch,
 //! which keeps the counts exact.
 
+mod census;
 mod find;
 mod judge;
+mod outlook;
+mod shortlist;
+mod versions;
 
+pub use census::{Census, count_expired};
 use cluster_config::Timestamp;
-pub use find::{Census, count_expired, find_expired};
-use judge::{Judge, Verdict};
-use raftstore::{Batch, Direction, KeyRange, Source, StorageError, failpoints};
-use ttl::{Deleted, Policy, Sweep};
+pub use find::find_expired;
+use judge::expiry_of;
+pub(super) use outlook::Outlook;
+pub use outlook::Prospect;
+use raftstore::{Batch, StorageError, failpoints};
+pub(super) use shortlist::Shortlist;
+use ttl::{Deleted, Expired, Policy, Spared, Sweep};
 
+use super::TabletState;
 use super::indexer::Indexer;
-use super::{TabletState, state, wire};
 use crate::codec::key;
 use crate::codec::row::Body;
 use crate::failpoints::BUG_SKIP_SWEEP_RECHECK;
-use crate::proto::tablet as pb;
-
-/// Rows may have been inserted into the spans since they were found. Past this many more than the
-/// executor saw, the sweep ends early, and leaves the rest to the next.
-const UNFORESEEN_ROWS_MAX: u64 = 4096;
 
 pub(super) fn apply(
     mut sweep: Sweep,
@@ -40,10 +44,20 @@ pub(super) fn apply(
     if !state.progress.admits(&sweep) {
         return Ok(());
     }
-    let deleted = match swept_policy(state) {
-        Some(policy) => delete_from_spans(&mut sweep, policy, Indexer::of(state), stamp, batch)?,
-        None => Deleted::default(),
-    };
+    let (deleted, survivors) = Default::default();
+    let mut reaper = Reaper { batch, indexer: Indexer::of(state), deleted, survivors };
+    match swept_policy(state) {
+        Some(policy) => {
+            reaper.delete_expired(std::mem::take(&mut sweep.expired), policy, stamp)?;
+            if let Some(max_versions) = policy.max_versions {
+                versions::delete_from_spans(&mut sweep, policy, max_versions, stamp, &mut reaper)?;
+            }
+        }
+        // The rows that it names are spared too.
+        None => sweep.spared = Spared::default(),
+    }
+    let Reaper { deleted, survivors, .. } = reaper;
+    state.note_sweep(&sweep, &survivors);
     state.progress.record(&sweep, deleted);
     state.save_progress(batch);
     let rows = state.rows - deleted.expired - deleted.surplus_versions;
@@ -55,81 +69,52 @@ fn swept_policy(state: &TabletState) -> Option<&Policy> {
     state.live_schema()?.ttl.as_ref().filter(|policy| policy.enabled)
 }
 
-/// Amends `sweep` where the rows have outgrown what it says.
-fn delete_from_spans(
-    sweep: &mut Sweep,
-    policy: &Policy,
-    mut indexer: Option<Indexer>,
-    stamp: Timestamp,
-    batch: &mut Batch,
-) -> Result<Deleted, StorageError> {
-    let stored = batch.stored();
-    let mut judge = Judge::new(stored, policy, stamp);
-    let versions = policy.max_versions.map(|max| SweptVersions::load(stored, sweep, max));
-    let mut versions = versions.transpose()?;
-    let (mut deleted, mut examined) = (Deleted::default(), 0);
-    'spans: for span in &sweep.spans {
-        judge.skip_ahead();
-        let range = KeyRange { start: span.start.clone(), end: Some(span.end.clone()) };
-        for pair in stored.range(&range, Direction::Forward) {
-            let (key, row) = pair?;
-            if examined == sweep.scanned.saturating_add(UNFORESEEN_ROWS_MAX) {
-                sweep.next = Some(key.to_vec());
-                break 'spans;
-            }
-            examined += 1;
-            let verdict = judge.judge(&key, &row)?;
-            if !verdict.is_due() && !failpoints::hit(BUG_SKIP_SWEEP_RECHECK) {
+struct Reaper<'a, 'b> {
+    batch: &'a mut Batch<'b>,
+    indexer: Option<Indexer<'a>>,
+    deleted: Deleted,
+    /// The rows that were examined and not deleted, with their expiries.
+    survivors: Vec<(Vec<u8>, Timestamp)>,
+}
+
+impl Reaper<'_, '_> {
+    fn delete_expired(
+        &mut self,
+        Expired { keys, as_of, by }: Expired,
+        policy: &Policy,
+        stamp: Timestamp,
+    ) -> Result<(), StorageError> {
+        let stored = self.batch.stored();
+        // Only a row can tell which index entries it has.
+        let may_go_unread =
+            by <= stamp && self.indexer.is_none() && stored.is_unchanged_since(key::SCHEMA, as_of);
+        for key in keys {
+            if may_go_unread && stored.is_unchanged_since(&key, as_of) {
+                self.batch.delete(key);
+                self.deleted.expired += 1;
                 continue;
             }
-            if versions.as_mut().is_some_and(|versions| versions.note(&key, &verdict)) {
-                deleted.surplus_versions += 1;
+            let Some(row) = stored.get(&key)? else {
+                self.survivors.push((key, Timestamp::MAX));
+                continue;
+            };
+            let expiry = expiry_of(&row, policy)?;
+            if expiry <= stamp || failpoints::hit(BUG_SKIP_SWEEP_RECHECK) {
+                self.delete(key, &row)?;
+                self.deleted.expired += 1;
             } else {
-                deleted.expired += 1;
+                self.survivors.push((key, expiry));
             }
-            if let Some(indexer) = &mut indexer {
-                let entries = indexer.entries(&key, Body::of_row(&row)?)?;
-                entries.into_iter().for_each(|entry| batch.delete(entry.key));
-            }
-            batch.delete(key.to_vec());
         }
-    }
-    sweep.scanned = sweep.scanned.max(examined);
-    if let Some(versions) = versions {
-        batch.put(key::SWEPT_VERSIONS.into(), wire::serialize(&versions.latest));
-    }
-    Ok(deleted)
-}
-
-/// Remembers the versions of an HBase cell that a task has already deleted.
-///
-/// A version that is both expired and surplus counts as surplus. A sweep may end among a cell's
-/// versions, having deleted the newest as expired. If the next forgot those, the two counts would
-/// depend on where sweeps happen to end. This never decides whether a version is deleted.
-struct SweptVersions {
-    max_versions: u64,
-    /// As the sweeps before this one left it.
-    earlier: pb::SweptVersions,
-    latest: pb::SweptVersions,
-}
-
-impl SweptVersions {
-    fn load(source: &dyn Source, sweep: &Sweep, max_versions: u32) -> Result<Self, StorageError> {
-        let mut earlier = pb::SweptVersions::default();
-        if !sweep.from.is_empty() {
-            earlier = state::record(source, key::SWEPT_VERSIONS)?;
-        }
-        Ok(Self { max_versions: max_versions.into(), latest: earlier.clone(), earlier })
+        Ok(())
     }
 
-    /// Notes a deleted version, and says whether it was surplus before the task began.
-    fn note(&mut self, key: &[u8], verdict: &Verdict) -> bool {
-        let cell = key::without_version(key);
-        if self.latest.cell != cell {
-            (self.latest.cell, self.latest.deleted) = (cell.to_vec().into(), 0);
+    fn delete(&mut self, key: Vec<u8>, row: &[u8]) -> Result<(), StorageError> {
+        if let Some(indexer) = &mut self.indexer {
+            let entries = indexer.entries(&key, Body::of_row(row)?)?;
+            entries.into_iter().for_each(|entry| self.batch.delete(entry.key));
         }
-        self.latest.deleted += 1;
-        let gone = if self.earlier.cell == cell { self.earlier.deleted } else { 0 };
-        verdict.newer_versions + gone >= self.max_versions
+        self.batch.delete(key);
+        Ok(())
     }
 }

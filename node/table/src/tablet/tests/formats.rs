@@ -126,8 +126,10 @@ fn stored_bytes_have_not_changed() {
             &mut table.tablets[0],
         );
     }
-    let sweep = table.find(0, FIRST_TASK, batches_of(1)).unwrap().sweep;
-    record(&mut story, "sweep", &Command::Sweep(sweep), &mut table.tablets[0]);
+    for name in ["open a pass", "sweep"] {
+        let sweep = table.next_sweep(0, FIRST_TASK, batches_of(1)).unwrap().sweep;
+        record(&mut story, name, &Command::Sweep(sweep), &mut table.tablets[0]);
+    }
     let fence = Command::Fence(Fence { epoch: Epoch(3), ..FIRST_TASK });
     record(&mut story, "fence", &fence, &mut table.tablets[0]);
     record(&mut story, "retire", &Command::Retire, &mut table.tablets[0]);

@@ -1,13 +1,12 @@
 //! A table's tablets without Raft or a disk, and shorthand for schemas and expressions.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cluster_config::Timestamp;
-use raftstore::{Batch, Position, Slice, StateMachine};
 use ttl::calendar::SECOND;
 use ttl::{Budget, Counters, Epoch, Fence, Found, Progress, Search, TaskId, Unit, Zone};
 
+pub use super::replica::Tablet;
 use crate::Result;
 use crate::codec::Keys;
 use crate::expr::{Context, Expr, Function};
@@ -18,56 +17,6 @@ use crate::value::{ColumnType, Value};
 /// 2024-06-01 12:00:00 UTC
 pub const START: Timestamp = Timestamp(1_717_243_200 * SECOND);
 pub const FIRST_TASK: Fence = Fence { task: TaskId(1), epoch: Epoch(0) };
-
-pub struct Tablet {
-    pub stored: BTreeMap<Vec<u8>, Slice>,
-    pub machine: TabletMachine,
-    pub at: Position,
-}
-
-impl Tablet {
-    pub fn empty() -> Self {
-        let stored = BTreeMap::new();
-        Self { machine: TabletMachine::open(&stored).unwrap(), stored, at: Position::default() }
-    }
-
-    /// Also checks that a restart would come back to the same state.
-    pub fn apply(&mut self, command: &Command, stamp: Timestamp) -> Result<Reply> {
-        let bytes = command.encode()?.bytes;
-        self.at = Position { index: self.at.index + 1, stamp: self.at.stamp.max(stamp) };
-        let mut batch = Batch::new(&self.stored);
-        let reply = self.machine.apply(self.at, &bytes, &mut batch).unwrap();
-        for (key, value) in batch.into_writes() {
-            match value {
-                Some(value) => self.stored.insert(key, value),
-                None => self.stored.remove(&key),
-            };
-        }
-        assert_eq!(*self.state(), TabletState::load(&self.stored).unwrap());
-        Reply::decode(&reply.into())
-    }
-
-    pub fn state(&mut self) -> Arc<TabletState> {
-        self.machine.publish().downcast().unwrap()
-    }
-
-    /// Every page of a read, with the tablet's stamp brought up to the request's time.
-    pub fn pages(&mut self, mut request: ReadRequest) -> Result<Vec<Page>> {
-        let (state, now) = (self.state(), request.context.now);
-        let mut pages = Vec::new();
-        loop {
-            let received = ReadRequest::decode(&request.encode()?.into())?;
-            let ReadOutcome::Page(page) = read(&self.stored, &state, now, now, &received)? else {
-                panic!("a read at the stamp needs no newer one");
-            };
-            let more = request.advance(&page);
-            pages.push(Page::decode(&page.encode().into())?);
-            if !more {
-                return Ok(pages);
-            }
-        }
-    }
-}
 
 pub struct Table {
     pub schema: Arc<Schema>,
@@ -212,12 +161,30 @@ impl Table {
         self.select(None).iter().map(|row| shown(row)).collect()
     }
 
-    /// What an executor would propose next. `None` once the task has ended in the partition.
+    /// Restarts every replica, so that the next task has no shortlist to go by.
+    pub fn restart(&mut self) {
+        self.tablets.iter_mut().for_each(Tablet::restart);
+    }
+
+    /// As [`Self::next_sweep`], once the pass has been opened.
     pub fn find(&mut self, partition: usize, fence: Fence, budget: Budget) -> Option<Found> {
+        let found = self.next_sweep(partition, fence, budget)?;
+        if !found.sweep.from.is_empty() {
+            return Some(found);
+        }
+        self.sweep(partition, found);
+        self.next_sweep(partition, fence, budget)
+    }
+
+    /// What an executor would propose next. `None` once the task has ended in the partition.
+    pub fn next_sweep(&mut self, partition: usize, fence: Fence, budget: Budget) -> Option<Found> {
         let tablet = &mut self.tablets[partition];
         let state = tablet.state();
         let search = Search { fence, from: state.progress.start(fence)?.to_vec(), budget };
-        Some(find_expired(&tablet.stored, &state, &search, self.context.now).unwrap())
+        Some(
+            find_expired(&tablet.stored, &state, tablet.at.index, &search, self.context.now)
+                .unwrap(),
+        )
     }
 
     pub fn sweep(&mut self, partition: usize, found: Found) -> Progress {

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span};
 use ttl::calendar::{DAY, MINUTE, SECOND};
-use ttl::{Budget, Counters, Unit, Zone};
+use ttl::{Budget, Counters, Fence, TaskId, Unit, Zone};
 
 use super::harness::*;
 use super::random::{self, CLOCKS_GO_BACK, pick};
@@ -131,7 +131,7 @@ impl Case {
 
 #[test]
 fn a_task_deletes_and_a_read_hides_exactly_the_expired_rows() {
-    let mut total = Counters::default();
+    let (mut total_expired, mut total_rows) = (0, 0);
     for seed in 0..200 {
         let random = &mut Rng::with_seed(seed);
         let mut case = Case::new(random);
@@ -144,13 +144,20 @@ fn a_task_deletes_and_a_read_hides_exactly_the_expired_rows() {
         assert_eq!(case.table.select(None), live, "seed {seed}");
         case.table.visibility = Visibility::ShowExpired;
 
+        if random.bool() {
+            case.table.restart();
+        }
         let counters = case.table.run_task(FIRST_TASK, budget(random));
         assert_eq!(case.table.select(None), live, "seed {seed}");
-        let (scanned, expired) = (all.len() as u64, (all.len() - live.len()) as u64);
-        assert_eq!(counters, Counters { expired, surplus_versions: 0, scanned }, "seed {seed}");
-        total += counters;
+        let (rows, expired) = (all.len() as u64, (all.len() - live.len()) as u64);
+        assert_eq!((counters.expired, counters.surplus_versions), (expired, 0), "seed {seed}");
+        assert!((expired..=rows).contains(&counters.scanned), "seed {seed}");
+        (total_expired, total_rows) = (total_expired + expired, total_rows + rows);
     }
-    assert!((30..80).contains(&(100 * total.expired / total.scanned)), "{total:?}");
+    assert!(
+        (30..80).contains(&(100 * total_expired / total_rows)),
+        "{total_expired} of {total_rows}"
+    );
 }
 
 #[test]
@@ -177,6 +184,37 @@ fn writes_between_search_and_apply_cost_no_live_row_and_no_count() {
             states.iter().map(|s| s.rows).sum::<u64>(),
             case.table.select(None).len() as u64
         );
+    }
+}
+
+/// The tablets check their outlooks and shortlists at each step.
+#[test]
+fn no_restart_abandoned_task_or_write_hides_a_row_from_later_tasks() {
+    for seed in 0..25 {
+        let random = &mut Rng::with_seed(seed);
+        let mut case = Case::new(random);
+        case.write_some(random, 150);
+        for task in 1..6 {
+            let fence = Fence { task: TaskId(task), ..FIRST_TASK };
+            for partition in 0..case.table.tablets.len() {
+                while let Some(found) = case.table.next_sweep(partition, fence, batches_of(20)) {
+                    let count = random.usize(..4);
+                    case.write_some(random, count);
+                    match random.u8(..16) {
+                        0 => case.table.tablets[partition].restart(),
+                        1 => break,
+                        2 => continue,
+                        3 => case.table.wait(1800),
+                        _ => {}
+                    }
+                    case.table.sweep(partition, found);
+                }
+            }
+            case.table.wait(3600);
+        }
+        let all = case.table.select(None);
+        case.table.run_task(Fence { task: TaskId(6), ..FIRST_TASK }, batches_of(20));
+        assert_eq!(case.table.select(None), case.live(&all), "seed {seed}");
     }
 }
 

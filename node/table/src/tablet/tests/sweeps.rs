@@ -74,9 +74,17 @@ fn no_sweep_deletes_under_a_policy_that_has_been_replaced() {
 
 #[test]
 fn an_executors_clock_deletes_nothing() {
-    let (mut table, found) = three_found();
-    table.context.now = Timestamp(table.context.now.0 - 1);
-    assert_eq!(table.sweep(0, found).counters, counters(0, 0, 3));
+    let mut table = sessions();
+    table.insert(["a", "b", "c"].map(|key| [key.into()]));
+    table.wait(10);
+    let executors_time = table.context.now;
+    while table.tablets[0].state().progress.start(FIRST_TASK).is_some() {
+        table.context.now = executors_time;
+        let found = table.next_sweep(0, FIRST_TASK, batches_of(100)).unwrap();
+        table.context.now = Timestamp(executors_time.0 - 1);
+        table.sweep(0, found);
+    }
+    assert_eq!(table.tablets[0].state().progress.counters, counters(0, 0, 3));
 }
 
 #[test]
@@ -97,12 +105,19 @@ fn a_fenced_or_repeated_sweep_changes_nothing() {
 }
 
 #[test]
-fn spans_that_overlap_or_leave_the_rows_are_never_proposed() {
-    let (_, found) = three_found();
-    let span = found.sweep.spans[0].clone();
-    for spans in [vec![span.clone(), span.clone()], vec![Span { start: vec![1], ..span }]] {
+fn a_sweep_that_names_a_row_twice_or_leaves_the_rows_is_never_proposed() {
+    let sweep = three_found().1.sweep;
+    let key = sweep.expired.keys[0].clone();
+    let span = Span { start: key.clone(), end: sweep.expired.keys[1].clone() };
+    for (keys, spans) in [
+        (vec![key.clone(), key], vec![]),
+        (vec![vec![3]], vec![]),
+        (vec![], vec![span.clone(), span.clone()]),
+        (vec![], vec![Span { start: vec![1], ..span }]),
+    ] {
+        let expired = ttl::Expired { keys, ..sweep.expired.clone() };
         assert_eq!(
-            code(Command::Sweep(ttl::Sweep { spans, ..found.sweep.clone() }).encode()),
+            code(Command::Sweep(ttl::Sweep { expired, spans, ..sweep.clone() }).encode()),
             1210
         );
     }
@@ -110,18 +125,20 @@ fn spans_that_overlap_or_leave_the_rows_are_never_proposed() {
 
 #[test]
 fn a_sweep_stops_early_if_its_spans_have_filled_up() {
-    let (mut table, found) = three_found();
-    table.insert((0..5000).map(|n| [format!("b{n}").into()]));
+    let mut table = hbase(r#"{"Hbase": {"TimeToLive": 60, "MaxVersions": 1}}"#);
+    table.insert(versions("a", [60]).chain(versions("c", [60])));
+    let found = table.find(0, FIRST_TASK, batches_of(100)).unwrap();
+    table.insert((0..5000).flat_map(|n| Vec::from_iter(versions(&format!("b{n}"), [0]))));
     let progress = table.sweep(0, found);
-    assert_eq!((progress.finished, progress.counters), (false, counters(2, 0, 4099)));
-    assert_eq!(table.run_task(FIRST_TASK, batches_of(1000)), counters(3, 0, 5003));
+    assert_eq!((progress.finished, progress.counters), (false, counters(1, 0, 4098)));
+    assert_eq!(table.run_task(FIRST_TASK, batches_of(1000)), counters(2, 0, 5002));
 }
 
 #[test]
-fn far_apart_rows_get_spans_of_their_own_within_the_budget() {
-    let table = definition(&[("a", ColumnType::INT), ("c", ColumnType::Timestamp(0))], 1);
-    let mut table = Table::new(TableDefinition { ttl: expiring("c", 0, Unit::Day), ..table });
-    table.insert((0..300).map(|a| [Value::Int(a), (a % 100 < 2).then_some(START).into()]));
+fn far_apart_versions_get_spans_of_their_own_within_the_budget() {
+    let mut table = hbase(r#"{"Hbase": {"TimeToLive": 60, "MaxVersions": 1}}"#);
+    let cell = |n| Vec::from_iter(versions(&format!("{n:03}"), [if n % 100 < 2 { 60 } else { 0 }]));
+    table.insert((0..300).flat_map(cell));
     let found = table.find(0, FIRST_TASK, Budget { scanned_max: 1000, deleted_max: 5 }).unwrap();
     assert_eq!((found.rows, found.sweep.spans.len(), found.sweep.scanned), (5, 3, 201));
     assert_eq!(table.sweep(0, found).counters, counters(5, 0, 201));
@@ -149,6 +166,9 @@ fn no_row_is_missed_at_a_batch_boundary() {
                     Table::new(TableDefinition { ttl: expiring("c", 0, Unit::Day), ..table });
                 let row = |a: &Value, b: &Value| [a.clone(), b.clone(), START.into()];
                 table.insert(firsts.iter().flat_map(|a| seconds.iter().map(move |b| row(a, b))));
+                if batch < 7 {
+                    table.restart();
+                }
                 assert_eq!(table.run_task(FIRST_TASK, batches_of(batch)), counters(49, 0, 49));
                 assert!(table.shown().is_empty());
             }

@@ -53,15 +53,16 @@ fn costs(mut table: Table, deleted: u64) -> Vec<Cost> {
     let items = tablet.stored.iter().map(|(key, value)| (key.clone(), Some(value.clone())));
     let (mut tree, mut costs) = (Tree { items: items.collect(), steps: 0.into() }, Vec::new());
     tablet.at.stamp = now;
+    tablet.restart();
     while let state = tablet.state()
         && let Some(from) = state.progress.start(FIRST_TASK)
     {
         let search = Search { fence: FIRST_TASK, from: from.to_vec(), budget: BUDGET };
-        let found = find_expired(&tree, &state, &search, now).unwrap();
+        let found = find_expired(&tree, &state, tablet.at.index, &search, now).unwrap();
         let search = tree.steps.take();
 
         let command = Command::Sweep(found.sweep).encode().unwrap();
-        assert_eq!((command.priority, command.slow), (Priority::Background, found.rows > 0));
+        assert_eq!((command.priority, command.slow), (Priority::Background, !from.is_empty()));
         let mut batch = Batch::new(&tree);
         tablet.machine.apply(tablet.at, &command.bytes, &mut batch).unwrap();
         let writes: Vec<_> = batch.into_writes().into_iter().collect();
@@ -102,7 +103,10 @@ fn a_sweep_holds_writes_up_for_no_more_than_its_budget() {
     for period in [1, 2, 10, 500] {
         for Cost { search, apply } in costs(expired_every(period), ROWS / period) {
             assert!(search <= BUDGET.scanned_max + 1, "searched {search} keys, period {period}");
-            assert!(apply <= search, "applied over {apply} keys, period {period}");
+            assert!(
+                apply <= search.min(BUDGET.deleted_max),
+                "applied over {apply} keys, period {period}"
+            );
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Log entries.
 
 use bytes::Bytes;
+use cluster_config::Timestamp;
 use protobuf::Message;
 use raftstore::StorageError;
-use ttl::{Sweep, Zone};
+use ttl::{Expired, Spared, Sweep, Zone};
 
 use super::{
     Decoded, decode_schema, encode_schema, fence_from_proto, fence_to_proto, filter_from_proto,
@@ -163,8 +164,38 @@ fn sweep_to_proto(sweep: &Sweep) -> pb::Sweep {
         spans: sweep.spans.iter().map(span_to_proto).collect(),
         next: sweep.next.clone().unwrap_or_default().into(),
         scanned: sweep.scanned,
+        spared: (sweep.spared != Spared::default()).then(|| spared_to_proto(&sweep.spared)).into(),
+        expired: (!sweep.expired.keys.is_empty()).then(|| expired_to_proto(&sweep.expired)).into(),
         ..Default::default()
     }
+}
+
+fn expired_to_proto(Expired { keys, as_of, by }: &Expired) -> pb::Expired {
+    let keys = keys.iter().map(|key| key.clone().into()).collect();
+    pb::Expired { keys, as_of: *as_of, by: by.0, ..Default::default() }
+}
+
+fn expired_from_proto(pb::Expired { keys, as_of, by, .. }: &pb::Expired) -> Expired {
+    Expired {
+        keys: keys.iter().map(|key| key.to_vec()).collect(),
+        as_of: *as_of,
+        by: Timestamp(*by),
+    }
+}
+
+fn spared_to_proto(spared: &Spared) -> pb::Spared {
+    pb::Spared {
+        keys: spared.soonest.iter().map(|(key, _)| key.clone().into()).collect(),
+        expiries: spared.soonest.iter().map(|(_, expiry)| expiry.0).collect(),
+        others_from: spared.others_from.0,
+        ..Default::default()
+    }
+}
+
+fn spared_from_proto(spared: &pb::Spared) -> Spared {
+    let keys = spared.keys.iter().map(|key| key.to_vec());
+    let soonest = keys.zip(spared.expiries.iter().copied().map(Timestamp)).collect();
+    Spared { soonest, others_from: Timestamp(spared.others_from) }
 }
 
 fn sweep_from_proto(sweep: &pb::Sweep) -> Sweep {
@@ -174,5 +205,7 @@ fn sweep_from_proto(sweep: &pb::Sweep) -> Sweep {
         spans: sweep.spans.iter().map(span_from_proto).collect(),
         next: non_empty(&sweep.next),
         scanned: sweep.scanned,
+        expired: expired_from_proto(sweep.get_expired()),
+        spared: sweep.spared.as_ref().map(spared_from_proto).unwrap_or_default(),
     }
 }
