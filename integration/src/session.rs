@@ -15,8 +15,12 @@ impl Session {
     /// Logs in as the tenant's `root`.
     pub async fn open(address: SocketAddr, tenant: &str) -> Result<Self> {
         let database = (tenant != "sys").then_some("test");
-        let connection = client::connect(address, &format!("root@{tenant}"), database).await;
-        connection.map(Self).with_context(|| format!("cannot log in to {tenant} at {address}"))
+        Self::open_as(address, &format!("root@{tenant}"), database).await
+    }
+
+    pub async fn open_as(address: SocketAddr, user: &str, database: Option<&str>) -> Result<Self> {
+        let connection = client::connect(address, user, database).await;
+        connection.map(Self).with_context(|| format!("cannot log in as {user} at {address}"))
     }
 
     /// Returns the rows affected.

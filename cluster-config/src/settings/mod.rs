@@ -25,6 +25,8 @@ use values::{address, count, duration, log_level, members, name, node_id, size};
 /// Each node's peer address, as `host:port`.
 pub type Members = BTreeMap<NodeId, String>;
 
+pub const DEFAULT_BLOCK_CACHE_BYTES: u64 = 256 << 20;
+
 /// The name and meaning of every setting.
 pub const KEYS: &[(&str, &str)] = &[
     ("data_dir", "The folder for this node's data"),
@@ -109,7 +111,9 @@ impl Settings {
             peer_routes: given.get("peer_routes", members)?.unwrap_or_default(),
             worker_threads: given.get("worker_threads", count(1..=256))?.unwrap_or_else(cores),
             max_connections: given.get("max_connections", count(1..=100_000))?.unwrap_or(4096),
-            block_cache_bytes: given.get("block_cache_size", size(1 << 20))?.unwrap_or(256 << 20),
+            block_cache_bytes: given
+                .get("block_cache_size", size(1 << 20))?
+                .unwrap_or(DEFAULT_BLOCK_CACHE_BYTES),
             raft_log_limit_bytes: given.get("raft_log_limit", size(64 << 10))?.unwrap_or(128 << 20),
             disk_reserve_bytes: given.get("disk_reserve", size(0))?.unwrap_or(512 << 20),
             snapshot_bytes_per_second: given

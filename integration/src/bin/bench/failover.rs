@@ -1,6 +1,7 @@
 //! How long a tablet's writes pause when its leader is killed.
 
 use std::fmt;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -14,8 +15,9 @@ pub struct Pauses(Vec<Duration>);
 
 /// A pause runs from just before the kill until a surviving node acknowledges a write that was
 /// sent after it.
-pub async fn measure(cluster: &TestCluster) -> Result<Pauses> {
+pub async fn measure(binary: &Path) -> Result<Pauses> {
     const WRITE: &str = "UPDATE failover SET n = n + 1 WHERE id = 1";
+    let cluster = TestCluster::up(binary, 3, &[]).await?;
     let mut session = cluster.session(cluster.meta_leader().await?).await?;
     session.run("CREATE TABLE failover (id INT PRIMARY KEY, n BIGINT)").await?;
     session.run("INSERT INTO failover VALUES (1, 0)").await?;
@@ -38,6 +40,7 @@ pub async fn measure(cluster: &TestCluster) -> Result<Pauses> {
         pauses.push(pause);
         cluster.start(leader).await?;
     }
+    cluster.finish()?;
     pauses.sort();
     Ok(Pauses(pauses))
 }

@@ -15,7 +15,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::{Pid, Uid, User};
 use tempfile::TempDir;
 
-use crate::output_of;
+use crate::programs::output_of;
 
 const NODES: [u16; 3] = [0, 1, 2];
 
@@ -72,8 +72,8 @@ impl Galera {
         Ok(galera)
     }
 
-    pub fn sql_ports(&self) -> Vec<u16> {
-        NODES.map(|node| self.address(node, Port::Sql).port()).into()
+    pub fn sql_addresses(&self) -> Vec<SocketAddr> {
+        NODES.map(|node| self.address(node, Port::Sql)).into()
     }
 
     fn address(&self, node: u16, port: Port) -> SocketAddr {

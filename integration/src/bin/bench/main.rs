@@ -1,162 +1,217 @@
-//! Ebb beside MariaDB Galera: three nodes each on loopback, synced commits and strong reads, under
-//! the same sysbench loads, one system at a time. Figures compare only within one run.
+//! Ebb beside MariaDB Galera and MongoDB: three nodes each on loopback, with synced commits and
+//! strong reads, one system at a time. Figures compare only within one run.
+//!
+//! Each load starts a cluster of its own and notes [`Readings`]. The systems take turns, so that a
+//! machine whose speed drifts favours none. [`targets`] then sets the medians side by side.
 
+mod chart;
+mod dataset;
+mod drain;
 mod failover;
+mod foreground;
 mod galera;
 mod idle;
+mod mongodb;
+mod oltp;
+mod programs;
+mod readings;
+mod servers;
+mod steady;
 mod sysbench;
+mod table;
+mod targets;
 
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::fs;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use clap::{Parser, ValueEnum};
-use ebb::grid::Grid;
-use ebb::launcher::Port;
-use integration::TestCluster;
-use tokio::process::Command;
+use anyhow::{Context, Result, bail};
+use clap::{Parser, ValueEnum, value_parser};
 
-use galera::Galera;
-use sysbench::{Figures, Size, Target};
+use readings::Readings;
+use servers::{Servers, System};
 
-const TABLETS: u32 = 12;
-
-/// Measures Ebb and MariaDB Galera under the same loads. Their data goes in TMPDIR.
+/// Measures Ebb and its peers under the same loads. Their data goes in TMPDIR.
 #[derive(Debug, Parser)]
 struct Arguments {
     /// The systems to run
-    #[arg(long = "system", value_delimiter = ',', default_value = "ebb,galera")]
+    #[arg(long = "system", value_delimiter = ',', default_value = "ebb,galera,mongodb")]
     systems: Vec<System>,
-    /// The loads to run; `failover` and `idle` are for Ebb only
+    /// The loads to run
     #[arg(long = "load", value_delimiter = ',')]
-    #[arg(default_value = "point-select,update-non-index,failover")]
+    #[arg(default_value = "reads,writes,drain,foreground,scale,steady,failover")]
     loads: Vec<Load>,
+    /// How often each system runs each load, on a new cluster each time
+    #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
+    runs: u32,
     /// The binary to measure [default: a release build of this checkout]
     #[arg(long, value_name = "PATH")]
     ebb: Option<PathBuf>,
+    /// MongoDB's server
+    #[arg(long, value_name = "PATH", default_value = "mongod")]
+    mongod: PathBuf,
+    /// Where to draw the ratios, as SVG
+    #[arg(long, value_name = "PATH")]
+    chart: Option<PathBuf>,
     #[command(flatten)]
     size: Size,
+    #[command(flatten)]
+    steady: steady::Size,
     #[command(flatten)]
     idle: idle::Sizes,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-enum System {
-    Ebb,
-    Galera,
+#[derive(Clone, Copy, Debug, clap::Args)]
+struct Size {
+    /// Rows in sysbench's table
+    #[arg(long, default_value_t = 200_000, value_parser = value_parser!(u64).range(1..))]
+    rows: u64,
+    /// Rows in the table that is drained
+    #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u64).range(100..))]
+    drain_rows: u64,
+    /// Client connections
+    #[arg(long, default_value_t = 64, value_parser = value_parser!(u32).range(1..))]
+    threads: u32,
+    /// How long each of sysbench's loads lasts
+    #[arg(long, default_value_t = 10, value_parser = value_parser!(u64).range(1..))]
+    seconds: u64,
+}
+
+impl Size {
+    fn period(&self) -> Duration {
+        Duration::from_secs(self.seconds)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 enum Load {
-    PointSelect,
-    UpdateNonIndex,
+    /// sysbench's point selects
+    Reads,
+    /// sysbench's updates and inserts, and one hot row
+    Writes,
+    /// Multi-row inserts, and the deletion of the expired rows
+    Drain,
+    /// Ebb's p99 during a drain
+    Foreground,
+    /// Ebb's costs with ten times the rows of the drain
+    Scale,
+    /// Ebb under inserts that soon expire; runs once
+    Steady,
+    /// Ebb's pause when a leader is killed; runs once
     Failover,
+    /// What an unused Ebb costs; runs once
     Idle,
-}
-
-impl Load {
-    fn sysbench_script(&self) -> Option<&'static str> {
-        match self {
-            Self::PointSelect => Some("oltp_point_select"),
-            Self::UpdateNonIndex => Some("oltp_update_non_index"),
-            Self::Failover | Self::Idle => None,
-        }
-    }
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let arguments = Arguments::parse();
+    let mut arguments = Arguments::parse();
     // Dropping the run kills whatever it has started.
     tokio::select! {
         biased;
         _ = tokio::signal::ctrl_c() => bail!("interrupted"),
-        outcome = run(arguments) => outcome,
+        outcome = arguments.run() => outcome,
     }
 }
 
-async fn run(Arguments { systems, loads, ebb, size, idle }: Arguments) -> Result<()> {
-    let scripts: Vec<_> = loads.iter().filter_map(Load::sysbench_script).collect();
-    let (mut ebb_figures, mut galera_figures, mut pauses) = (Vec::new(), Vec::new(), None);
-
-    let binary = match (systems.contains(&System::Ebb), ebb) {
-        (false, _) => None,
-        (true, None) => Some(build_release().await?),
-        (true, given) => given,
-    };
-    if let Some(binary) = binary.as_ref().filter(|_| loads.iter().any(|it| *it != Load::Idle)) {
-        eprintln!("Starting Ebb: {}", binary.display());
-        let cluster = TestCluster::up(binary, 3, &[]).await?;
-        let ports =
-            cluster.layout.nodes().map(|node| cluster.layout.address(node, Port::Sql).port());
-        let target = Target { ports: ports.collect(), user: "root@test", tablets: Some(TABLETS) };
-        ebb_figures = target.measure(&scripts, size).await?;
-        if loads.contains(&Load::Failover) {
-            pauses = Some(failover::measure(&cluster).await?);
+impl Arguments {
+    async fn run(&mut self) -> Result<()> {
+        self.check_programs().await?;
+        if self.systems.contains(&System::Ebb) && self.ebb.is_none() {
+            self.ebb = Some(programs::build_release().await?);
         }
-        cluster.finish()?;
-    }
-    if systems.contains(&System::Galera) && !scripts.is_empty() {
-        eprintln!("Starting Galera");
-        let galera = Galera::up().await?;
-        // Its table stays whole, which is its faster form.
-        let target = Target { ports: galera.sql_ports(), user: "root", tablets: None };
-        galera_figures = target.measure(&scripts, size).await?;
+        let mut readings = Readings::default();
+        let outcome = self.measure(&mut readings).await;
+
+        // What was measured before a failure is worth seeing all the same.
+        let verdicts = targets::judge(&readings);
+        if !verdicts.is_empty() {
+            let (runs, cores) = (self.runs, cluster_config::settings::cores());
+            println!("Median (least to most) of {runs} runs, on {cores} cores");
+            println!("{}", targets::grid(&verdicts));
+        }
+        if let Some(path) = &self.chart {
+            fs::write(path, chart::draw(&verdicts))
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        outcome
     }
 
-    if !scripts.is_empty() {
-        println!("{size}, on {} cores", cluster_config::settings::cores());
-        println!("{}", comparison(&scripts, &ebb_figures, &galera_figures));
+    /// So that an hour's run does not fail at its first use of one.
+    async fn check_programs(&self) -> Result<()> {
+        programs::check("sysbench".as_ref()).await?;
+        if self.systems.contains(&System::MongoDb) && self.loads.contains(&Load::Drain) {
+            let advice = "pass --mongod PATH, or leave MongoDB out with --system ebb,galera";
+            programs::check(&self.mongod).await.context(advice)?;
+        }
+        Ok(())
     }
-    if let Some(pauses) = pauses {
-        println!("{pauses}");
+
+    async fn measure(&self, readings: &mut Readings) -> Result<()> {
+        for run in 1..=self.runs {
+            for &system in &self.systems {
+                eprintln!("Run {run} of {}: {system}", self.runs);
+                self.measure_once(system, readings).await?;
+            }
+        }
+        let Some(ebb) = self.ebb.as_ref().filter(|_| self.systems.contains(&System::Ebb)) else {
+            return Ok(());
+        };
+        if self.loads.contains(&Load::Steady) {
+            let series = steady::measure(self.ebb().await?, self.size, self.steady).await?;
+            series.note(readings);
+            println!("{series}");
+        }
+        if self.loads.contains(&Load::Failover) {
+            println!("{}", failover::measure(ebb).await?);
+        }
+        if self.loads.contains(&Load::Idle) {
+            let costs = idle::measure(ebb, &self.idle, self.size.period()).await?;
+            println!("Idle; of the nodes, the one that needs the most\n{costs}");
+        }
+        Ok(())
     }
-    if let Some(binary) = binary.filter(|_| loads.contains(&Load::Idle)) {
-        let figures =
-            idle::measure(&binary, &idle, Duration::from_secs(size.seconds.into())).await?;
-        println!(
-            "Idle for {} s; of the nodes, the one that needs the most\n{figures}",
-            size.seconds
-        );
+
+    async fn measure_once(&self, system: System, readings: &mut Readings) -> Result<()> {
+        let (size, wants) = (self.size, |load| self.loads.contains(&load));
+        let start = async || match system {
+            System::Ebb => self.ebb().await,
+            _ => Servers::galera().await,
+        };
+        if system == System::MongoDb {
+            if wants(Load::Drain) {
+                mongodb::drain_half(&self.mongod, size, readings).await?;
+            }
+            return Ok(());
+        }
+        if wants(Load::Reads) || wants(Load::Writes) {
+            let servers = start().await?;
+            oltp::prepare(&servers, size).await?;
+            if wants(Load::Reads) {
+                oltp::reads(&servers, size, readings).await?;
+            }
+            if wants(Load::Writes) {
+                oltp::writes(&servers, size, readings).await?;
+            }
+            servers.finish()?;
+        }
+        if wants(Load::Drain) {
+            drain::one_percent(start().await?, size, readings).await?;
+        }
+        let is_ebb = system == System::Ebb;
+        if wants(Load::Drain) || (is_ebb && wants(Load::Scale)) {
+            drain::half(start().await?, size, readings).await?;
+        }
+        if is_ebb && wants(Load::Scale) {
+            drain::half_of_tenfold(start().await?, size, readings).await?;
+        }
+        if is_ebb && wants(Load::Foreground) {
+            foreground::measure(start().await?, size, readings).await?;
+        }
+        Ok(())
     }
-    Ok(())
-}
 
-/// A system that was not run has no figures, and gets empty cells.
-fn comparison(scripts: &[&str], ebb: &[Figures], galera: &[Figures]) -> Grid {
-    let rate = |it: Option<&Figures>| it.map(|it| format!("{:.0}", it.per_second));
-    let p99 = |it: Option<&Figures>| it.map(|it| format!("{:.2}", it.p99_ms));
-    let row = |(index, script): (usize, &&str)| {
-        let (ebb, galera) = (ebb.get(index), galera.get(index));
-        let ratio = ebb.zip(galera).map(|(a, b)| format!("{:.2}x", a.per_second / b.per_second));
-        let cells =
-            [Some(script.to_string()), rate(ebb), rate(galera), ratio, p99(ebb), p99(galera)];
-        cells.map(Option::unwrap_or_default).into()
-    };
-    let columns = ["load", "Ebb /s", "Galera /s", "ratio", "Ebb p99 ms", "Galera p99 ms"];
-    let rows = scripts.iter().enumerate().map(row).collect();
-    Grid { columns: columns.map(String::from).into(), rows }
-}
-
-async fn build_release() -> Result<PathBuf> {
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.args(["build", "--release", "-p", "ebb", "--message-format=json-render-diagnostics"]);
-    cargo.current_dir(Path::new(env!("CARGO_MANIFEST_DIR"))).stdout(Stdio::piped());
-    let build = cargo.kill_on_drop(true).spawn().context("cannot run cargo: pass --ebb PATH")?;
-    let output = build.wait_with_output().await?;
-    ensure!(output.status.success(), "the release build failed");
-    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
-    let executable = |message: serde_json::Value| message["executable"].as_str().map(PathBuf::from);
-    messages.flatten().filter_map(executable).last().context("cargo built no binary")
-}
-
-/// Runs a program to its end, and returns what it printed.
-async fn output_of(command: &mut Command) -> Result<String> {
-    let program = command.as_std().get_program().display().to_string();
-    let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
-    let output = output.with_context(|| format!("cannot run {program}: is it installed?"))?;
-    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    ensure!(output.status.success(), "{program} failed:\n{printed}");
-    Ok(printed)
+    async fn ebb(&self) -> Result<Servers> {
+        Servers::ebb(self.ebb.as_ref().context("no binary to measure")?).await
+    }
 }
