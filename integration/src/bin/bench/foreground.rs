@@ -1,8 +1,9 @@
 //! What a drain does to the latency of clients of the same table.
 
-use std::fs::File;
+use std::fs::{self, File};
 
 use anyhow::Result;
+use integration::eventually;
 
 use crate::Size;
 use crate::dataset::Dataset;
@@ -20,15 +21,17 @@ pub async fn measure(servers: Servers, size: Size, readings: &mut Readings) -> R
 
     // The load lasts just as long as the drain, so no quiet time dilutes its p99.
     let dir = tempfile::tempdir()?;
-    let stop_file = dir.path().join("stop");
+    let flag_file = dir.path().join("load");
+    File::create(&flag_file)?;
     let traffic = table.traffic(size).with("rate", rate).with("time", 0);
     let drain = async {
+        eventually(async || Ok(fs::metadata(flag_file.with_extension("begun"))?)).await?;
         let rows_per_second = table.drain().await?;
-        File::create(&stop_file)?;
+        fs::remove_file(&flag_file)?;
         Ok(rows_per_second)
     };
     let (draining, drained) =
-        tokio::try_join!(traffic.with("stop_file", stop_file.display()).run(), drain)?;
+        tokio::try_join!(traffic.with("flag_file", flag_file.display()).run(), drain)?;
     table.check().await?;
 
     eprintln!("  {} rows a second went, beside {rate} requests", Figure(drained));

@@ -3,7 +3,7 @@
 sysbench.cmdline.options = {
    rows = {"Rows that the table was loaded with", 100},
    read_percent = {"The share of reads", 50},
-   stop_file = {"The load ends once this file exists", ""},
+   flag_file = {"The load lasts while this file exists, and creates FILE.begun", ""},
 }
 
 local ODD = 0x9e3779b97f4a7c15ULL
@@ -26,6 +26,15 @@ function thread_init()
    assert(connection:query_row("SELECT a FROM drain WHERE a = '" .. live_key() .. "'"), "no such row")
 end
 
+local function is_told_to_stop()
+   local file = sysbench.opt.flag_file
+   if sysbench.tid == 0 and not has_begun then
+      has_begun = io.open(file .. ".begun", "w"):close()
+   end
+   local flag = io.open(file)
+   return flag == nil or not flag:close()
+end
+
 function event()
    if sysbench.rand.uniform(1, 100) <= sysbench.opt.read_percent then
       select_key:set(live_key())
@@ -35,5 +44,5 @@ function event()
       update_key:set(live_key())
       update_row:execute()
    end
-   return sysbench.opt.stop_file ~= "" and io.open(sysbench.opt.stop_file) ~= nil
+   return sysbench.opt.flag_file ~= "" and is_told_to_stop()
 end
