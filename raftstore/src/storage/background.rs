@@ -3,8 +3,11 @@
 use std::io;
 use std::thread;
 
+use cluster_config::settings::cores;
 use crossbeam_channel::Sender;
 use tokio::sync::oneshot;
+
+const THREADS_MAX: usize = 2;
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -16,9 +19,9 @@ pub struct Lane {
 }
 
 impl Lane {
-    pub fn start(name: &str, threads: usize, niceness: i32) -> io::Result<Self> {
+    pub fn start(name: &str, niceness: i32) -> io::Result<Self> {
         let (jobs, queue) = crossbeam_channel::unbounded::<Job>();
-        for _ in 0..threads {
+        for _ in 0..(cores() / 2).clamp(1, THREADS_MAX) {
             let queue = queue.clone();
             let work = move || {
                 be_nice(niceness);

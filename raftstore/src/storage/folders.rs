@@ -14,11 +14,12 @@ use lsm_tree::{AnyTree, Cache, DescriptorTable, SequenceNumberCounter};
 use parking_lot::Mutex;
 
 use super::background::Lane;
+use super::courtesy::{Courtesy, Stint};
 use super::{Account, Tree, damage};
 use crate::StorageError;
 
 const OPEN_FILES_MAX: usize = 512;
-/// A sixth of another thread's share of a busy core: enough to keep up, too little to be felt.
+/// A sixth of another thread's share of a busy core.
 const COMPACTION_NICENESS: i32 = 8;
 
 /// What all the trees of a node share.
@@ -32,6 +33,7 @@ pub struct Forest {
     /// Apart from compactions, so that a long one never keeps memory from being freed.
     pub(super) flushes: Lane,
     pub compactions: Lane,
+    pub(super) courtesy: Courtesy,
 }
 
 impl Forest {
@@ -47,8 +49,9 @@ impl Forest {
             cache: Arc::new(Cache::with_capacity_bytes(cache_bytes)),
             descriptors: Arc::new(DescriptorTable::new(OPEN_FILES_MAX)),
             watchlist: Arc::default(),
-            flushes: Lane::start("flush", 2, 0)?,
-            compactions: Lane::start("compaction", 2, COMPACTION_NICENESS)?,
+            flushes: Lane::start("flush", 0)?,
+            compactions: Lane::start("compaction", COMPACTION_NICENESS)?,
+            courtesy: Courtesy::default(),
         };
         let kept: HashSet<_> =
             kept.iter().map(|&(tablet, tree)| forest.path(tablet, tree)).collect();
@@ -115,10 +118,15 @@ impl Folder {
         self.forest.watchlist.lock().insert(self.tablet);
     }
 
+    pub(super) fn begin_stint(&self) -> Stint {
+        self.forest.courtesy.begin_stint()
+    }
+
     fn open_lsm(&self, seqno: &SequenceNumberCounter) -> lsm_tree::Result<AnyTree> {
         lsm_tree::Config::new(&self.path, seqno.clone(), Default::default())
             .use_cache(self.forest.cache.clone())
             .use_descriptor_table(Some(self.forest.descriptors.clone()))
+            .with_compaction_filter_factory(Some(Arc::new(self.forest.courtesy.clone())))
             .open()
     }
 

@@ -39,6 +39,11 @@ impl Memstore {
         self.budget.trigger_bytes.min(self.budget.limit_bytes)
     }
 
+    /// Whether flushes must hurry, if writes are not to be paced soon.
+    pub(super) fn is_pressed(&self) -> bool {
+        self.used_bytes > self.budget.limit_bytes / 2
+    }
+
     pub(crate) fn is_full(&self) -> bool {
         self.used_bytes > self.budget.limit_bytes
     }

@@ -51,6 +51,10 @@ impl Tree {
         Ok(())
     }
 
+    pub(super) fn is_behind_with_merging(&self) -> bool {
+        self.shape().unmerged_flushes >= UNMERGED_FLUSHES_MAX / 2
+    }
+
     pub(super) fn must_compact_before_flush(&self) -> bool {
         self.shape().unmerged_flushes >= UNMERGED_FLUSHES_MAX
     }

@@ -2,10 +2,12 @@
 //!
 //! lsm-tree writes, reads and merges the [`files`]. A [`Tree`] puts a [`memtable`] over them,
 //! [`memstore`] counts memtables by tenant, and the [`Worker`] decides what to flush and compact,
-//! and has [`background`] threads do it. It also keeps the disk's [`reserve`]. Whoever finds
-//! [`damage`] marks the tree, and its replica is then rebuilt.
+//! and has [`background`] threads do it, with [`courtesy`] to clients.
+//! It also keeps the disk's [`reserve`]. Whoever finds [`damage`] marks the tree, and its replica
+//! is then rebuilt.
 
 mod background;
+mod courtesy;
 mod damage;
 mod files;
 mod folders;

@@ -196,13 +196,30 @@ impl Tree {
         }
         self.plant()?;
         for (memtable, _) in &self.layers().sealed {
-            self.with_lsm(|lsm| store(memtable.clone(), self.seqno.next(), lsm))?;
+            self.with_lsm(|lsm| self.store(memtable.clone(), lsm))?;
             failpoints::hit(AFTER_FLUSH);
             self.adopt_files();
             self.change_layers(|layers| layers.filed_through = layers.sealed.remove(0).1);
             self.account.update(|memstore| memstore.used_bytes -= memtable.size().bytes);
         }
         Ok(())
+    }
+
+    /// Writes the latest version of each key to new tables, and makes them part of `lsm`.
+    fn store(&self, memtable: Arc<Memtable>, lsm: &AnyTree) -> lsm_tree::Result<()> {
+        let (seqno, mut stint) = (self.seqno.next(), self.folder.begin_stint());
+        let writes = memtable.walk(&KeyRange::default(), Direction::Forward, LATEST);
+        let items = writes.map(|(key, value)| {
+            stint.count_item();
+            let kind = if value.is_some() { ValueType::Value } else { ValueType::Tombstone };
+            Ok(InternalValue::from_components(key, value.unwrap_or_else(Slice::empty), seqno, kind))
+        });
+        match lsm.flush_to_tables(items)? {
+            Some((tables, _)) if !tables.is_empty() => {
+                lsm.register_tables(&tables, None, None, &[], NO_READERS)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Checks every byte of the files.
@@ -244,21 +261,6 @@ impl Tree {
     pub fn footprint(&self) -> Footprint {
         let memstore_bytes = self.layers().memtables().map(|it| it.size().bytes).sum();
         Footprint { disk_bytes: self.shape().bytes, memstore_bytes }
-    }
-}
-
-/// Writes the latest version of each key to new tables, and makes them part of `lsm`.
-fn store(memtable: Arc<Memtable>, seqno: SeqNo, lsm: &AnyTree) -> lsm_tree::Result<()> {
-    let writes = memtable.walk(&KeyRange::default(), Direction::Forward, LATEST);
-    let items = writes.map(|(key, value)| {
-        let kind = if value.is_some() { ValueType::Value } else { ValueType::Tombstone };
-        Ok(InternalValue::from_components(key, value.unwrap_or_else(Slice::empty), seqno, kind))
-    });
-    match lsm.flush_to_tables(items)? {
-        Some((tables, _)) if !tables.is_empty() => {
-            lsm.register_tables(&tables, None, None, &[], NO_READERS)
-        }
-        _ => Ok(()),
     }
 }
 

@@ -16,6 +16,7 @@ use slog::warn;
 
 use super::Tree;
 use super::background::Lane;
+use super::courtesy::Load;
 use crate::StorageError;
 use crate::error::fatal;
 use crate::node::Node;
@@ -49,15 +50,28 @@ pub struct Worker {
     compacting: HashMap<TabletId, bool>,
     housekeeping: bool,
     next_scavenge: Instant,
+    load: Load,
 }
 
 impl Worker {
     pub fn new(node: Arc<Node>) -> Self {
         let (flushing, compacting) = Default::default();
-        Self { node, flushing, compacting, housekeeping: false, next_scavenge: Instant::now() }
+        let (next_scavenge, load) = (Instant::now(), Load::new(Instant::now()));
+        Self { node, flushing, compacting, housekeeping: false, next_scavenge, load }
+    }
+
+    fn is_behind(&self) -> bool {
+        let node = &self.node;
+        let mut merging = self.compacting.keys().filter_map(|&tablet| node.replica(tablet)?.tree());
+        node.disk_is_low.load(Relaxed)
+            || node.log.bytes() / 2 > node.config.log_limit_bytes
+            || node.accounts().iter().any(|(_, account)| account.memstore().is_pressed())
+            || merging.any(|tree| tree.is_behind_with_merging())
     }
 
     fn review(&mut self, ctx: &mut Context<Self>) {
+        let is_busy = self.load.is_busy(self.node.foreground_requests(), Instant::now());
+        self.node.forest.courtesy.set(is_busy && !self.is_behind());
         for (tenant, account) in self.node.accounts() {
             let memstore = account.begin_review();
             if !memstore.needs_flush() {

@@ -12,7 +12,7 @@ const BUSY: Budget = Budget { scanned_max: 4096, deleted_max: 512 };
 /// Someone who is only watching the task stays below this.
 const QUIET_REQUESTS_PER_S: f64 = 250.0;
 /// Under full load, an executor rests this many times as long as it worked.
-const REST_FACTOR_MAX: f64 = 3.0;
+const REST_FACTOR_MAX: f64 = 7.0;
 const REST_MAX: Duration = Duration::from_millis(200);
 const LOAD_SAMPLE: Duration = Duration::from_millis(50);
 /// Load is not watched between tasks, and an average over such a gap says little about now.
@@ -153,7 +153,7 @@ mod tests {
         load.observe(100, start + 1000 * MS);
         assert_eq!((load.budget(), load.rest_after(10 * MS)), (QUIET, Duration::ZERO));
         load.observe(50_000, start + 2000 * MS);
-        assert_eq!((load.budget(), load.rest_after(10 * MS)), (BUSY, 30 * MS));
+        assert_eq!((load.budget(), load.rest_after(10 * MS)), (BUSY, 70 * MS));
         assert_eq!(load.rest_after(5000 * MS), REST_MAX);
     }
 }
