@@ -86,6 +86,10 @@ impl Client {
         &self.0.cluster
     }
 
+    pub fn tenant(&self) -> TenantId {
+        self.0.tenant
+    }
+
     /// The level that the client has chosen, or else its tenant's default.
     pub fn consistency(&self, chosen: Option<ConsistencyLevel>) -> Consistency {
         let catalog = self.cluster().0.catalog.borrow();

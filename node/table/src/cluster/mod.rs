@@ -3,7 +3,8 @@
 //! Any node takes any request. It finds the table in its own copy of the catalog (`lookup`), and
 //! takes a write to each tablet's leader (`write`) or a read to a replica that is fresh enough
 //! (`read`). Both are made for a [`Client`], which remembers what it has seen. Statements that
-//! change the catalog go through the meta group (`statements`, `meta`).
+//! change the catalog go through the meta group (`statements`, `meta`). The key-value
+//! API is in `key_value`, and the routes that its clients ask for in `directory`.
 //!
 //! # Stale catalogs
 //!
@@ -39,9 +40,11 @@ mod client;
 mod connections;
 mod crew;
 mod cursors;
+mod directory;
 mod duties;
 mod freeze;
 mod jobs;
+mod key_value;
 mod local_read;
 mod lookup;
 mod membership;
@@ -78,6 +81,8 @@ pub use self::client::{Client, Reader};
 use self::connections::Connections;
 pub use self::connections::{Kill, Presence, Process, Work};
 use self::cursors::Cursors;
+pub use self::directory::{Directory, Endpoint, OBKV_VERSION, RouteId};
+pub use self::key_value::{Mutation, RangeQuery, RangeRows, RowCall};
 pub use self::membership::{JoinRequest, Welcome};
 use self::meta::Contact;
 pub(crate) use self::peers::Question;

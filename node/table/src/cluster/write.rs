@@ -11,7 +11,7 @@ use crate::catalog::Table;
 use crate::tablet::{Command, Outcome, Reply, Write};
 use crate::{Code, Error, Result};
 
-const TABLETS_AT_ONCE: usize = 64;
+pub(super) const TABLETS_AT_ONCE: usize = 64;
 /// How many changes of its table a write that cannot be planned again will follow.
 const CARRIES_MAX: usize = 8;
 
@@ -185,7 +185,7 @@ fn prepare(table: &Table, write: Write) -> Result<(Vec<Part>, Claims)> {
 }
 
 /// An unknown outcome outranks any refusal. A refusal says how much was applied in spite of it.
-fn sum_up(results: Vec<Result<Outcome>>) -> Result<Outcome> {
+pub(super) fn sum_up(results: Vec<Result<Outcome>>) -> Result<Outcome> {
     let tablets = results.len();
     let (mut total, mut failures) = (Outcome::default(), Vec::new());
     for result in results {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use raftstore::{COMMAND_BYTES_MAX, Priority};
 use ttl::{Fence, Progress, Sweep};
 
-use super::{Outcome, Write};
+use super::{Outcome, Script, Write};
 use crate::codec::key;
 use crate::expr::Expr;
 use crate::schema::Schema;
 use crate::{Code, Result};
 
-/// All but a write are safe to repeat.
+/// All but a write and a script are safe to repeat.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     /// Ignored unless it is newer than the tablet's.
@@ -24,6 +24,7 @@ pub enum Command {
     /// The table is dropped. Reads and writes are refused from here on.
     Retire,
     Write(Write),
+    Script(Script),
     Fence(Fence),
     Sweep(Sweep),
 }
@@ -34,6 +35,8 @@ pub enum Reply {
     /// After a schema or a step, if the tablet needs a further step.
     Unfinished,
     Written(Outcome),
+    /// What came of each step of a script.
+    Transcript(Vec<Result<Outcome>>),
     /// After a fence or a sweep, whether or not it was admitted.
     Progress(Progress),
 }
@@ -45,6 +48,10 @@ impl Command {
             Self::Write(write) => {
                 write.exprs().try_for_each(Expr::check)?;
                 (!write.is_quick(), Priority::Foreground)
+            }
+            Self::Script(script) => {
+                script.exprs().try_for_each(Expr::check)?;
+                (!script.is_quick(), Priority::Foreground)
             }
             Self::Sweep(sweep) => {
                 check_order(sweep)?;
@@ -59,7 +66,8 @@ impl Command {
             let message = format!("The statement sends more than {mib} MiB to one partition");
             return Err(Code::WRITE_TOO_LARGE.error(message));
         }
-        let adds_data = matches!(self, Self::Write(write) if write.adds_data());
+        let adds_data = matches!(self, Self::Write(write) if write.adds_data())
+            || matches!(self, Self::Script(script) if script.adds_data());
         Ok(raftstore::Command { bytes: bytes.into(), slow, adds_data, priority })
     }
 }

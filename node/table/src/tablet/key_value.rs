@@ -20,102 +20,158 @@ use crate::schema::{Column, Schema};
 use crate::value::{ColumnType, Value};
 use crate::{Code, Error, Result};
 
-type Cells = Vec<(usize, Value)>;
+pub type Cells = Vec<(usize, Value)>;
 
-impl Operation {
-    pub fn insert(schema: &Schema, cells: Cells, context: &Context) -> Result<Self> {
-        Ok(Self::Insert { row: schema.new_row(cells, context)?, on_duplicate: OnDuplicate::Refuse })
-    }
-
-    pub fn replace(schema: &Schema, cells: Cells, context: &Context) -> Result<Self> {
-        Ok(Self::Insert {
-            row: schema.new_row(cells, context)?,
-            on_duplicate: OnDuplicate::Replace,
-        })
-    }
-
-    pub fn delete(schema: &Schema, cells: Cells, context: &Context) -> Result<Self> {
-        Ok(Self::Delete { rows: one_row(schema, cells, context)? })
-    }
-
-    pub fn update(schema: &Schema, cells: Cells, context: &Context) -> Result<Self> {
-        let assignments = assignments(schema, &cells, context, |_, _, operand| Ok(operand))?;
-        Ok(Self::Update { rows: one_row(schema, cells, context)?, assignments })
-    }
-
-    pub fn insert_or_update(schema: &Schema, cells: Cells, context: &Context) -> Result<Self> {
-        upsert(schema, cells, context, |_, _, operand| Ok(operand))
-    }
-
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Get,
+    Insert,
+    Delete,
+    Update,
+    InsertOrUpdate,
+    Replace,
     /// Adds to integer columns, in which NULL counts as 0.
-    pub fn increment(schema: &Schema, cells: Cells, context: &Context) -> Result<Self> {
-        upsert(schema, cells, context, |column, old, operand| {
-            match (column.column_type, &operand) {
-                (ColumnType::Int(..), Expr::Literal(Value::Int(_) | Value::UInt(_))) => {
-                    Ok(Expr::call(Function::Add, [or_else(old, Value::Int(0)), operand]))
-                }
-                _ => Err(wrong_type("increment", column, "integers")),
-            }
-        })
+    Increment,
+    /// Adds to the end of string columns, in which NULL counts as empty.
+    Append,
+}
+
+/// A verb, made ready for a tablet.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RowWrite {
+    pub operation: Operation,
+    /// The refusal to give if it finds no row.
+    pub if_absent: Option<Error>,
+    /// The columns to send back, as they are afterwards.
+    pub returning: Vec<usize>,
+}
+
+impl Verb {
+    pub fn may_insert(self) -> bool {
+        !matches!(self, Self::Get | Self::Delete | Self::Update)
     }
 
-    /// Adds to the end of string columns, in which NULL counts as empty.
-    pub fn append(schema: &Schema, cells: Cells, context: &Context) -> Result<Self> {
-        upsert(schema, cells, context, |column, old, operand| {
-            match (column.column_type, &operand) {
-                (
-                    ColumnType::Char(..) | ColumnType::VarChar(..) | ColumnType::VarBinary(_),
-                    Expr::Literal(Value::Text(..) | Value::Bytes(_)),
-                ) => Ok(Expr::call(Function::Concat, [or_else(old, "".into()), operand])),
-                _ => Err(wrong_type("append to", column, "strings")),
+    /// Whether its cells are operands, and not the new values.
+    pub fn accumulates(self) -> bool {
+        matches!(self, Self::Increment | Self::Append)
+    }
+
+    /// `id` goes into the AUTO_INCREMENT column of a new row, and leaves that of an old one alone.
+    pub fn operation(
+        self,
+        schema: &Schema,
+        mut cells: Cells,
+        id: Option<u64>,
+        context: &Context,
+    ) -> Result<Operation> {
+        let generated = schema.auto_increment().zip(id.map(Value::UInt));
+        cells.retain(|(at, _)| generated.as_ref().is_none_or(|(position, _)| at != position));
+        let on_duplicate = match self {
+            Self::Get => return Err(Code::BAD_ARGUMENTS.error("A get writes nothing")),
+            Self::Delete => {
+                return Ok(Operation::Delete { rows: one_row(schema, cells, context)? });
             }
-        })
+            Self::Update => {
+                let assignments = self.assignments(schema, &cells, context)?;
+                return Ok(Operation::Update {
+                    rows: one_row(schema, cells, context)?,
+                    assignments,
+                });
+            }
+            Self::Insert => OnDuplicate::Refuse,
+            Self::Replace => OnDuplicate::Replace,
+            Self::InsertOrUpdate | Self::Increment | Self::Append => {
+                OnDuplicate::Update(self.assignments(schema, &cells, context)?)
+            }
+        };
+        let row = schema.new_row(cells.into_iter().chain(generated), context)?;
+        Ok(Operation::Insert { row, on_duplicate })
+    }
+
+    /// As [`Self::operation`]. But operands that make no valid row by themselves, such as a
+    /// decrement under `CHECK (n >= 0)`, can still change one that is there.
+    pub(crate) fn plan(
+        self,
+        schema: &Schema,
+        cells: Cells,
+        id: Option<u64>,
+        context: &Context,
+    ) -> Result<(Operation, Option<Error>)> {
+        if !self.accumulates() || id.is_some() {
+            return Ok((self.operation(schema, cells, id, context)?, None));
+        }
+        let assignments = self.assignments(schema, &cells, context)?;
+        match schema.new_row(cells.iter().cloned(), context) {
+            Ok(row) => Ok((
+                Operation::Insert { row, on_duplicate: OnDuplicate::Update(assignments) },
+                None,
+            )),
+            Err(error) if matches!(error.code, Code::NO_DEFAULT | Code::CHECK_VIOLATED) => {
+                let rows = one_row(schema, cells, context)?;
+                Ok((Operation::Update { rows, assignments }, Some(error)))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// What it does to a row that is there.
+    ///
+    /// Unlike SQL's, these writes refresh `ON UPDATE CURRENT_TIMESTAMP` columns even if they change
+    /// nothing else, so that writing a session again keeps it alive.
+    pub(crate) fn assignments(
+        self,
+        schema: &Schema,
+        cells: &Cells,
+        context: &Context,
+    ) -> Result<Vec<Assignment>> {
+        let mut assignments = Vec::new();
+        for (at, value) in cells.iter().filter(|(at, _)| !schema.primary_key.contains(at)) {
+            let value = self.new_value(schema.column(*at)?, Expr::Column(*at), value.clone())?;
+            assignments.push(Assignment { column: *at, value });
+        }
+        for (at, column) in schema.columns.iter().enumerate() {
+            if column.on_update_now && cells.iter().all(|(given, _)| *given != at) {
+                let value = Expr::Literal(column.now(context)?);
+                assignments.push(Assignment { column: at, value });
+            }
+        }
+        Ok(assignments)
+    }
+
+    fn new_value(self, column: &Column, old: Expr, operand: Value) -> Result<Expr> {
+        use ColumnType::{Blob, Char, Int, Text, VarBinary, VarChar};
+        let (function, if_null) = match (self, column.column_type, &operand) {
+            (Self::Increment, Int(..), Value::Int(_) | Value::UInt(_)) => {
+                (Function::Add, 0_i64.into())
+            }
+            (Self::Increment, ..) => return Err(wrong_type("increment", column, "integers")),
+            (
+                Self::Append,
+                Char(..) | VarChar(..) | Text(..) | VarBinary(_) | Blob(_),
+                Value::Text(..) | Value::Bytes(_),
+            ) => (Function::Concat, "".into()),
+            (Self::Append, ..) => return Err(wrong_type("append to", column, "strings")),
+            _ => return Ok(Expr::Literal(operand)),
+        };
+        Ok(Expr::call(function, [or_else(old, if_null), Expr::Literal(operand)]))
     }
 }
 
 impl Outcome {
-    /// As the key-value API counts them: an update affects its row even if nothing differs.
+    /// See [`RowWrite::if_absent`].
+    pub(crate) fn unless_absent(self, refusal: Option<Error>) -> Result<Self> {
+        refusal.filter(|_| self.matched == 0).map_or(Ok(self), Err)
+    }
+
+    /// As the key-value API counts them: a write affects a row even if nothing differs.
     pub fn key_value_affected_rows(&self) -> u64 {
-        self.inserted + self.deleted + self.matched
+        self.inserted + self.deleted + self.replaced_alike + self.matched
     }
 }
 
 fn one_row(schema: &Schema, cells: Cells, context: &Context) -> Result<Selection> {
     let (partition, key) = schema.locate(cells, &context.zone)?;
     Ok(Selection::new(partition, Keys::exact(vec![key])))
-}
-
-fn upsert(
-    schema: &Schema,
-    cells: Cells,
-    context: &Context,
-    combine: impl Fn(&Column, Expr, Expr) -> Result<Expr>,
-) -> Result<Operation> {
-    let on_duplicate = OnDuplicate::Update(assignments(schema, &cells, context, combine)?);
-    Ok(Operation::Insert { row: schema.new_row(cells, context)?, on_duplicate })
-}
-
-/// `combine` makes a column's new value from its old one and its cell.
-///
-/// Unlike SQL's, these writes refresh `ON UPDATE CURRENT_TIMESTAMP` columns even if they change
-/// nothing else, so that writing a session again keeps it alive.
-fn assignments(
-    schema: &Schema,
-    cells: &Cells,
-    context: &Context,
-    combine: impl Fn(&Column, Expr, Expr) -> Result<Expr>,
-) -> Result<Vec<Assignment>> {
-    let mut assignments = Vec::new();
-    for (at, value) in cells.iter().filter(|(at, _)| !schema.primary_key.contains(at)) {
-        let value = combine(schema.column(*at)?, Expr::Column(*at), Expr::Literal(value.clone()))?;
-        assignments.push(Assignment { column: *at, value });
-    }
-    for (at, column) in schema.columns.iter().enumerate() {
-        if column.on_update_now && cells.iter().all(|(given, _)| *given != at) {
-            assignments.push(Assignment { column: at, value: Expr::Literal(column.now(context)?) });
-        }
-    }
-    Ok(assignments)
 }
 
 fn or_else(expr: Expr, if_null: Value) -> Expr {

@@ -44,6 +44,9 @@ impl TabletMachine {
                 self.recent_zone = write.context.zone;
                 Reply::Written(outcome?)
             }
+            Command::Script(script) => {
+                Reply::Transcript(script.apply(at, state, batch, self.write_bytes_max)?)
+            }
             Command::Fence(fence) => {
                 state.progress.accept(fence);
                 state.save_progress(batch);

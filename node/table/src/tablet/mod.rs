@@ -28,6 +28,7 @@ mod key_value;
 mod machine;
 mod operation;
 mod read;
+mod script;
 mod select;
 mod state;
 mod sweep;
@@ -39,11 +40,14 @@ mod write;
 
 pub use audit::audit_indexes;
 pub use command::{Command, Reply};
+pub use key_value::{Cells, RowWrite, Verb};
 pub use machine::TabletMachine;
 pub use operation::{
     Assignment, OnDuplicate, Operation, Outcome, Selection, SortKey, Visibility, Write,
 };
 pub use read::{Output, Page, ReadOutcome, ReadRequest, SortColumn, Top, read};
+pub(crate) use script::count_answer;
+pub use script::{Match, Script, Sequel, Step};
 pub use state::TabletState;
 pub use sweep::{Census, Prospect, count_expired, find_expired};
 pub use write::WRITE_BYTES_MAX;

@@ -93,6 +93,8 @@ pub struct Outcome {
     /// Includes those that were replaced. As in MySQL, one that was replaced by its like is left
     /// out, if the table has just one unique key.
     pub deleted: u64,
+    /// Those that `deleted` leaves out.
+    pub replaced_alike: u64,
     /// Found by an update, or by an insert that turned into one.
     pub matched: u64,
     /// Of those matched, the ones that differ afterwards.
@@ -210,6 +212,7 @@ impl Outcome {
     pub fn merge(&mut self, other: Self) {
         self.inserted += other.inserted;
         self.deleted += other.deleted;
+        self.replaced_alike += other.replaced_alike;
         self.matched += other.matched;
         self.changed += other.changed;
         self.rows.extend(other.rows);

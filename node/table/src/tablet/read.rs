@@ -50,6 +50,17 @@ pub fn read(
     now: Timestamp,
     request: &ReadRequest,
 ) -> Result<ReadOutcome> {
+    read_or_fail(source, state, stamp, now, request).map_err(Failure::into_error)
+}
+
+/// As [`read`], for apply, which must tell a failed disk from a refusal.
+pub(super) fn read_or_fail(
+    source: &dyn Source,
+    state: &TabletState,
+    stamp: Timestamp,
+    now: Timestamp,
+    request: &ReadRequest,
+) -> Result<ReadOutcome, Failure> {
     let schema = state.schema_at(request.schema_version)?;
     if request.limit == Some(0) {
         return Ok(ReadOutcome::Page(Page::default()));
@@ -75,7 +86,7 @@ pub fn read(
     let keys = resolved.as_ref().unwrap_or(&request.keys);
     let visit = |found_by: &[u8], key: &[u8], value: &[u8]| reader.visit(found_by, key, value);
     let stop = keys.follow(source, request.direction, request.resume.as_ref(), visit);
-    let resume = match stop.map_err(Failure::into_error)? {
+    let resume = match stop? {
         Some(Stop::NeedsStamp) => return Ok(ReadOutcome::NeedsStamp),
         Some(Stop::Before(key)) => Some(key),
         Some(Stop::AtLimit) | None => None,

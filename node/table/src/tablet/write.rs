@@ -152,6 +152,7 @@ impl<'a> Writer<'a, '_> {
         };
         self.remove_rivals(rivals)?;
         self.outcome.deleted -= u64::from(is_uncounted);
+        self.outcome.replaced_alike += u64::from(is_uncounted);
         row::start(self.at, &mut self.buffer);
         self.buffer.extend_from_slice(body.0);
         self.outcome.inserted += 1;

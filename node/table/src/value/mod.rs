@@ -19,6 +19,7 @@ mod decimal;
 mod describe;
 pub(crate) mod json;
 mod number;
+mod obkv;
 mod refinement;
 mod store;
 pub(crate) mod temporal;

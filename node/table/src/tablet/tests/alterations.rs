@@ -83,7 +83,8 @@ fn a_write_is_carried_over_while_its_columns_last() {
     let update = |table: &Table, column| {
         let assignments = vec![set(column, with(1, Function::Add, 1_i64))];
         let rows = table.matching(Some(with(0, Function::Equal, "a"))).next().unwrap();
-        let insert = Operation::insert(&table.schema, vec![(0, "f".into())], &table.context);
+        let insert =
+            Verb::Insert.operation(&table.schema, vec![(0, "f".into())], None, &table.context);
         table.request(vec![Operation::Update { rows, assignments }, insert.unwrap()])
     };
     let (of_n, of_s) = (update(&table, 1), update(&table, 2));
@@ -127,7 +128,7 @@ fn rows_of_both_forms_are_read_written_and_swept_during_a_conversion() {
         table.update(key(touched), &[set(2, Expr::literal("02"))]).unwrap();
     }
     let planned = table.schema.clone();
-    let insert = Operation::insert(&planned, vec![(0, "late".into())], &table.context);
+    let insert = Verb::Insert.operation(&planned, vec![(0, "late".into())], None, &table.context);
     let late = table.request(vec![insert.unwrap()]);
 
     let endings = begin(&mut table, retype("s", ColumnType::INT), Contents::default());
@@ -178,7 +179,7 @@ fn what_a_statement_took_the_rows_to_be_is_proved() {
 fn a_carried_row_never_shows_a_default_that_its_column_has_since_excluded() {
     let mut table = Table::new(definition(&[("k", ColumnType::INT)], 1));
     let planned = table.schema.clone();
-    let insert = Operation::insert(&planned, vec![(0, Value::Int(1))], &table.context);
+    let insert = Verb::Insert.operation(&planned, vec![(0, Value::Int(1))], None, &table.context);
     let late = table.request(vec![insert.unwrap()]);
     let added = ColumnDefinition::new("n", ColumnType::INT);
     table.alter(Alteration::AddColumn(added.clone(), None));

@@ -10,6 +10,7 @@ use raftstore::{Batch, StateMachine, StorageError};
 use ttl::{Epoch, Fence, Unit, Zone};
 
 use super::harness::*;
+use crate::codec::Keys;
 use crate::expr::{Expr, Function, IntervalUnit};
 use crate::schema::{
     Alteration, ColumnDefault, ColumnDefinition, IndexDefinition, PartitionMethod, TableDefinition,
@@ -70,7 +71,10 @@ fn writes(table: &Table) -> Vec<(&'static str, Operation)> {
         ("insert ignore", insert(OnDuplicate::Ignore)),
         ("replace", insert(OnDuplicate::Replace)),
         ("upsert", insert(OnDuplicate::Update(vec![set(6, with(0, Function::Add, 1_i64))]))),
-        ("update by key", Operation::update(&table.schema, cells, &table.context).unwrap()),
+        (
+            "update by key",
+            Verb::Update.operation(&table.schema, cells, None, &table.context).unwrap(),
+        ),
         ("delete in a range", Operation::Delete { rows: some }),
     ]
 }
@@ -108,6 +112,44 @@ fn record_a_build(story: &mut String) {
     record(story, "step", &step, &mut table.tablets[0]);
 }
 
+fn record_scripts(story: &mut String) {
+    let mut table = sessions();
+    let (schema, context) = (table.schema.clone(), table.context.clone());
+    let operation = |verb: Verb, key: &str| {
+        verb.operation(&schema, vec![(0, key.into()), (1, Value::Int(1))], None, &context).unwrap()
+    };
+    let write = |verb, key, if_absent| {
+        Step::Write(RowWrite { operation: operation(verb, key), if_absent, returning: vec![1] })
+    };
+    let last_but_one = Match {
+        ranges: vec![Keys::all()],
+        direction: raftstore::Direction::Backward,
+        filter: Some(with(1, Function::Greater, 0_i64)),
+        offset: 1,
+        limit: Some(1),
+        columns: vec![0],
+    };
+    let sequels = [
+        Sequel::IfNone(operation(Verb::Insert, "b")),
+        Sequel::IfAny(operation(Verb::Insert, "c")),
+        Sequel::UpdateEach(vec![set(1, Expr::literal(2_i64))]),
+        Sequel::DeleteEach,
+        Sequel::Nothing,
+    ];
+    let absent = Some(crate::Code::NO_DEFAULT.error("No"));
+    let mut steps = vec![write(Verb::Insert, "a", None), write(Verb::Update, "z", absent)];
+    steps.extend(sequels.map(|sequel| Step::Query(last_but_one.clone(), sequel)));
+    for (name, is_atomic) in [("an atomic script", true), ("a script", false)] {
+        let script = Script {
+            schema_version: schema.version,
+            partition: 0,
+            steps: steps.clone(),
+            is_atomic,
+        };
+        record(story, name, &Command::Script(script), &mut table.tablets[0]);
+    }
+}
+
 #[test]
 fn stored_bytes_have_not_changed() {
     let (mut table, mut story) = (every_type(), String::new());
@@ -136,7 +178,8 @@ fn stored_bytes_have_not_changed() {
 
     let mut keyless = Table::new(definition(&[("a", ColumnType::INT)], 0));
     keyless.context.zone = Zone::parse("+08:00").unwrap();
-    let insert = Operation::insert(&keyless.schema, Vec::new(), &keyless.context).unwrap();
+    let insert =
+        Verb::Insert.operation(&keyless.schema, Vec::new(), None, &keyless.context).unwrap();
     let write = Command::Write(keyless.request(vec![insert]));
     record(&mut story, "insert without a key, at +08:00", &write, &mut keyless.tablets[0]);
 
@@ -146,6 +189,7 @@ fn stored_bytes_have_not_changed() {
     record(&mut story, "sweep among a cell's versions", &sweep, &mut cells.tablets[0]);
 
     record_a_build(&mut story);
+    record_scripts(&mut story);
 
     if std::env::var_os("UPDATE_GOLDENFILES").is_some() {
         return std::fs::write("src/tablet/tests/formats.golden", story).unwrap();

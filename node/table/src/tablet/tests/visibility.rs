@@ -3,16 +3,14 @@
 use super::harness::*;
 use crate::Result;
 use crate::codec::Keys;
-use crate::expr::{Context, Expr, Function};
-use crate::schema::{Alteration, Schema, TtlOptions};
+use crate::expr::{Expr, Function};
+use crate::schema::{Alteration, TtlOptions};
 use crate::tablet::*;
 use crate::value::Value;
 
 const LIVE: i64 = 9;
 const EXPIRED: i64 = 10;
 const OLD_ROW: &str = "k,1,old,2024-06-01 12:00:00";
-
-type Constructor = fn(&Schema, Vec<(usize, Value)>, &Context) -> Result<Operation>;
 
 /// A table with one row, `age_s` old, as the key-value API sees it.
 fn aged(age_s: i64) -> Table {
@@ -24,14 +22,11 @@ fn aged(age_s: i64) -> Table {
 }
 
 /// The affected rows or the error's number, and what is stored afterwards.
-fn run(
-    operation: Constructor,
-    age_s: i64,
-    cell: Option<(usize, Value)>,
-) -> (Result<u64, u16>, String) {
+fn run(verb: Verb, age_s: i64, cell: Option<(usize, Value)>) -> (Result<u64, u16>, String) {
     let mut table = aged(age_s);
     let cells = [(0, "k".into())].into_iter().chain(cell).collect();
-    let outcome = table.write(vec![operation(&table.schema, cells, &table.context).unwrap()]);
+    let outcome =
+        table.write(vec![verb.operation(&table.schema, cells, None, &table.context).unwrap()]);
     table.visibility = Visibility::ShowExpired;
     let stored = table.shown();
     assert_eq!(table.tablets[0].state().rows, stored.len() as u64);
@@ -40,10 +35,10 @@ fn run(
 }
 
 macro_rules! rows {
-    ($($name:ident: $operation:ident, $age:expr, $cell:expr => $affected:expr, $stored:expr;)*) => {$(
+    ($($name:ident: $verb:ident, $age:expr, $cell:expr => $affected:expr, $stored:expr;)*) => {$(
         #[test]
         fn $name() {
-            assert_eq!(run(Operation::$operation, $age, $cell), ($affected, $stored.to_owned()));
+            assert_eq!(run(Verb::$verb, $age, $cell), ($affected, $stored.to_owned()));
         }
     )*};
 }
@@ -52,38 +47,38 @@ const N_5: Option<(usize, Value)> = Some((1, Value::Int(5)));
 
 rows! {
     insert_on_a_live_row_is_a_duplicate:
-        insert, LIVE, N_5 => Err(1062), OLD_ROW;
+        Insert, LIVE, N_5 => Err(1062), OLD_ROW;
     insert_on_an_expired_row_succeeds:
-        insert, EXPIRED, N_5 => Ok(1), "k,5,d,2024-06-01 12:00:10";
+        Insert, EXPIRED, N_5 => Ok(1), "k,5,d,2024-06-01 12:00:10";
     delete_of_a_live_row_affects_it:
-        delete, LIVE, None => Ok(1), "";
+        Delete, LIVE, None => Ok(1), "";
     delete_of_an_expired_row_affects_none:
-        delete, EXPIRED, None => Ok(0), OLD_ROW;
+        Delete, EXPIRED, None => Ok(0), OLD_ROW;
     update_of_a_live_row_affects_it:
-        update, LIVE, N_5 => Ok(1), "k,5,old,2024-06-01 12:00:09";
+        Update, LIVE, N_5 => Ok(1), "k,5,old,2024-06-01 12:00:09";
     update_of_an_expired_row_affects_none:
-        update, EXPIRED, N_5 => Ok(0), OLD_ROW;
+        Update, EXPIRED, N_5 => Ok(0), OLD_ROW;
     replace_of_a_live_row_affects_two:
-        replace, LIVE, N_5 => Ok(2), "k,5,d,2024-06-01 12:00:09";
+        Replace, LIVE, N_5 => Ok(2), "k,5,d,2024-06-01 12:00:09";
     replace_of_an_expired_row_affects_one:
-        replace, EXPIRED, N_5 => Ok(1), "k,5,d,2024-06-01 12:00:10";
+        Replace, EXPIRED, N_5 => Ok(1), "k,5,d,2024-06-01 12:00:10";
     insert_or_update_of_a_live_row_updates:
-        insert_or_update, LIVE, N_5 => Ok(1), "k,5,old,2024-06-01 12:00:09";
+        InsertOrUpdate, LIVE, N_5 => Ok(1), "k,5,old,2024-06-01 12:00:09";
     insert_or_update_of_an_expired_row_inserts:
-        insert_or_update, EXPIRED, N_5 => Ok(1), "k,5,d,2024-06-01 12:00:10";
+        InsertOrUpdate, EXPIRED, N_5 => Ok(1), "k,5,d,2024-06-01 12:00:10";
     increment_of_a_live_row_adds:
-        increment, LIVE, N_5 => Ok(1), "k,6,old,2024-06-01 12:00:09";
+        Increment, LIVE, N_5 => Ok(1), "k,6,old,2024-06-01 12:00:09";
     increment_of_an_expired_row_stores_the_operand_among_defaults:
-        increment, EXPIRED, N_5 => Ok(1), "k,5,d,2024-06-01 12:00:10";
+        Increment, EXPIRED, N_5 => Ok(1), "k,5,d,2024-06-01 12:00:10";
     append_to_a_live_row_concatenates:
-        append, LIVE, Some((2, "er".into())) => Ok(1), "k,1,older,2024-06-01 12:00:09";
+        Append, LIVE, Some((2, "er".into())) => Ok(1), "k,1,older,2024-06-01 12:00:09";
     append_to_an_expired_row_stores_the_operand_among_defaults:
-        append, EXPIRED, Some((2, "er".into())) => Ok(1), "k,7,er,2024-06-01 12:00:10";
+        Append, EXPIRED, Some((2, "er".into())) => Ok(1), "k,7,er,2024-06-01 12:00:10";
 
     writing_the_same_values_again_keeps_a_row_alive:
-        update, LIVE, Some((1, Value::Int(1))) => Ok(1), "k,1,old,2024-06-01 12:00:09";
+        Update, LIVE, Some((1, Value::Int(1))) => Ok(1), "k,1,old,2024-06-01 12:00:09";
     an_increment_that_overflows_is_refused:
-        increment, LIVE, Some((1, Value::Int(i32::MAX.into()))) => Err(1264), OLD_ROW;
+        Increment, LIVE, Some((1, Value::Int(i32::MAX.into()))) => Err(1264), OLD_ROW;
 }
 
 #[test]
@@ -104,8 +99,9 @@ fn get_and_query_miss_an_expired_row() {
 fn increment_counts_null_as_zero_and_can_return_the_sum() {
     let mut table = sessions();
     table.insert([["k".into(), Value::Null]]);
-    let increment =
-        |cell| Operation::increment(&table.schema, vec![(0, "K".into()), cell], &table.context);
+    let increment = |cell| {
+        Verb::Increment.operation(&table.schema, vec![(0, "K".into()), cell], None, &table.context)
+    };
     assert_eq!(code(increment((2, Value::Int(1)))), 1210);
     let twice = vec![increment((1, Value::Int(-4))).unwrap(); 2];
     let outcome = table.send(Write { returning: vec![1], ..table.request(twice) }).unwrap();

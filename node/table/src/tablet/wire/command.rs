@@ -2,10 +2,11 @@
 
 use bytes::Bytes;
 use cluster_config::Timestamp;
-use protobuf::Message;
+use protobuf::{Message, RepeatedField};
 use raftstore::StorageError;
 use ttl::{Expired, Spared, Sweep, Zone};
 
+use super::script::{script_from_proto, script_to_proto};
 use super::{
     Decoded, decode_schema, encode_schema, fence_from_proto, fence_to_proto, filter_from_proto,
     non_empty, position, serialize, span_from_proto, span_to_proto, visibility,
@@ -27,6 +28,7 @@ impl Command {
             Self::Step { schema_version } => Kind::step(*schema_version),
             Self::Retire => Kind::retire(true),
             Self::Write(write) => Kind::write(write_to_proto(write)),
+            Self::Script(script) => Kind::script(script_to_proto(script)),
             Self::Fence(fence) => Kind::fence(fence_to_proto(*fence)),
             Self::Sweep(sweep) => Kind::sweep(sweep_to_proto(sweep)),
         };
@@ -43,6 +45,7 @@ impl Command {
             Kind::step(schema_version) => Self::Step { schema_version },
             Kind::retire(_) => Self::Retire,
             Kind::write(write) => Self::Write(write_from_proto(write, recent_zone)?),
+            Kind::script(script) => Self::Script(script_from_proto(script)?),
             Kind::fence(fence) => Self::Fence(fence_from_proto(&fence)),
             Kind::sweep(sweep) => Self::Sweep(sweep_from_proto(&sweep)),
         })
@@ -79,16 +82,30 @@ fn write_from_proto(write: pb::Write, recent_zone: &Zone) -> Decoded<Write> {
     })
 }
 
-fn operation_to_proto(operation: &Operation) -> pb::Operation {
-    let assignments = operation.assignments().iter().map(|assignment| pb::Assignment {
+pub(super) fn assignments_to_proto(assignments: &[Assignment]) -> RepeatedField<pb::Assignment> {
+    let assignments = assignments.iter().map(|assignment| pb::Assignment {
         column: position(assignment.column),
         value: Some(assignment.value.to_proto()).into(),
         ..Default::default()
     });
+    assignments.collect()
+}
+
+pub(super) fn assignments_from_proto(
+    assignments: RepeatedField<pb::Assignment>,
+) -> Decoded<Vec<Assignment>> {
+    let assignments = assignments.into_iter().map(|mut assignment| {
+        let value = Expr::from_proto(assignment.take_value())?;
+        Ok(Assignment { column: assignment.column as usize, value })
+    });
+    assignments.collect()
+}
+
+pub(super) fn operation_to_proto(operation: &Operation) -> pb::Operation {
     let mut proto = pb::Operation {
         partition: position(operation.partition()),
         selection: operation.selection().map(selection_to_proto).into(),
-        assignments: assignments.collect(),
+        assignments: assignments_to_proto(operation.assignments()),
         ..Default::default()
     };
     proto.action = match operation {
@@ -108,14 +125,9 @@ fn operation_to_proto(operation: &Operation) -> pb::Operation {
     proto
 }
 
-fn operation_from_proto(operation: pb::Operation) -> Decoded<Operation> {
+pub(super) fn operation_from_proto(operation: pb::Operation) -> Decoded<Operation> {
     let pb::Operation { action, partition, key, body, selection, assignments, .. } = operation;
-    let partition = partition as usize;
-    let assignments = assignments.into_iter().map(|mut assignment| {
-        let value = Expr::from_proto(assignment.take_value())?;
-        Ok(Assignment { column: assignment.column as usize, value })
-    });
-    let assignments = assignments.collect::<Decoded<_>>()?;
+    let (partition, assignments) = (partition as usize, assignments_from_proto(assignments)?);
     let rows = || selection_from_proto(selection.unwrap_or_default(), partition);
     let on_duplicate = match action {
         Action::UPDATE => return Ok(Operation::Update { rows: rows()?, assignments }),

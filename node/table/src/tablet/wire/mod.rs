@@ -3,6 +3,7 @@
 mod command;
 mod read;
 mod reply;
+mod script;
 
 use std::sync::Arc;
 

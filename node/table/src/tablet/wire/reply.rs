@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use ttl::{Counters, Progress};
 
+use super::script::{transcript_from_proto, transcript_to_proto};
 use super::{
     Decoded, fence_from_proto, fence_to_proto, parse, rows_from_proto, rows_to_proto, serialize,
 };
@@ -23,6 +24,9 @@ impl Reply {
                 None => Ok(Self::Done),
                 Some(Kind::unfinished(_)) => Ok(Self::Unfinished),
                 Some(Kind::outcome(outcome)) => Ok(Self::Written(outcome_from_proto(outcome)?)),
+                Some(Kind::transcript(steps)) => {
+                    Ok(Self::Transcript(transcript_from_proto(steps)?))
+                }
                 Some(Kind::progress(progress)) => {
                     Ok(Self::Progress(progress_from_proto(&progress)))
                 }
@@ -38,21 +42,22 @@ pub fn encode_reply(reply: Result<Reply>, index: u64) -> Vec<u8> {
         Ok(Reply::Done) => None,
         Ok(Reply::Unfinished) => Some(Kind::unfinished(true)),
         Ok(Reply::Written(outcome)) => Some(Kind::outcome(outcome_to_proto(outcome))),
+        Ok(Reply::Transcript(steps)) => Some(Kind::transcript(transcript_to_proto(steps))),
         Ok(Reply::Progress(progress)) => Some(Kind::progress(progress_to_proto(&progress))),
         Err(error) => Some(Kind::refusal(error_to_proto(error))),
     };
     serialize(&pb::Reply { kind, index, ..Default::default() })
 }
 
-fn error_to_proto(Error { code, message, .. }: Error) -> pb::Refusal {
+pub(super) fn error_to_proto(Error { code, message, .. }: Error) -> pb::Refusal {
     pb::Refusal { code: code.0.into(), message, ..Default::default() }
 }
 
-fn error_from_proto(refusal: pb::Refusal) -> Error {
+pub(super) fn error_from_proto(refusal: pb::Refusal) -> Error {
     Code(refusal.code as u16).error(refusal.message)
 }
 
-fn outcome_to_proto(outcome: Outcome) -> pb::Outcome {
+pub(super) fn outcome_to_proto(outcome: Outcome) -> pb::Outcome {
     let Outcome { inserted, deleted, matched, changed, highest_id, warning_count, .. } = outcome;
     pb::Outcome {
         inserted,
@@ -60,6 +65,7 @@ fn outcome_to_proto(outcome: Outcome) -> pb::Outcome {
         matched,
         changed,
         rows: rows_to_proto(&outcome.rows),
+        replaced_alike: outcome.replaced_alike,
         highest_id,
         warnings: outcome.warnings.into_iter().map(error_to_proto).collect(),
         warning_count,
@@ -67,12 +73,22 @@ fn outcome_to_proto(outcome: Outcome) -> pb::Outcome {
     }
 }
 
-fn outcome_from_proto(outcome: pb::Outcome) -> Decoded<Outcome> {
+pub(super) fn outcome_from_proto(outcome: pb::Outcome) -> Decoded<Outcome> {
     let pb::Outcome { inserted, deleted, matched, changed, highest_id, warning_count, .. } =
         outcome;
     let rows = rows_from_proto(outcome.rows)?;
     let warnings = outcome.warnings.into_iter().map(error_from_proto).collect();
-    Ok(Outcome { inserted, deleted, matched, changed, rows, highest_id, warnings, warning_count })
+    Ok(Outcome {
+        inserted,
+        deleted,
+        matched,
+        changed,
+        replaced_alike: outcome.replaced_alike,
+        rows,
+        highest_id,
+        warnings,
+        warning_count,
+    })
 }
 
 pub fn progress_to_proto(progress: &Progress) -> pb::Progress {
