@@ -28,18 +28,28 @@ pub struct Health {
     pub status: NodeStatus,
 }
 
-/// Answers until it is dropped.
-pub async fn serve(listener: TcpListener, report: impl Fn() -> Health) {
+/// Answers until it is dropped. `services` makes the body of the OBKV clients' configuration URL.
+pub async fn serve(
+    listener: TcpListener,
+    report: impl Fn() -> Health,
+    services: impl Fn() -> String,
+) {
     let connections = stream::repeat(()).then(|()| listener.accept());
     let handle = async |accepted: io::Result<(TcpStream, SocketAddr)>| match accepted {
         // A client that fails or stalls is of no interest to the node.
-        Ok((stream, _)) => drop(timeout(EXCHANGE_TIMEOUT, answer(stream, &report)).await),
+        Ok((stream, _)) => {
+            drop(timeout(EXCHANGE_TIMEOUT, answer(stream, &report, &services)).await)
+        }
         Err(_) => sleep(ACCEPT_BACKOFF).await,
     };
     connections.for_each_concurrent(CONNECTIONS_MAX, handle).await;
 }
 
-async fn answer(mut stream: TcpStream, report: impl Fn() -> Health) -> io::Result<()> {
+async fn answer(
+    mut stream: TcpStream,
+    report: impl Fn() -> Health,
+    services: impl Fn() -> String,
+) -> io::Result<()> {
     let mut lines = BufReader::new((&mut stream).take(REQUEST_BYTES_MAX)).lines();
     let request = lines.next_line().await?.unwrap_or_default();
     while lines.next_line().await?.is_some_and(|header| !header.is_empty()) {}
@@ -49,8 +59,10 @@ async fn answer(mut stream: TcpStream, report: impl Fn() -> Health) -> io::Resul
         let is_well = health.status.ready && health.status.replicas_behind == 0;
         let status = if is_well { "200 OK" } else { "503 Service Unavailable" };
         (status, serde_json::to_string(&health)?)
+    } else if request.split([' ', '?']).take(2).eq(["GET", "/services"]) {
+        ("200 OK", services())
     } else {
-        ("404 Not Found", r#"{"error":"this port serves GET /health"}"#.to_owned())
+        ("404 Not Found", r#"{"error":"this port serves GET /health and /services"}"#.to_owned())
     };
     let response = format!(
         "HTTP/1.1 {status}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\
@@ -89,7 +101,7 @@ mod tests {
         let health: Health = serde_json::from_str(health).unwrap();
         let _silent = TcpStream::connect(address).await.unwrap();
         tokio::select! {
-            () = serve(listener, || health.clone()) => unreachable!(),
+            () = serve(listener, || health.clone(), String::new) => unreachable!(),
             answer = ask(address) => assert_eq!(answer.as_ref(), Some(&health)),
         }
     }

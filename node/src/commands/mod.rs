@@ -58,6 +58,9 @@ fn say_how_to_connect(cluster: &LocalCluster) {
     say("Connect to any node with Ebb's shell, or with any MySQL client:");
     say(format!("  {} sql -P{}", own_name(), address.port()));
     say(format!("  mariadb -h{} -P{} -uroot@test test", address.ip(), address.port()));
+    let [obkv, http] = [Port::Obkv, Port::Http].map(|port| cluster.layout.address(node, port));
+    say(format!("OBKV clients log in as root@test#ebb, at {obkv} or by way of:"));
+    say(format!("  'http://{http}/services?Action=ObRootServiceInfo&ObRegion=ebb&database=test'"));
 }
 
 /// What to paste to stop it.

@@ -118,6 +118,7 @@ fn start_command(
         ("join", sponsor.filter(|_| members.is_none()).map(|it| address(it, Port::Peer))),
         ("peer-routes", (!routes.is_empty()).then(|| format_members(&routes))),
         ("sql-address", Some(address(node, Port::Sql))),
+        ("obkv-address", Some(address(node, Port::Obkv))),
         ("http-address", Some(address(node, Port::Http))),
         ("peer-address", Some(address(node, Port::Peer))),
     ];

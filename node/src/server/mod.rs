@@ -17,7 +17,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use cluster_config::settings::Settings;
 use raftstore::{Expulsion, Seams, Store};
-use slog::{Logger, info};
+use slog::{Logger, info, warn};
 use table::catalog::NodeInfo;
 use table::cluster::{Cluster, Deadline, JoinRequest};
 
@@ -85,6 +85,7 @@ impl Node<'_> {
                 (store.arbiters().to_vec(), self.settings.max_connections);
             sql::serve(listeners.sql, cluster.clone(), arbiters, connections, log.clone()).await
         };
+        let serve_obkv = serve_obkv(listeners.obkv, &cluster, &store, self.settings, &log);
         let announce = async {
             cluster.ready().await;
             info!(log, "ready"; "sql" => &self.settings.sql_address, "node" => %identity.node_id,
@@ -92,11 +93,12 @@ impl Node<'_> {
             process::allow_huge_pages_when_filled(&store).await;
         };
         let health = || Health { cluster: identity.cluster_name.clone(), status: cluster.status() };
+        let services = || obkv::root_service(&identity.cluster_name, &cluster.endpoints());
         let serve_health =
-            health::serve(tokio::net::TcpListener::from_std(listeners.http)?, health);
+            health::serve(tokio::net::TcpListener::from_std(listeners.http)?, health, services);
         tokio::select! {
             Err(error) = serve_sql => return Err(error).context("cannot accept SQL connections"),
-            _ = async { tokio::join!(serve_health, announce) } => {}
+            _ = async { tokio::join!(serve_health, serve_obkv, announce) } => {}
             expulsion = store.expelled() => self.leave(&expulsion, &cluster)?,
             () = stop_requested => store.hand_over(Deadline::now() + HAND_OVER_PATIENCE).await,
         }
@@ -152,5 +154,23 @@ impl Node<'_> {
         }
         info!(self.log, "stopping: {}", expulsion.reason);
         Ok(())
+    }
+}
+
+/// Returns only if there is no port to serve.
+async fn serve_obkv(
+    listener: Result<std::net::TcpListener>,
+    cluster: &Cluster,
+    store: &Store,
+    settings: &Settings,
+    log: &Logger,
+) {
+    match listener.and_then(|listener| Ok(tokio::net::TcpListener::from_std(listener)?)) {
+        Ok(listener) => {
+            _ = tokio::time::timeout(READY_PATIENCE, cluster.ready()).await;
+            let (arbiters, connections) = (store.arbiters(), settings.max_connections);
+            obkv::serve(listener, cluster.clone(), arbiters, connections, log.clone()).await;
+        }
+        Err(error) => warn!(log, "not serving OBKV: {error:#}"),
     }
 }

@@ -3,6 +3,7 @@
 mod definition;
 mod expr;
 mod load;
+mod routing;
 mod rows;
 mod session;
 mod system;
@@ -15,6 +16,7 @@ use table::schema::Alteration;
 pub use self::definition::*;
 pub use self::expr::*;
 pub use self::load::*;
+pub use self::routing::*;
 pub use self::rows::*;
 pub use self::session::*;
 pub use self::system::*;
@@ -44,6 +46,7 @@ pub enum Statement {
     Kill(Kill, Expr),
     Named(Named),
     Chore(Chore),
+    Routing(Routing),
     /// Only comments, or a request for what is so already.
     Nothing,
 }

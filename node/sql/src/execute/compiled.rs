@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use cluster_config::TenantId;
 use table::{Error, Result};
 
 use super::{Executor, no_database};
 use crate::ast::{Named, Set, Statement, TableName};
 use crate::charset::Charset;
 use crate::offload::Weight;
-use crate::parse::{Parsed, Syntax, parse_first};
+use crate::parse::{Parsed, Syntax, parse_first, parse_routing};
 use crate::plan::Plan;
 
 pub struct Compiled {
@@ -43,7 +44,12 @@ impl Executor<'_> {
         let ansi_quotes = self.session.variables.sql_mode.ansi_quotes;
         let (syntax, source) =
             (Syntax { ansi_quotes, is_latin1: charset == Charset::Latin1 }, text.clone());
-        let parse = move || parse_first(&source, syntax);
+        // Routes are of every tenant's tables.
+        let may_route = self.session.tenant == TenantId::SYS;
+        let parse = move || match may_route.then(|| parse_routing(&source, syntax)).flatten() {
+            Some(routing) => Ok(routing),
+            None => parse_first(&source, syntax),
+        };
         let (Parsed { statement, settings, parameters, has_latin1, warnings }, next) =
             self.server.offload.run(Weight::of_statement(text.len()), parse).await?;
         let compiled = Compiled {

@@ -2,7 +2,7 @@
 //!
 //! `planned` runs the statements about rows. A query then goes on in `query`, which pulls pages
 //! from a `feed` through a `pipeline`, and the others in `write`. The rest need no plan: `check`,
-//! `chore`, `define`, `load`, `set`, `show` and `system`.
+//! `chore`, `define`, `load`, `routing`, `set`, `show` and `system`.
 
 mod batches;
 mod change;
@@ -21,6 +21,7 @@ mod load;
 mod pipeline;
 mod planned;
 mod query;
+mod routing;
 mod set;
 mod show;
 mod sorter;
@@ -81,6 +82,7 @@ impl Executor<'_> {
             Statement::Show(show) => self.listing(&show.listing, compiled).await?.headings.into(),
             Statement::ExplainAlter { .. } => define::dry_run_headings(),
             Statement::Explain(_) => explain::headings(),
+            Statement::Routing(query) => routing::headings(query),
             Statement::CheckTables(_) | Statement::Chore(Chore::Maintain(..)) => check::headings(),
             _ => Arc::new([]),
         })
@@ -158,6 +160,7 @@ impl Executor<'_> {
             Statement::Use(name) => Box::pin(self.use_database(name)).await?,
             Statement::Transaction(statement) => self.transaction(statement)?,
             Statement::Chore(chore) => return Box::pin(self.chore(chore, compiled)).await,
+            Statement::Routing(query) => return Ok(Box::pin(self.route(query, &values)).await),
             Statement::Kill(kill, id) => Box::pin(self.kill(*kill, id, &values)).await?,
             Statement::Do(exprs) => {
                 for expr in exprs {

@@ -17,6 +17,7 @@ mod lexer;
 mod load;
 #[cfg(test)]
 mod properties;
+mod routing;
 mod rows;
 mod schema;
 mod session;
@@ -34,6 +35,7 @@ use self::cursor::Cursor;
 pub use self::expression::number;
 use self::lexer::{Lexer, Token};
 pub use self::lexer::{Syntax, unescape};
+pub use self::routing::parse_routing;
 pub use self::table_options::switch;
 use crate::ast::{Set, Statement};
 use crate::error::{code, unsupported};
