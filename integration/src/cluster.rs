@@ -15,7 +15,7 @@ use nix::unistd::Pid;
 use tempfile::TempDir;
 use tokio::time::timeout;
 
-use crate::{PATIENCE, Session, eventually};
+use crate::{PATIENCE, Session, eventually, kv};
 
 const LOG_LINES_SHOWN: usize = 30;
 
@@ -59,6 +59,11 @@ impl TestCluster {
 
     pub async fn session_in(&self, tenant: &str, node: NodeId) -> Result<Session> {
         Session::open(self.layout.address(node, Port::Sql), tenant).await
+    }
+
+    /// Logs in to the tenant `test`, on the OBKV port.
+    pub async fn kv(&self, node: NodeId) -> Result<kv::Client> {
+        kv::Client::open(self.layout.address(node, Port::Obkv), "test").await
     }
 
     /// Creates a tenant, and logs in to it.

@@ -1,4 +1,4 @@
-//! Ebb as its users meet it: real processes, real files, and the MySQL port.
+//! Ebb as its users meet it: real processes, real files, and their ports.
 //!
 //! This library is what the tests in `tests/`, `bench` and the fault [`harness`] share. It starts
 //! clusters with the product's own launcher, and learns about them only from what an operator
@@ -11,6 +11,7 @@
 mod cluster;
 pub mod harness;
 mod host;
+pub mod kv;
 pub mod ledger;
 pub mod node;
 mod session;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use history::{Level, Rule, Verdicts, Workload};
-use integration::harness::{Fault, HISTORY_FILE, Outcome, REPORT_FILE, Run};
+use integration::harness::{Fault, HISTORY_FILE, Outcome, Protocol, REPORT_FILE, Run};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_ebb-faults");
 /// The folders of runs that failed a test stay here.
@@ -19,8 +19,8 @@ const PATIENCE: Duration = Duration::from_secs(300);
 fn plan(workloads: &[Workload], faults: &[&str]) -> Result<Run> {
     let named = faults.iter().map(|name| Fault::named(name, workloads));
     let faults = named.collect::<Result<Vec<_>, _>>().map_err(anyhow::Error::msg)?.concat();
-    let workloads = workloads.into();
-    Ok(Run { workloads, faults, nodes: 3, duration: Duration::ZERO, seed: 1, bug: None })
+    let (workloads, protocol) = (workloads.into(), Protocol::Sql);
+    Ok(Run { workloads, protocol, faults, nodes: 3, duration: Duration::ZERO, seed: 1, bug: None })
 }
 
 async fn perform(run: &Run) -> Result<Outcome> {
@@ -79,6 +79,17 @@ fn judges_every_promise(verdicts: &Verdicts) -> bool {
 async fn every_workload_keeps_its_promises_through_crashes() -> Result<()> {
     let faults = ["kill:leader", "crash:after-snapshot-install", "disk:power-cut", "disk:full"];
     let run = plan(&Workload::ALL, &faults)?;
+    expect(&run, perform(&run).await?, Verdicts::passed)
+}
+
+#[tokio::test]
+async fn the_promises_hold_over_obkv_too() -> Result<()> {
+    use Workload::{Counter, Register, Set, Ttl, TtlCounters};
+    let faults = ["kill:leader", "partition:leader", "slow-sweeps"];
+    let run = Run {
+        protocol: Protocol::Obkv,
+        ..plan(&[Register, Set, Counter, Ttl, TtlCounters], &faults)?
+    };
     expect(&run, perform(&run).await?, Verdicts::passed)
 }
 

@@ -14,8 +14,8 @@
 //! allow for unknown writes and clock error. And a run that proved nothing never passes, so
 //! idleness, faults without effect and a search that timed out are failures too.
 //!
-//! Left out: processes and faults, which are the caller's. This crate knows only SQL addresses, and
-//! shares no code with the server that it judges.
+//! Left out: processes and faults, which are the caller's. So is the client of any protocol but
+//! SQL: see [`Door`]. This crate shares no code with the server that it judges.
 
 mod check;
 mod operation;
@@ -27,8 +27,8 @@ mod story;
 mod workload;
 
 pub use check::{Rule, Verdicts, check};
-pub use operation::{Level, Phase};
+pub use operation::{ABSENT, Action, Level, Outcome, Phase};
 pub use plan::{Plan, Workload};
 pub use record::{FaultId, History, Recorder};
 pub use report::report;
-pub use workload::{drive, finish, set_up};
+pub use workload::{Door, Errand, RowClient, drive, finish, set_up};

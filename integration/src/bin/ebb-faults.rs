@@ -9,7 +9,7 @@ use anyhow::{Error, Result};
 use clap::Parser;
 use cluster_config::units::parse_duration;
 use history::{History, Workload};
-use integration::harness::{self, BUGS, Fault, REPORT_FILE, Run};
+use integration::harness::{self, BUGS, Fault, Protocol, REPORT_FILE, Run};
 
 /// The launcher runs nodes and its proxy by these words.
 const EBB_COMMANDS: [&str; 2] = ["start", "cluster"];
@@ -31,6 +31,9 @@ struct Arguments {
     /// ttl-counters
     #[arg(long, value_delimiter = ',', default_value = "all")]
     workload: Vec<String>,
+    /// How the clients read and write single rows
+    #[arg(long, default_value = "sql")]
+    protocol: Protocol,
     /// all, none, or some of: kill, pause, partition, delay, clock, crash, slow-sweeps, disk,
     /// member, or single kinds such as kill:leader
     #[arg(long, value_delimiter = ',', default_value = "all")]
@@ -121,6 +124,7 @@ impl Arguments {
         }
         Ok(Run {
             workloads,
+            protocol: self.protocol,
             faults,
             nodes: self.nodes,
             duration: self.duration,

@@ -13,6 +13,7 @@
 
 mod fault;
 mod nemesis;
+mod protocol;
 mod resize;
 mod stage;
 mod strike;
@@ -28,6 +29,7 @@ use history::{History, Plan, Recorder, Verdicts, Workload};
 
 pub use fault::{BUGS, Fault};
 use nemesis::Nemesis;
+pub use protocol::Protocol;
 use stage::Stage;
 
 pub const HISTORY_FILE: &str = "history.jsonl";
@@ -40,6 +42,7 @@ pub type Progress<'a> = &'a dyn Fn(&str);
 #[derive(Clone, Debug)]
 pub struct Run {
     pub workloads: Vec<Workload>,
+    pub protocol: Protocol,
     pub faults: Vec<Fault>,
     pub nodes: u32,
     /// Faults go on for this long, and until each has had its turn.
@@ -91,9 +94,10 @@ impl Run {
         let faults = names(&self.faults, &Fault::ALL);
         let duration = format_duration(self.duration);
         let bug = self.bug.as_ref().map(|bug| format!(" --bug {bug}")).unwrap_or_default();
+        let protocol = if self.protocol == Protocol::Obkv { " --protocol obkv" } else { "" };
         format!(
             "{COMMAND} --workload {workloads} --faults {faults} --nodes {nodes} \
-             --duration {duration} --seed {seed}{bug}"
+             --duration {duration} --seed {seed}{protocol}{bug}"
         )
     }
 
@@ -118,7 +122,8 @@ impl Run {
 
         let nemesis = Nemesis { run: self, stage, recorder, progress };
         let mut is_whole = Ok(false);
-        history::drive(recorder, async { is_whole = nemesis.play().await }).await;
+        history::drive(recorder, self.protocol.door(), async { is_whole = nemesis.play().await })
+            .await;
         if is_whole? {
             history::finish(recorder).await;
             stage.restore(recorder).await?;

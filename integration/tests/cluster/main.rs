@@ -6,6 +6,7 @@ mod example;
 mod expiring;
 mod hosts;
 mod membership;
+mod obkv;
 mod replication;
 mod tasks;
 mod tenants;

@@ -5,8 +5,11 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::connection::{Answer, Connection, Reply, without_effect};
+use super::door::{self, Door, Errand, RowClient};
 use super::statements;
-use crate::operation::{ABSENT, Action, Key, Kind, Operation, Outcome, TaskCounters, Value};
+use crate::operation::{
+    ABSENT, Action, Key, Kind, Micros, Operation, Outcome, TaskCounters, Value,
+};
 use crate::{Recorder, Workload};
 
 /// Short, so that a client of a minority asks many times during one fault.
@@ -22,6 +25,8 @@ pub struct Client {
     node: (u32, SocketAddr),
     query_timeout: Duration,
     connections: BTreeMap<u32, Connection>,
+    pub door: Option<Door>,
+    row_clients: BTreeMap<u32, Box<dyn RowClient>>,
     /// Only the session workload carries one, and only once an operation has succeeded.
     token: Option<String>,
 }
@@ -36,6 +41,8 @@ impl Client {
             node: recorder.node_at(seat),
             query_timeout: QUERY_TIMEOUT,
             connections: BTreeMap::new(),
+            door: None,
+            row_clients: BTreeMap::new(),
             token: None,
         }
     }
@@ -54,17 +61,15 @@ impl Client {
     /// Like [`Self::perform`], but leaves it to the caller to record the operation.
     pub async fn attempt(&mut self, action: Action) -> Operation {
         let (phase, client) = (self.recorder.phase(), self.id);
-        let prepared = self.prepare().await.map_err(without_effect);
+        let door = self.door.filter(|_| door::admits(self.workload, action));
+        let prepared = self.prepare(door).await.map_err(without_effect);
         let call_us = self.recorder.now_us();
-        let reply = match prepared {
-            Ok(()) => {
-                let statement = statements::of_action(self.workload, action, call_us);
-                self.connection().run(&statement).await
-            }
+        let answer = match prepared {
+            Ok(()) => self.send(door, action, call_us).await,
             Err(failure) => Err(failure),
         };
-        let return_us = self.recorder.now_us();
-        let outcome = reply.and_then(|it| interpret(action, it)).unwrap_or_else(|failure| failure);
+        let (return_us, outcome) =
+            (self.recorder.now_us(), answer.unwrap_or_else(|failure| failure));
 
         let (workload, node, replica) = (self.workload, self.node.0, None);
         let mut operation = Operation {
@@ -97,7 +102,29 @@ impl Client {
         self.connection().ensure_open().await
     }
 
-    async fn prepare(&mut self) -> Answer<()> {
+    async fn send(
+        &mut self,
+        door: Option<Door>,
+        action: Action,
+        now_us: Micros,
+    ) -> Answer<Outcome> {
+        let Some(door) = door else {
+            let statement = statements::of_action(self.workload, action, now_us);
+            return interpret(action, self.connection().run(&statement).await?);
+        };
+        let expires_ms = match action {
+            Action::Lease { expires_us, .. } => statements::wall_clock_ms(expires_us, now_us),
+            _ => 0,
+        };
+        let errand = Errand { table: statements::table(self.workload), action, expires_ms };
+        Ok(self.row_client(door).perform(errand).await)
+    }
+
+    async fn prepare(&mut self, door: Option<Door>) -> Answer<()> {
+        if let Some(door) = door {
+            self.node = self.recorder.node_at(self.seat);
+            return self.row_client(door).ensure_open().await;
+        }
         self.take_seat().await?;
         if let Some(token) = &self.token {
             let literal = mysql_async::Value::from(token).as_sql(false);
@@ -119,6 +146,11 @@ impl Client {
             operation.replica = Some(status.only_row::<(String, u32)>()?.1);
         }
         Ok(())
+    }
+
+    fn row_client(&mut self, door: Door) -> &mut dyn RowClient {
+        let (node, address) = self.node;
+        &mut **self.row_clients.entry(node).or_insert_with(|| door(address, self.query_timeout))
     }
 
     fn connection(&mut self) -> &mut Connection {

@@ -9,6 +9,7 @@
 
 mod client;
 mod connection;
+mod door;
 mod ending;
 mod expiry;
 mod levels;
@@ -21,6 +22,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 
 use self::client::Client;
+pub use self::door::{Door, Errand, RowClient};
 pub use self::ending::finish;
 use self::player::Cast;
 use crate::{Recorder, Workload};
@@ -44,8 +46,8 @@ pub async fn set_up(recorder: &Recorder) -> Result<()> {
 }
 
 /// Runs the clients until `stop` resolves, and then until each has recorded its last operation.
-pub async fn drive(recorder: &Recorder, stop: impl Future<Output = ()>) {
-    let mut cast = Cast::new(recorder);
+pub async fn drive(recorder: &Recorder, door: Option<Door>, stop: impl Future<Output = ()>) {
+    let mut cast = Cast::new(recorder, door);
     for workload in &recorder.plan().workloads {
         match workload {
             Workload::Register => rows::register(&mut cast),

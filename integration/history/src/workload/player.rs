@@ -9,6 +9,7 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::client::Client;
+use super::door::Door;
 use crate::operation::{Action, Operation};
 use crate::{Recorder, Workload};
 
@@ -17,6 +18,7 @@ const REST_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
 pub struct Cast {
     stage: Arc<Stage>,
+    door: Option<Door>,
     rng: Rng,
     scripts: JoinSet<()>,
 }
@@ -34,11 +36,11 @@ pub struct Player {
 }
 
 impl Cast {
-    pub fn new(recorder: &Recorder) -> Self {
+    pub fn new(recorder: &Recorder, door: Option<Door>) -> Self {
         let stage =
             Stage { recorder: recorder.clone(), has_stopped: false.into(), last_unique: 0.into() };
         let rng = Rng::with_seed(recorder.plan().seed);
-        Self { stage: Arc::new(stage), rng, scripts: JoinSet::new() }
+        Self { stage: Arc::new(stage), door, rng, scripts: JoinSet::new() }
     }
 
     pub fn nodes(&self) -> usize {
@@ -52,7 +54,8 @@ impl Cast {
         F: Future<Output = ()> + Send + 'static,
     {
         for number in 0..count as u64 {
-            let client = Client::new(&self.stage.recorder, workload, self.scripts.len());
+            let mut client = Client::new(&self.stage.recorder, workload, self.scripts.len());
+            client.door = self.door;
             let player = Player { client, rng: self.rng.fork(), stage: self.stage.clone() };
             self.scripts.spawn(script(player, number));
         }

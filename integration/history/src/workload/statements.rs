@@ -58,7 +58,7 @@ pub fn of_action(workload: Workload, action: Action, now_us: Micros) -> String {
         Action::Scan { level } => format!("SELECT {}k, v FROM {table}", hint(level)),
         Action::Write { key, value } => write(workload, key, value),
         Action::Lease { key, value, expires_us } => {
-            let expires_ms = (wall_clock_us() + expires_us - now_us) / 1000;
+            let expires_ms = wall_clock_ms(expires_us, now_us);
             let insert = format!("INSERT INTO {table} VALUES ({key}, {value}, {expires_ms})");
             let changes = format!("v = {value}, expires_ms = {expires_ms}");
             format!("{insert} ON DUPLICATE KEY UPDATE {changes}")
@@ -102,7 +102,9 @@ fn hint(level: Level) -> String {
     }
 }
 
+/// A time on the run's clock, since the Unix epoch.
 #[expect(clippy::disallowed_methods, reason = "cluster time is judged against the host's")]
-fn wall_clock_us() -> Micros {
-    micros(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+pub fn wall_clock_ms(at_us: Micros, now_us: Micros) -> i64 {
+    let wall_clock_us = micros(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default());
+    (wall_clock_us + at_us - now_us) / 1000
 }

@@ -1,0 +1,125 @@
+//! OBKV beside prepared SQL: the same work on the same three-node cluster, in turns. Figures compare
+//! only within one run.
+
+mod load;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use ebb::grid::Grid;
+use futures_util::future::try_join_all;
+use integration::TestCluster;
+use integration::harness::Protocol;
+
+use load::{Connection, Load};
+
+/// Measures OBKV and prepared SQL statements under the same loads. The data goes in TMPDIR.
+#[derive(Debug, Parser)]
+struct Arguments {
+    /// The binary to measure, such as target/release/ebb
+    #[arg(long, value_name = "PATH")]
+    ebb: PathBuf,
+    /// The loads to run [default: all]
+    #[arg(long = "load", value_delimiter = ',')]
+    loads: Vec<Load>,
+    /// Connections, spread over the nodes. Each has one request in flight.
+    #[arg(long, default_value_t = 64, value_parser = 1..=1000)]
+    clients: i64,
+    /// The size of the table
+    #[arg(long, default_value_t = 100_000, value_parser = 1000..=100_000_000)]
+    rows: i64,
+    /// The length of each turn
+    #[arg(long, default_value_t = 3, value_parser = 1..=3600)]
+    seconds: i64,
+    /// How many turns each protocol has at each load
+    #[arg(long, default_value_t = 3, value_parser = 1..=100)]
+    turns: i64,
+}
+
+#[derive(Default)]
+struct Figures {
+    elapsed: Duration,
+    node_cpu: Duration,
+    latencies: Vec<Duration>,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let cluster = TestCluster::up(&arguments.ebb, 3, &[]).await?;
+    load::fill(&cluster, arguments.rows).await?;
+    cluster.await_stillness().await?;
+
+    let mut rows = Vec::new();
+    for &load in if arguments.loads.is_empty() { Load::value_variants() } else { &arguments.loads }
+    {
+        let mut sides =
+            [Protocol::Sql, Protocol::Obkv].map(|protocol| (protocol, Figures::default()));
+        for _ in 0..arguments.turns {
+            for (protocol, figures) in &mut sides {
+                take_turn(&cluster, &arguments, load, *protocol, figures).await?;
+            }
+            // Whoever goes second meets the other's compactions.
+            sides.reverse();
+        }
+        sides.sort_by_key(|(protocol, _)| *protocol == Protocol::Obkv);
+        rows.extend(sides.map(|(protocol, figures)| figures.row(load, protocol)));
+    }
+    let columns = ["load", "protocol", "requests/s", "p50 ms", "p99 ms", "node CPU µs/request"];
+    println!("{}", Grid { columns: columns.map(String::from).into(), rows });
+    cluster.finish()
+}
+
+async fn take_turn(
+    cluster: &TestCluster,
+    arguments: &Arguments,
+    load: Load,
+    protocol: Protocol,
+    figures: &mut Figures,
+) -> Result<()> {
+    let nodes: Vec<_> = cluster.layout.nodes().collect();
+    let seats = nodes.iter().cycle().take(arguments.clients as usize);
+    let connections =
+        try_join_all(seats.map(|&node| Connection::open(cluster, node, protocol, load))).await?;
+    let node_cpu = || nodes.iter().map(|&node| cluster.cpu_time(node)).sum::<Result<Duration>>();
+
+    let (cpu_before, start) = (node_cpu()?, Instant::now());
+    let end = start + Duration::from_secs(arguments.seconds as u64);
+    let rows = arguments.rows;
+    let clients = connections.into_iter().map(|mut connection| {
+        tokio::spawn(async move {
+            let (mut latencies, mut sent) = (Vec::new(), Instant::now());
+            while sent < end {
+                connection.request(load, rows).await?;
+                latencies.push(std::mem::replace(&mut sent, Instant::now()).elapsed());
+            }
+            anyhow::Ok(latencies)
+        })
+    });
+    for latencies in try_join_all(clients).await? {
+        figures.latencies.extend(latencies?);
+    }
+    figures.elapsed += start.elapsed();
+    figures.node_cpu += node_cpu()? - cpu_before;
+    Ok(())
+}
+
+impl Figures {
+    fn row(mut self, load: Load, protocol: Protocol) -> Vec<String> {
+        self.latencies.sort_unstable();
+        let count = self.latencies.len();
+        let percentile = |percent: usize| {
+            format!("{:.2}", self.latencies[count * percent / 100].as_secs_f64() * 1e3)
+        };
+        vec![
+            format!("{load:?}").to_lowercase(),
+            format!("{protocol:?}").to_uppercase(),
+            format!("{:.0}", count as f64 / self.elapsed.as_secs_f64()),
+            percentile(50),
+            percentile(99),
+            format!("{:.1}", self.node_cpu.as_secs_f64() * 1e6 / count as f64),
+        ]
+    }
+}
