@@ -124,13 +124,14 @@ impl Verb {
         cells: &Cells,
         context: &Context,
     ) -> Result<Vec<Assignment>> {
-        let mut assignments = Vec::new();
+        let mut assignments: Vec<Assignment> = Vec::new();
         for (at, value) in cells.iter().filter(|(at, _)| !schema.primary_key.contains(at)) {
             let value = self.new_value(schema.column(*at)?, Expr::Column(*at), value.clone())?;
             assignments.push(Assignment { column: *at, value });
         }
         for (at, column) in schema.columns.iter().enumerate() {
-            if column.on_update_now && cells.iter().all(|(given, _)| *given != at) {
+            // One of the key too: the tablet is not told the time.
+            if column.on_update_now && assignments.iter().all(|set| set.column != at) {
                 let value = Expr::Literal(column.now(context)?);
                 assignments.push(Assignment { column: at, value });
             }

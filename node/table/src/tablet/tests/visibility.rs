@@ -6,7 +6,7 @@ use crate::codec::Keys;
 use crate::expr::{Expr, Function};
 use crate::schema::{Alteration, TtlOptions};
 use crate::tablet::*;
-use crate::value::Value;
+use crate::value::{ColumnType, Value};
 
 const LIVE: i64 = 9;
 const EXPIRED: i64 = 10;
@@ -106,6 +106,18 @@ fn increment_counts_null_as_zero_and_can_return_the_sum() {
     let twice = vec![increment((1, Value::Int(-4))).unwrap(); 2];
     let outcome = table.send(Write { returning: vec![1], ..table.request(twice) }).unwrap();
     assert_eq!(outcome.rows, [[Value::Int(-4)], [Value::Int(-8)]]);
+}
+
+#[test]
+fn a_key_column_is_refreshed_with_the_time_of_the_plan() {
+    let mut keyed = definition(&[("at", ColumnType::DateTime(0)), ("n", ColumnType::INT)], 1);
+    keyed.columns[0].on_update_now = Some(0);
+    let (mut table, at) = (Table::new(keyed), Value::from("2024-01-01 00:00:00"));
+    table.insert([[at.clone(), Value::Int(1)]]);
+    let cells = vec![(0, at), (1, Value::Int(2))];
+    let update = Verb::Update.operation(&table.schema, cells, None, &table.context).unwrap();
+    table.send(Write { context: Default::default(), ..table.request(vec![update]) }).unwrap();
+    assert_eq!(table.shown(), ["2024-06-01 12:00:00,2"]);
 }
 
 #[test]
