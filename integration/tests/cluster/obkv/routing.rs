@@ -6,7 +6,7 @@ use ebb::grid::Grid;
 use ebb::launcher::Port;
 use integration::eventually;
 use mysql_async::prelude::Queryable;
-use obkv::wire::{OperationType as T, Tablet};
+use obkv::wire::{CHECK_AND_EXECUTE, CHECK_NOT_EXISTS, Mutation, OperationType as T, Tablet};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::*;
@@ -213,5 +213,22 @@ async fn a_route_chooses_what_is_scanned_and_never_where_a_row_goes() -> Result<
     client.tablet = Tablet(tablets[1]);
     client.execute("h", on(1, T::INSERT, &[])).await?;
     assert_eq!(code(client.stream("h", everything(&[])).await), ResultCode::SCHEMA_CHANGED);
+    cluster.finish()
+}
+
+#[tokio::test]
+async fn a_route_hides_no_row_from_a_check() -> Result<()> {
+    let (cluster, mut sql, mut client) = stage(1, SETUP).await?;
+    let tablets = ids(&mut cluster.session_in("sys", FIRST).await?, "h").await?.1;
+    sql.run("INSERT INTO h VALUES (1)").await?;
+    client.tablet = Tablet(tablets[0]);
+    let unless_1_exists = |key: i64| {
+        let query = kv::between([1.into()], [1.into()]);
+        let checks = CHECK_AND_EXECUTE | CHECK_NOT_EXISTS;
+        Mutation { checks, ..kv::mutation(query, on(key, T::INSERT_OR_UPDATE, &[])) }
+    };
+    assert_eq!(code(client.mutate("h", unless_1_exists(2)).await), ResultCode::NOT_SUPPORTED);
+    assert_eq!(client.mutate("h", unless_1_exists(3)).await?.affected_rows, 0);
+    assert_eq!(sql.count("h").await?, 1);
     cluster.finish()
 }

@@ -32,8 +32,13 @@ impl Client {
         deadline: Deadline,
     ) -> Result<Outcome> {
         let (mut ranges, mut count) = (BTreeMap::<_, Vec<_>>::new(), 0);
+        let is_check = matches!(mutation, Mutation::Once { .. });
         for stretch in query.stretches(table)? {
-            let partitions = query.partitions(table, &stretch);
+            let partitions = match stretch.partition {
+                // Passing over a range that the route does not cover would find no row in it.
+                Some(pinned) if is_check => pinned..pinned + 1,
+                _ => query.partitions(table, &stretch),
+            };
             count += partitions.len();
             if count > TABLET_RANGES_MAX {
                 let message =
