@@ -2,6 +2,7 @@
 
 mod batches;
 mod connections;
+mod limits;
 mod mutations;
 mod queries;
 mod routing;

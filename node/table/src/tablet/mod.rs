@@ -46,8 +46,8 @@ pub use operation::{
     Assignment, OnDuplicate, Operation, Outcome, Selection, SortKey, Visibility, Write,
 };
 pub use read::{Output, Page, ReadOutcome, ReadRequest, SortColumn, Top, read};
-pub(crate) use script::count_answer;
 pub use script::{Match, Script, Sequel, Step};
+pub(crate) use script::{check_answer, count_answer};
 pub use state::TabletState;
 pub use sweep::{Census, Prospect, count_expired, find_expired};
 pub use write::WRITE_BYTES_MAX;

@@ -267,9 +267,16 @@ fn too_many_rows() -> Error {
 }
 
 /// Adds `row` to `bytes`, which may not pass [`ANSWER_BYTES_MAX`].
-pub(crate) fn count_answer(bytes: &mut usize, row: &[Value]) -> Result<()> {
-    *bytes += row.iter().map(Value::footprint_bytes).sum::<usize>();
-    if *bytes <= ANSWER_BYTES_MAX {
+pub(crate) fn count_answer<'a>(
+    bytes: &mut usize,
+    row: impl IntoIterator<Item = &'a Value>,
+) -> Result<()> {
+    *bytes += row.into_iter().map(Value::footprint_bytes).sum::<usize>();
+    check_answer(*bytes)
+}
+
+pub(crate) fn check_answer(bytes: usize) -> Result<()> {
+    if bytes <= ANSWER_BYTES_MAX {
         return Ok(());
     }
     let mib = ANSWER_BYTES_MAX >> 20;

@@ -25,9 +25,9 @@ use super::{Client, Deadline};
 use crate::catalog::Table;
 use crate::expr::Context;
 use crate::schema::ColumnDefault;
-use crate::tablet::{Cells, Command, Outcome, Reply, Script, Verb};
+use crate::tablet::{Cells, Command, Outcome, Reply, Script, Verb, count_answer};
 use crate::value::Value;
-use crate::{Code, Result};
+use crate::{Code, Error, Result};
 
 /// The outcome of each step of a script.
 type Transcript = Vec<Result<Outcome>>;
@@ -73,7 +73,7 @@ impl Client {
     }
 
     /// Sends each script to its tablet, all at once. If any is refused whole, so is the call, and
-    /// the error says whether others were applied.
+    /// the error says whether others were applied. So it is if together they return too much.
     async fn run_scripts(
         &self,
         table: &Table,
@@ -81,10 +81,27 @@ impl Client {
         deadline: Deadline,
     ) -> Result<Vec<Transcript>> {
         let runs = stream::iter(scripts).map(|script| self.run_script(table, script, deadline));
-        let results: Vec<_> = runs.buffered(TABLETS_AT_ONCE).collect().await;
+        let (mut answer_bytes, mut excess) = (0, None);
+        let bounded = |mut result: Result<Transcript>| {
+            for step in result.iter_mut().flatten().flatten() {
+                if let Err(error) = count_answer(&mut answer_bytes, step.rows.iter().flatten()) {
+                    (step.rows, excess) = (Vec::new(), Some(error));
+                }
+            }
+            result
+        };
+        let results: Vec<_> = runs.buffered(TABLETS_AT_ONCE).map(bounded).collect().await;
         let totals = results.iter().map(|result| result.as_ref().map(counts).map_err(Clone::clone));
-        self.note_ids(table, &sum_up(totals.collect())?, deadline).await;
-        results.into_iter().collect()
+        let total = sum_up(totals.collect())?;
+        self.note_ids(table, &total, deadline).await;
+        match excess {
+            None => results.into_iter().collect(),
+            Some(error) if total.has_effect() => {
+                let message = format!("{error}. The writes were applied, and are not undone");
+                Err(Error { code: Code::WRITE_TOO_LARGE, message, failed_part_way: true })
+            }
+            Some(error) => Err(error),
+        }
     }
 
     async fn run_script(

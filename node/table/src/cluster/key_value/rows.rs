@@ -158,9 +158,10 @@ impl Client {
                     for ((_, columns), place) in
                         gets[from..].iter().take_while(|it| it.0.0 == *found)
                     {
-                        let value = |column| row[read.partition_point(|it| it < column)].clone();
-                        let row: Vec<_> = columns.iter().map(value).collect();
-                        count_answer(&mut answer_bytes, &row)?;
+                        let value = |column: &usize| &row[read.partition_point(|it| it < column)];
+                        // Before it is copied, since a get may name one column many times.
+                        count_answer(&mut answer_bytes, columns.iter().map(value))?;
+                        let row: Vec<_> = columns.iter().map(value).cloned().collect();
                         outcomes[*place] = Ok(Outcome { rows: vec![row], ..Outcome::default() });
                     }
                 }

@@ -8,8 +8,8 @@ use crate::Result;
 use crate::catalog::Table;
 use crate::cluster::{Client, Deadline};
 use crate::consistency::Consistency;
-use crate::expr::{Aggregate, Context, Grouping, Partial};
-use crate::tablet::Output;
+use crate::expr::{Aggregate, Context, Grouping, Groups};
+use crate::tablet::{Output, check_answer};
 use crate::value::Value;
 
 const ROWS_AT_ONCE: usize = 1024;
@@ -26,14 +26,14 @@ impl Client {
         deadline: Deadline,
     ) -> Result<Vec<Value>> {
         let (grouping, context) = (Grouping { keys: Vec::new(), aggregates }, Context::default());
-        let mut total = grouping.empty_group(Vec::new());
         let takes_every_row = query.offset == 0 && query.limit.is_none();
-        let (read, partials) = ((table, query, consistency), &mut total.partials);
+        let (read, mut totals) = ((table, query, consistency), Groups::new(Vec::new()));
         if takes_every_row {
-            self.fold_in_tablets(read, &grouping, partials, deadline).await?;
+            self.fold_in_tablets(read, &grouping, &mut totals, deadline).await?;
         } else {
-            self.fold_here(read, &grouping, partials, deadline).await?;
+            self.fold_here(read, &grouping, &mut totals, deadline).await?;
         }
+        let total = totals.into_groups().pop().unwrap_or_else(|| grouping.empty_group(Vec::new()));
         grouping.finish(total, &context)
     }
 
@@ -41,7 +41,7 @@ impl Client {
         &self,
         (table, query, consistency): (Arc<Table>, RangeQuery, Consistency),
         grouping: &Grouping,
-        totals: &mut [Partial],
+        totals: &mut Groups,
         deadline: Deadline,
     ) -> Result<()> {
         let (mut reader, context) = (self.reader(consistency), Context::default());
@@ -53,10 +53,7 @@ impl Client {
                 let mut scan = reader.scan(table.clone(), partition, request.clone());
                 while let Some(page) = scan.next(deadline).await? {
                     for group in page.groups {
-                        let pairs = totals.iter_mut().zip(group.partials);
-                        for (aggregate, (total, partial)) in grouping.aggregates.iter().zip(pairs) {
-                            aggregate.merge(total, partial, &context)?;
-                        }
+                        totals.merge(grouping, group, &context, check_answer)?;
                     }
                     check_time(deadline).await?;
                 }
@@ -70,7 +67,7 @@ impl Client {
         &self,
         (table, mut query, consistency): (Arc<Table>, RangeQuery, Consistency),
         grouping: &Grouping,
-        totals: &mut [Partial],
+        totals: &mut Groups,
         deadline: Deadline,
     ) -> Result<()> {
         let mut columns = Vec::new();
@@ -83,9 +80,7 @@ impl Client {
         while !rows.is_finished() {
             for values in rows.next_page(ROWS_AT_ONCE, BYTES_AT_ONCE, deadline).await? {
                 columns.iter().zip(values).for_each(|(&at, value)| row[at] = value);
-                for (aggregate, total) in grouping.aggregates.iter().zip(&mut *totals) {
-                    aggregate.add(total, &row, &context)?;
-                }
+                totals.add(grouping, &row, &context, check_answer)?;
             }
         }
         Ok(())
