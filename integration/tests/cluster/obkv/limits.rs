@@ -1,4 +1,4 @@
-//! Small requests that would take much memory.
+//! Requests that would take many times their size in memory.
 
 use obkv::wire::{Aggregation, AggregationType, OperationType as T};
 
@@ -34,5 +34,16 @@ async fn aggregates_are_bounded_together() -> Result<()> {
         let query = Query { aggregations, limit, ..everything(&["label"; 20]) };
         assert_eq!(code(client.stream("t", query).await), ResultCode::TOO_LARGE);
     }
+    cluster.finish()
+}
+
+#[tokio::test]
+async fn a_filter_is_bounded_with_its_copies_for_each_partition() -> Result<()> {
+    let (cluster, _, mut client) = stage(1, SETUP).await?;
+    let long = filter("=", &format!("s:{}", "z".repeat(8 << 20)));
+    let in_all = Query { filter: long.clone(), ..everything(&["k"]) };
+    assert_eq!(code(client.stream("t", in_all).await), ResultCode::TOO_LARGE);
+    let in_one = Query { filter: long, ..kv::between([3.into()], [3.into()]) };
+    assert_eq!(code(client.stream("t", in_one).await), ResultCode::SUCCESS);
     cluster.finish()
 }

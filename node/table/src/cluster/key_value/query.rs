@@ -26,6 +26,8 @@ use crate::{Code, Result};
 const FEW_LANES: usize = 16;
 /// Shared by the stints of all lanes, each of which reads at least two rows.
 const STINT_ROWS: usize = 4096;
+/// Each lane has its own copy of the filter and the columns.
+const COPIES_BYTES_MAX: usize = 128 << 20;
 
 type Row = Vec<Value>;
 
@@ -68,6 +70,11 @@ impl RangeQuery {
             (Some(asked), Some(pinned)) if asked != pinned => 0..0,
             (Some(only), _) | (_, Some(only)) => only..only + 1,
         }
+    }
+
+    /// Of what each of its requests copies.
+    fn copied_bytes(&self) -> usize {
+        self.filter.as_ref().map_or(0, expr_bytes) + self.columns.len() * size_of::<Expr>()
     }
 
     pub(super) fn request(&self, table: &Table, stretch: &Stretch, output: Output) -> ReadRequest {
@@ -113,6 +120,12 @@ impl Client {
         consistency: Consistency,
     ) -> Result<RangeRows> {
         let stretches = query.stretches(&table)?.into_iter();
+        let widths = stretches.as_slice().iter().map(|it| query.partitions(&table, it).len());
+        let lanes = widths.max().unwrap_or(0);
+        if lanes * query.copied_bytes() > COPIES_BYTES_MAX {
+            let message = format!("The filter and columns are too many for {lanes} partitions");
+            return Err(Code::TOO_LARGE.error(message));
+        }
         let (reader, ready, drained) = (self.reader(consistency), Vec::new(), Vec::new());
         Ok(RangeRows { reader, table, query, stretches, ready, drained })
     }
@@ -125,10 +138,11 @@ impl RangeRows {
             || self.ready.is_empty() && self.drained.is_empty() && self.stretches.len() == 0
     }
 
-    /// Of the rows that it has read ahead.
+    /// Of its lanes' requests, and the rows that it has read ahead.
     pub fn footprint_bytes(&self) -> usize {
         let rows = self.ready.iter().flat_map(|lane| &lane.rows);
-        rows.map(|(key, row)| key.0.len() + row_bytes(row)).sum()
+        let read_bytes: usize = rows.map(|(key, row)| key.0.len() + row_bytes(row)).sum();
+        read_bytes + (self.ready.len() + self.drained.len()) * self.query.copied_bytes()
     }
 
     /// At least one row, unless none is left. A page that is slow to fill is cut short.
@@ -247,6 +261,14 @@ impl Lane {
         self.stint.take_if(|stint| self.scan.is_none() && stint.limit != Some(self.matched));
         Ok(self)
     }
+}
+
+fn expr_bytes(expr: &Expr) -> usize {
+    let inner_bytes: usize = match expr {
+        Expr::Literal(value) => value.footprint_bytes(),
+        _ => expr.operands().iter().map(expr_bytes).sum(),
+    };
+    size_of::<Expr>() + inner_bytes
 }
 
 fn row_bytes(row: &Row) -> usize {
