@@ -16,7 +16,7 @@
 use super::{Assignment, OnDuplicate, Operation, Outcome, Selection};
 use crate::codec::Keys;
 use crate::expr::{Context, Expr, Function};
-use crate::schema::{Column, Schema};
+use crate::schema::{Column, ColumnDefault, Schema};
 use crate::value::{ColumnType, Value};
 use crate::{Code, Error, Result};
 
@@ -168,6 +168,23 @@ impl Outcome {
     pub fn key_value_affected_rows(&self) -> u64 {
         self.inserted + self.deleted + self.replaced_alike + self.matched
     }
+}
+
+/// The columns that an insert-or-update of `cells` changes in a row that is there. `None` unless
+/// its new row has all their values.
+pub(crate) fn overwritten_columns(schema: &Schema, cells: &Cells) -> Option<Vec<usize>> {
+    let given = cells.iter().map(|(at, _)| *at);
+    let mut columns: Vec<usize> = given.filter(|at| !schema.primary_key.contains(at)).collect();
+    for (at, column) in schema.columns.iter().enumerate() {
+        if column.on_update_now && !columns.contains(&at) {
+            let starts_now = matches!(column.default, Some(ColumnDefault::Now(_)));
+            if !starts_now || schema.primary_key.contains(&at) {
+                return None;
+            }
+            columns.push(at);
+        }
+    }
+    Some(columns)
 }
 
 fn one_row(schema: &Schema, cells: Cells, context: &Context) -> Result<Selection> {

@@ -40,6 +40,7 @@ mod write;
 
 pub use audit::audit_indexes;
 pub use command::{Command, Reply};
+pub(crate) use key_value::overwritten_columns;
 pub use key_value::{Cells, RowWrite, Verb};
 pub use machine::TabletMachine;
 pub use operation::{

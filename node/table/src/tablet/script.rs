@@ -12,11 +12,13 @@ use raftstore::{Batch, Direction, Position};
 use super::failure::Failure;
 use super::read::read_or_fail;
 use super::{
-    Assignment, Operation, Outcome, Output, ReadOutcome, ReadRequest, RowWrite, Selection,
-    TabletState, Visibility, Write, write,
+    Assignment, OnDuplicate, Operation, Outcome, Output, ReadOutcome, ReadRequest, RowWrite,
+    Selection, TabletState, Visibility, Write, write,
 };
+use crate::codec::row::Body;
 use crate::codec::{Keys, RowKey};
 use crate::expr::{Context, Expr, are_quick};
+use crate::schema::NewRow;
 use crate::value::Value;
 use crate::{Code, Error, Result};
 
@@ -37,6 +39,9 @@ pub struct Script {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Write(RowWrite),
+    /// Inserts the row, which must have a key, or gives these of its columns to the one that is in
+    /// its way. As a write, its entry would hold each value twice.
+    Put(NewRow, Vec<usize>),
     /// Returns the match's columns as they were before.
     Query(Match, Sequel),
 }
@@ -73,6 +78,7 @@ impl Step {
     fn exprs(&self) -> impl Iterator<Item = &Expr> {
         let (filter, assignments) = match self {
             Self::Write(write) => (None, write.operation.assignments()),
+            Self::Put(..) => (None, &[][..]),
             Self::Query(Match { filter, .. }, sequel) => (filter.as_ref(), sequel.assignments()),
         };
         filter.into_iter().chain(assignments.iter().map(|assignment| &assignment.value))
@@ -80,7 +86,7 @@ impl Step {
 
     fn rows_max(&self) -> Option<usize> {
         match self {
-            Self::Write(_) => Some(1),
+            Self::Write(_) | Self::Put(..) => Some(1),
             Self::Query(query, _) => query.ranges.iter().map(Keys::rows_max).sum(),
         }
     }
@@ -110,6 +116,7 @@ impl Script {
     pub(super) fn adds_data(&self) -> bool {
         self.steps.iter().any(|step| match step {
             Step::Write(write) => !matches!(write.operation, Operation::Delete { .. }),
+            Step::Put(..) => true,
             Step::Query(_, sequel) => !matches!(sequel, Sequel::Nothing | Sequel::DeleteEach),
         })
     }
@@ -181,6 +188,10 @@ impl Run {
                 let outcome = self.write(operation, returning, batch, bytes_max)?;
                 Ok(outcome.unless_absent(if_absent)?)
             }
+            Step::Put(row, columns) => {
+                let operation = self.operation_of_put(row, columns)?;
+                self.write(operation, Vec::new(), batch, bytes_max)
+            }
             Step::Query(query, sequel) => {
                 let (keys, rows) = self.find(query, batch)?;
                 let outcome = match self.operation_for(sequel, keys) {
@@ -199,10 +210,23 @@ impl Run {
         batch: &mut Batch,
         bytes_max: usize,
     ) -> Result<Outcome, Failure> {
-        (self.write.operations, self.write.returning) = (vec![operation], returning);
+        self.write.operations.clear();
+        self.write.operations.push(operation);
+        self.write.returning = returning;
         let outcome = write::apply(&self.write, self.at, &mut self.state, batch, bytes_max)?;
         outcome.rows.iter().try_for_each(|row| count_answer(&mut self.answer_bytes, row))?;
         Ok(outcome)
+    }
+
+    fn operation_of_put(&self, row: NewRow, columns: Vec<usize>) -> Result<Operation, Failure> {
+        let schema = self.state.schema_at(self.write.schema_version)?;
+        let mut values = Body(&row.body).values(schema, columns.iter().copied())?;
+        let assignment = |column: usize| {
+            let value = values.get_mut(column).map(std::mem::take).unwrap_or_default();
+            Assignment { column, value: Expr::Literal(value) }
+        };
+        let on_duplicate = OnDuplicate::Update(columns.into_iter().map(assignment).collect());
+        Ok(Operation::Insert { row, on_duplicate })
     }
 
     fn operation_for(&self, sequel: Sequel, keys: Vec<RowKey>) -> Option<Operation> {

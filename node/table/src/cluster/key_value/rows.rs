@@ -12,7 +12,7 @@ use crate::expr::{Context, Expr};
 use crate::schema::Schema;
 use crate::tablet::{
     Cells, Match, Operation, Outcome, Output, ReadRequest, RowWrite, Script, Sequel, Step, Verb,
-    Visibility, Write, count_answer,
+    Visibility, Write, count_answer, overwritten_columns,
 };
 use crate::{Code, Result};
 
@@ -101,7 +101,9 @@ impl Client {
         let mut new_rows_bytes = 0;
         let (mut outcomes, shares) = share_out(calls, is_atomic, |call| {
             let (partition, step) = step(schema, call, ids.next().flatten(), &context)?;
-            if let Step::Write(RowWrite { operation: Operation::Insert { row, .. }, .. }) = &step {
+            if let Step::Write(RowWrite { operation: Operation::Insert { row, .. }, .. })
+            | Step::Put(row, _) = &step
+            {
                 new_rows_bytes += row.footprint_bytes();
             }
             if new_rows_bytes > NEW_ROWS_BYTES_MAX {
@@ -207,6 +209,14 @@ fn step(
     if verb == Verb::Get {
         let (partition, key) = schema.locate(cells, &context.zone)?;
         return Ok((partition, Step::Query(Match::one_row(key, columns), Sequel::Nothing)));
+    }
+    if verb == Verb::InsertOrUpdate
+        && id.is_none()
+        && columns.is_empty()
+        && let Some(overwritten) = overwritten_columns(schema, &cells)
+    {
+        let row = schema.new_row(cells, context)?;
+        return Ok((row.partition(), Step::Put(row, overwritten)));
     }
     let (operation, if_absent) = verb.plan(schema, cells, id, context)?;
     Ok((operation.partition(), Step::Write(RowWrite { operation, if_absent, returning: columns })))

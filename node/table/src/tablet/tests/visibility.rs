@@ -121,6 +121,40 @@ fn a_key_column_is_refreshed_with_the_time_of_the_plan() {
 }
 
 #[test]
+fn a_put_does_what_an_insert_or_update_does_in_a_shorter_entry() {
+    for (key, age_s) in [("K", LIVE), ("K", EXPIRED), ("j", LIVE)] {
+        let [(put, put_bytes), (write, write_bytes)] = [true, false].map(|is_put| {
+            let mut table = aged(age_s);
+            let (schema, context) = (table.schema.clone(), table.context.clone());
+            let cells: Cells = vec![(0, key.into()), (2, "new".into())];
+            let step = if is_put {
+                let columns = overwritten_columns(&schema, &cells).unwrap();
+                Step::Put(schema.new_row(cells, &context).unwrap(), columns)
+            } else {
+                let operation =
+                    Verb::InsertOrUpdate.operation(&schema, cells, None, &context).unwrap();
+                Step::Write(RowWrite { operation, if_absent: None, returning: Vec::new() })
+            };
+            let (schema_version, steps) = (schema.version, vec![step]);
+            let script = Script { schema_version, partition: 0, steps, is_atomic: true };
+            let (command, tablet) = (Command::Script(script), &mut table.tablets[0]);
+            let reply = tablet.apply(&command, context.now).unwrap();
+            ((reply, tablet.stored.clone()), command.encode().unwrap().bytes.len())
+        });
+        assert_eq!(put, write);
+        assert!(put_bytes < write_bytes);
+    }
+}
+
+#[test]
+fn a_put_cannot_refresh_a_column_that_a_new_row_leaves_null() {
+    let mut touched = definition(&[("k", ColumnType::INT), ("at", ColumnType::DateTime(0))], 1);
+    touched.columns[1].on_update_now = Some(0);
+    let cells = vec![(0, Value::Int(1))];
+    assert_eq!(overwritten_columns(&Table::new(touched).schema, &cells), None);
+}
+
+#[test]
 fn sql_sees_an_expired_row_until_the_table_hides_it() {
     let mut table = aged(EXPIRED);
     table.visibility = Visibility::ShowExpired;

@@ -6,11 +6,12 @@ use super::command::{
     assignments_from_proto, assignments_to_proto, operation_from_proto, operation_to_proto,
 };
 use super::reply::{error_from_proto, error_to_proto, outcome_from_proto, outcome_to_proto};
-use super::{Decoded, filter_from_proto, position};
+use super::{Decoded, filter_from_proto, non_empty, position};
 use crate::Result;
-use crate::codec::Keys;
+use crate::codec::{Keys, RowKey};
 use crate::expr::Expr;
 use crate::proto::tablet::{self as pb, Match_oneof_bound};
+use crate::schema::NewRow;
 use crate::tablet::{Match, Outcome, RowWrite, Script, Sequel, Step};
 
 pub(super) fn script_to_proto(script: &Script) -> pb::Script {
@@ -24,11 +25,13 @@ pub(super) fn script_to_proto(script: &Script) -> pb::Script {
 }
 
 pub(super) fn script_from_proto(script: pb::Script) -> Decoded<Script> {
+    let partition = script.partition as usize;
+    let step = |step: pb::ScriptStep| step_from_proto(step, partition);
     Ok(Script {
         schema_version: script.schema_version,
-        partition: script.partition as usize,
+        partition,
         is_atomic: script.atomic,
-        steps: script.steps.into_iter().map(step_from_proto).collect::<Decoded<_>>()?,
+        steps: script.steps.into_iter().map(step).collect::<Decoded<_>>()?,
     })
 }
 
@@ -38,6 +41,11 @@ fn step_to_proto(step: &Step) -> pb::ScriptStep {
         Step::Write(RowWrite { operation, if_absent, returning }) => {
             proto.if_absent = if_absent.clone().map(error_to_proto).into();
             (Some(operation), returning)
+        }
+        Step::Put(row, columns) => {
+            proto.key = row.key().map(|key| key.0.clone().into()).unwrap_or_default();
+            proto.body = row.body.clone();
+            (None, columns)
         }
         Step::Query(query, sequel) => {
             proto.set_query(match_to_proto(query));
@@ -60,9 +68,13 @@ fn step_to_proto(step: &Step) -> pb::ScriptStep {
     proto
 }
 
-fn step_from_proto(step: pb::ScriptStep) -> Decoded<Step> {
-    let pb::ScriptStep { operation, if_absent, query, sequel, assignments, columns, .. } = step;
+fn step_from_proto(step: pb::ScriptStep, partition: usize) -> Decoded<Step> {
+    let pb::ScriptStep { key, body, columns, .. } = step;
     let columns = columns.into_iter().map(|position| position as usize).collect();
+    if let Some(key) = non_empty(&key) {
+        return Ok(Step::Put(NewRow { partition, key: Some(RowKey(key)), body }, columns));
+    }
+    let pb::ScriptStep { operation, if_absent, query, sequel, assignments, .. } = step;
     let missing = || StorageError::Undecodable("step, which lacks its operation".into());
     let operation = || operation_from_proto(operation.into_option().ok_or_else(missing)?);
     let Some(query) = query.into_option() else {
