@@ -33,8 +33,8 @@ struct Arguments {
     /// The length of each turn
     #[arg(long, default_value_t = 3, value_parser = 1..=3600)]
     seconds: i64,
-    /// How many turns each protocol has at each load
-    #[arg(long, default_value_t = 3, value_parser = 1..=100)]
+    /// How many turns each protocol has at each load. If it is odd, SQL goes first more often.
+    #[arg(long, default_value_t = 4, value_parser = 1..=100)]
     turns: i64,
 }
 
