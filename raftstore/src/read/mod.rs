@@ -1,9 +1,9 @@
 //! Strong reads: read-index, with one quorum round for all the reads that wait on this node.
 //!
-//! A round sends each peer that it needs one probe that lists tablets. The peer answers from its replicas'
-//! statuses, without waking them, and [`tally`] finds each tablet's read index in the answers.
-//! A read then waits until the local replica has applied that far. It never joins a round that is
-//! already under way, since those answers may be older than the read. No clock is involved.
+//! A round sends each peer that it needs one probe that lists tablets. The peer answers from its
+//! replicas' statuses, without waking them, and [`tally`] finds each tablet's read index in the
+//! answers. A read then waits until the local replica has applied that far. It never joins a round
+//! that is already under way, since those answers may be older than the read. No clock is involved.
 
 mod freshness;
 mod journal;

@@ -59,11 +59,11 @@ pub struct Stint {
 }
 
 impl Stint {
-    /// May sleep.
-    pub fn count_item(&mut self) {
+    /// May sleep, unless the work `is_urgent`.
+    pub fn count_item(&mut self, is_urgent: impl FnOnce() -> bool) {
         self.items += 1;
         if self.items == STINT_ITEMS {
-            if self.courtesy.0.load(Relaxed) {
+            if self.courtesy.0.load(Relaxed) && !is_urgent() {
                 std::thread::sleep((self.began.elapsed() * REST_FACTOR).min(REST_MAX));
             }
             (self.began, self.items) = (Instant::now(), 0);
@@ -84,7 +84,7 @@ impl Factory for Courtesy {
 
 impl CompactionFilter for Stint {
     fn filter_item(&mut self, _: ItemAccessor<'_>, _: &Context) -> lsm_tree::Result<Verdict> {
-        self.count_item();
+        self.count_item(|| false);
         Ok(Verdict::Keep)
     }
 }

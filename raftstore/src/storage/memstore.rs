@@ -39,9 +39,9 @@ impl Memstore {
         self.budget.trigger_bytes.min(self.budget.limit_bytes)
     }
 
-    /// Whether flushes must hurry, if writes are not to be paced soon.
+    /// Whether flushes must hurry. TTL tasks wait while this holds.
     pub(super) fn is_pressed(&self) -> bool {
-        self.used_bytes > self.budget.limit_bytes / 2
+        self.used_bytes > self.flush_above()
     }
 
     pub(crate) fn is_full(&self) -> bool {

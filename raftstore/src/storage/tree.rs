@@ -210,7 +210,7 @@ impl Tree {
         let (seqno, mut stint) = (self.seqno.next(), self.folder.begin_stint());
         let writes = memtable.walk(&KeyRange::default(), Direction::Forward, LATEST);
         let items = writes.map(|(key, value)| {
-            stint.count_item();
+            stint.count_item(|| self.account.memstore().is_pressed());
             let kind = if value.is_some() { ValueType::Value } else { ValueType::Tombstone };
             Ok(InternalValue::from_components(key, value.unwrap_or_else(Slice::empty), seqno, kind))
         });

@@ -65,7 +65,6 @@ impl Worker {
         let mut merging = self.compacting.keys().filter_map(|&tablet| node.replica(tablet)?.tree());
         node.disk_is_low.load(Relaxed)
             || node.log.bytes() / 2 > node.config.log_limit_bytes
-            || node.accounts().iter().any(|(_, account)| account.memstore().is_pressed())
             || merging.any(|tree| tree.is_behind_with_merging())
     }
 

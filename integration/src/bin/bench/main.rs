@@ -129,6 +129,9 @@ impl Arguments {
             let (runs, cores) = (self.runs, cluster_config::settings::cores());
             println!("Median (least to most) of {runs} runs, on {cores} cores");
             println!("{}", targets::grid(&verdicts));
+            if self.loads.contains(&Load::Steady) {
+                println!("The steady load runs once: its figures are of the samples in that run.");
+            }
         }
         if let Some(path) = &self.chart {
             fs::write(path, chart::draw(&verdicts))
