@@ -24,7 +24,7 @@ pub use self::identity::{Identity, PeerAddresses};
 use crate::files;
 use crate::lock::{self, Lock};
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 const IDENTITY_FILE: &str = "identity.toml";
 const LOCK_FILE: &str = "ebb.lock";
 /// There from a newcomer's first request to join until it has its identity.

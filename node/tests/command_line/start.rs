@@ -55,8 +55,8 @@ fn a_folder_that_is_in_use_or_not_this_nodes_is_refused_untouched() -> Result<()
     refuses_untouched(&sandbox, "--node-id 2", "belongs to node 1, not to node 2")?;
     refuses_untouched(&sandbox, "--cluster-name other", "the cluster 'ebb', not to 'other'")?;
     let identity = sandbox.path("ebb-data/identity.toml");
-    fs::write(&identity, "format_version = 2\nowner = { shape = 'unheard of' }")?;
-    refuses_untouched(&sandbox, "", "it has format 2, and this version of Ebb reads format 1")?;
+    fs::write(&identity, "format_version = 99\nowner = { shape = 'unheard of' }")?;
+    refuses_untouched(&sandbox, "", "it has format 99, and this version of Ebb reads format 2")?;
     fs::write(&identity, "")?;
     refuses_untouched(&sandbox, "", "identity.toml is damaged")
 }

@@ -13,8 +13,8 @@ use crate::proto::stored;
 
 /// A node accepts every version from the oldest on, so that a cluster can be upgraded a node at a
 /// time. It is the newer side that must speak down.
-pub const VERSION: u32 = 1;
-const VERSION_OLDEST: u32 = 1;
+pub const VERSION: u32 = 2;
+const VERSION_OLDEST: u32 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Roster {
