@@ -148,6 +148,10 @@ fn record_scripts(story: &mut String) {
         };
         record(story, name, &Command::Script(script), &mut table.tablets[0]);
     }
+    let row = schema.new_row([(0, "p".into()), (1, Value::Int(3))], &context).unwrap();
+    let steps = vec![Step::Put(row, vec![1])];
+    let put = Script { schema_version: schema.version, partition: 0, steps, is_atomic: false };
+    record(story, "a put", &Command::Script(put), &mut table.tablets[0]);
 }
 
 #[test]
