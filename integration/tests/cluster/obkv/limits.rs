@@ -1,4 +1,4 @@
-//! Requests that would take many times their size in memory.
+//! Requests that would take many times their size in memory or in time.
 
 use obkv::wire::{Aggregation, AggregationType, OperationType as T};
 
@@ -45,5 +45,22 @@ async fn a_filter_is_bounded_with_its_copies_for_each_partition() -> Result<()> 
     assert_eq!(code(client.stream("t", in_all).await), ResultCode::TOO_LARGE);
     let in_one = Query { filter: long, ..kv::between([3.into()], [3.into()]) };
     assert_eq!(code(client.stream("t", in_one).await), ResultCode::SUCCESS);
+    cluster.finish()
+}
+
+#[tokio::test]
+async fn a_write_may_have_many_ranges_but_few_over_one_key() -> Result<()> {
+    let (cluster, mut sql, mut client) = stage(1, SETUP).await?;
+    let delete = |ranges: Vec<[i64; 2]>| {
+        let range = |[from, to]: [i64; 2]| kv::between([from.into()], [to.into()]).ranges;
+        let query =
+            Query { ranges: ranges.into_iter().flat_map(range).collect(), ..everything(&[]) };
+        kv::mutation(query, kv::operation(T::DELETE, [], &[]))
+    };
+    assert_eq!(code(client.mutate("t", delete(vec![[0, 1]; 17])).await), ResultCode::TOO_LARGE);
+    let mut ranges = vec![[0, 1]; 16];
+    ranges.extend((2..50).map(|n| [2 * n, 2 * n + 1]));
+    assert_eq!(client.mutate("t", delete(ranges)).await?.affected_rows, 1);
+    assert_eq!(sql.count("t").await?, 1);
     cluster.finish()
 }

@@ -55,6 +55,22 @@ impl Keys {
         }
     }
 
+    /// How often walks over all the sets would scan the key that they scan most.
+    pub(crate) fn deepest_overlap(sets: &[Self]) -> usize {
+        let ranges = sets.iter().flat_map(|keys| match &keys.0 {
+            Set::Exact(_) => &[][..],
+            Set::Ranges(ranges) => ranges,
+        });
+        let mut starts: Vec<_> = ranges.clone().map(|range| &range.start).collect();
+        let mut ends: Vec<_> = ranges.filter_map(|range| range.end.as_ref()).collect();
+        starts.sort_unstable();
+        ends.sort_unstable();
+        let ended = |start| ends.partition_point(|&end| end <= start);
+        let depths =
+            (1_usize..).zip(starts).map(|(begun, start)| begun.saturating_sub(ended(start)));
+        depths.max().unwrap_or(0)
+    }
+
     pub(crate) fn are_few(count: Option<usize>) -> bool {
         count.is_some_and(|count| count <= FEW_KEYS)
     }

@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use super::RangeQuery;
 use crate::catalog::Table;
 use crate::cluster::{Client, Deadline};
+use crate::codec::Keys;
 use crate::tablet::{Cells, Match, Outcome, Script, Sequel, Step, Verb};
 use crate::{Code, Result};
 
 /// Of all the ranges together, since one may go to every partition.
 const TABLET_RANGES_MAX: usize = 1 << 16;
+/// Every replica scans each range as it applies the write, and no deadline can stop that.
+const OVERLAP_MAX: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Mutation {
@@ -46,6 +49,10 @@ impl Client {
                 return Err(Code::WRITE_TOO_LARGE.error(message));
             }
             partitions.for_each(|at| ranges.entry(at).or_default().push(stretch.keys.clone()));
+        }
+        if ranges.values().any(|ranges| Keys::deepest_overlap(ranges) > OVERLAP_MAX) {
+            let message = format!("A key may lie in at most {OVERLAP_MAX} of a write's ranges");
+            return Err(Code::WRITE_TOO_LARGE.error(message));
         }
         let sequel = self.sequel(table, mutation, deadline).await?;
 
