@@ -20,12 +20,13 @@ PATIENCE_SECONDS = 60
 
 
 @contextmanager
-def cluster(base_port: int) -> Iterator[None]:
+def cluster(base_port: int, *options: str) -> Iterator[list[str]]:
+    """Gives the start of a command that controls it."""
     with tempfile.TemporaryDirectory() as folder:
         command = ["ebb", "cluster", "--dir", folder]
         try:
-            run([*command, "up", "--detach", "--base-port", str(base_port)])
-            yield
+            run([*command, "up", "--detach", "--base-port", str(base_port), *options])
+            yield command
         finally:
             run([*command, "down"])
 
@@ -50,10 +51,14 @@ class ClusterTest(unittest.TestCase):
     """A test case with a cluster of its own."""
 
     maxDiff = None
+    up_options: tuple[str, ...] = ()
 
     @classmethod
     def setUpClass(cls) -> None:
-        cls.enterClassContext(cluster(BASE_PORT))
+        cls.cluster_command = cls.enterClassContext(cluster(BASE_PORT, *cls.up_options))
+
+    def control(self, *arguments: object) -> bytes:
+        return run([*self.cluster_command, *map(str, arguments)])
 
     def cursor(self, port: int = PORTS[0], user: str = "root@test", **options: object) -> Cursor:
         options = {"database": "test", **options}

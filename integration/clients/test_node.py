@@ -1,17 +1,31 @@
 """Runs the tests in `node/`, whose packages `npm ci` must have installed."""
 
+import json
+import os
 from pathlib import Path
+from unittest import mock
 
+from account import KEY
 from cluster import PORTS, ClusterTest, run
 
 
-class Node(ClusterTest):
-    def node_test(self, name: str) -> None:
-        script = Path(__file__).parent / "node" / f"{name}.test.js"
-        run(["node", str(script), *map(str, PORTS)])
+def node_test(name: str) -> None:
+    script = Path(__file__).parent / "node" / f"{name}.test.js"
+    run(["node", str(script), *map(str, PORTS)])
 
+
+class Node(ClusterTest):
     def test_mysql2(self) -> None:
-        self.node_test("mysql2")
+        node_test("mysql2")
 
     def test_express_mysql_session(self) -> None:
-        self.node_test("session")
+        node_test("session")
+
+
+class Cosmos(ClusterTest):
+    up_options = ("--document-key", KEY, "--faults")
+
+    def test_azure_cosmos(self) -> None:
+        account = json.dumps({"key": KEY, "command": self.cluster_command})
+        with mock.patch.dict(os.environ, ACCOUNT=account):
+            node_test("cosmos")

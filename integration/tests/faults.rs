@@ -72,7 +72,7 @@ fn judges_every_promise(verdicts: &Verdicts) -> bool {
     let judges = |rules: &[Rule], level| rules.iter().all(|&it| verdicts.checks(it, level) > 0);
     by_level.iter().all(|(rules, levels)| levels.iter().all(|&it| judges(rules, Some(it))))
         && judges(&of_expiry, None)
-        && judges(&[Set, Counter, Checksums], None)
+        && judges(&[Set, Counter, BankTotal, Checksums], None)
 }
 
 #[tokio::test]
@@ -147,6 +147,18 @@ async fn an_ignored_bound_is_caught() -> Result<()> {
 #[tokio::test]
 async fn a_retry_that_is_applied_twice_is_caught() -> Result<()> {
     catches("apply-retries", Workload::Counter, "crash:after-apply", Rule::Counter).await
+}
+
+#[tokio::test]
+async fn an_ignored_token_or_bound_is_caught_through_the_document_api() -> Result<()> {
+    let fault = "partition:minority";
+    catches("ignore-token", Workload::DocumentSession, fault, Rule::ReadYourWrites).await?;
+    catches("ignore-bound", Workload::DocumentStaleness, fault, Rule::VersionBound).await
+}
+
+#[tokio::test]
+async fn a_commit_of_a_script_whose_reads_are_outdated_is_caught() -> Result<()> {
+    catches("skip-guards", Workload::Bank, "delay", Rule::BankTotal).await
 }
 
 /// A lone node has no traffic for a partition to stop.

@@ -37,7 +37,10 @@ pub const KEYS: &[(&str, &str)] = &[
     ("zone", "The rack or site that fails as one; a tablet's replicas avoid sharing it"),
     ("sql_address", "Where to listen for MySQL clients"),
     ("obkv_address", "Where to listen for OBKV-Table clients, if not one port above sql_address"),
-    ("http_address", "Where to listen for health checks and the OBKV configuration URL"),
+    (
+        "http_address",
+        "Where to serve the document API, health checks and the OBKV configuration URL",
+    ),
     ("peer_address", "Where to listen for other nodes"),
     ("advertise_address", "Where other nodes reach this one, if not at peer_address"),
     ("peer_routes", "Where to dial some peers instead, through NAT or a proxy, as 2=host:port"),

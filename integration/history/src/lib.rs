@@ -15,13 +15,15 @@
 //! idleness, faults without effect and a search that timed out are failures too.
 //!
 //! Left out: processes and faults, which are the caller's. So is the client of any protocol but
-//! SQL: see [`Door`]. This crate shares no code with the server that it judges.
+//! SQL and the document API: see [`Door`]. This crate shares no code with the server that it
+//! judges.
 
 mod check;
 mod operation;
 mod plan;
 mod record;
 mod report;
+pub mod rest;
 #[cfg(test)]
 mod story;
 mod workload;

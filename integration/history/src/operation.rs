@@ -34,7 +34,7 @@ pub struct Operation {
     pub client: u32,
     /// The node that was asked.
     pub node: u32,
-    /// The node whose replica served a bounded read.
+    /// The node whose replica served a read. SQL is asked only about bounded ones.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replica: Option<u32>,
     /// Taken before the request was sent.
@@ -100,6 +100,12 @@ pub enum Action {
     Delete {
         key: Key,
     },
+    /// Its outcome is a mismatch if `from` has too little.
+    Transfer {
+        from: Key,
+        to: Key,
+        amount: Value,
+    },
     /// Starts a TTL task.
     Trigger,
     /// Reads the counters of all TTL tasks, once a last one has run to its end.
@@ -164,6 +170,7 @@ impl Operation {
             Action::Write { .. }
             | Action::Lease { .. }
             | Action::Increment { .. }
+            | Action::Transfer { .. }
             | Action::Delete { .. } => Kind::Write,
             Action::Swap { .. } => Kind::Swap,
             Action::Trigger | Action::Tally | Action::Compare => Kind::Task,
@@ -263,6 +270,9 @@ impl fmt::Display for Action {
             Self::Swap { key, from, to } => write!(f, "set key {key} to {to} if it holds {from}"),
             Self::Increment { key } => write!(f, "increment key {key}"),
             Self::Delete { key } => write!(f, "delete key {key}"),
+            Self::Transfer { from, to, amount } => {
+                write!(f, "move {amount} from key {from} to key {to}")
+            }
             Self::Trigger => f.write_str("trigger a TTL task"),
             Self::Tally => f.write_str("read the TTL tasks' counters"),
             Self::Compare => f.write_str("compare the replicas' checksums"),

@@ -82,10 +82,16 @@ pub enum Workload {
     Ttl,
     /// TTL tasks delete a known number of rows.
     TtlCounters,
+    /// As `Staleness`, through the document API.
+    DocumentStaleness,
+    /// As `Session`, through the document API.
+    DocumentSession,
+    /// A stored procedure moves money between accounts.
+    Bank,
 }
 
 impl Workload {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 12] = [
         Self::Register,
         Self::Set,
         Self::Counter,
@@ -95,6 +101,9 @@ impl Workload {
         Self::Convergence,
         Self::Ttl,
         Self::TtlCounters,
+        Self::DocumentStaleness,
+        Self::DocumentSession,
+        Self::Bank,
     ];
 
     pub fn name(self) -> &'static str {
@@ -108,7 +117,24 @@ impl Workload {
             Self::Convergence => "convergence",
             Self::Ttl => "ttl",
             Self::TtlCounters => "ttl-counters",
+            Self::DocumentStaleness => "document-staleness",
+            Self::DocumentSession => "document-session",
+            Self::Bank => "bank",
         }
+    }
+
+    pub(crate) fn uses_documents(self) -> bool {
+        matches!(self, Self::DocumentStaleness | Self::DocumentSession | Self::Bank)
+    }
+
+    /// Whether its clients carry a session token from node to node.
+    pub(crate) fn has_sessions(self) -> bool {
+        matches!(self, Self::Session | Self::DocumentSession)
+    }
+
+    /// Those that its protocol has.
+    pub(crate) fn levels(self) -> impl Iterator<Item = Level> + Clone {
+        Level::ALL.into_iter().filter(move |&level| level != Level::Weak || !self.uses_documents())
     }
 
     /// The kinds of operation that must succeed for a run of this workload to prove anything.
@@ -118,9 +144,12 @@ impl Workload {
             Self::Register => vec![Kind::Write, Kind::Swap, strong],
             Self::Set => vec![Kind::Write],
             Self::Counter => vec![Kind::Write, strong],
-            Self::Staleness | Self::Session | Self::Prefix => {
-                Level::ALL.map(Kind::Read).into_iter().chain([Kind::Write]).collect()
-            }
+            Self::Staleness
+            | Self::Session
+            | Self::Prefix
+            | Self::DocumentStaleness
+            | Self::DocumentSession
+            | Self::Bank => self.levels().map(Kind::Read).chain([Kind::Write]).collect(),
             Self::Convergence => vec![Kind::Write, Kind::Read(Level::Eventual)],
             Self::Ttl => vec![Kind::Write, strong, Kind::Task],
             Self::TtlCounters => vec![Kind::Write, Kind::Task],
@@ -153,6 +182,6 @@ mod tests {
         for workload in Workload::ALL {
             assert_eq!(workload.to_string().parse(), Ok(workload));
         }
-        assert!("bank".parse::<Workload>().unwrap_err().contains("choose register, set"));
+        assert!("queue".parse::<Workload>().unwrap_err().contains("choose register, set"));
     }
 }

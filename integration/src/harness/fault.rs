@@ -7,13 +7,14 @@ use raftstore::failpoints::*;
 use table::failpoints::*;
 
 /// Each breaks one promise, to show that the harness notices.
-pub const BUGS: [&str; 6] = [
+pub const BUGS: [&str; 7] = [
     BUG_SKIP_SYNC,
     BUG_SKIP_QUORUM,
     BUG_SKIP_SWEEP_RECHECK,
     BUG_IGNORE_TOKEN,
     BUG_IGNORE_BOUND,
     BUG_APPLY_RETRIES,
+    BUG_SKIP_GUARDS,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

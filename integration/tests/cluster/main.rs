@@ -2,6 +2,7 @@
 
 mod clocks;
 mod disks;
+mod documents;
 mod example;
 mod expiring;
 mod hosts;

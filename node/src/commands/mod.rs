@@ -28,6 +28,9 @@ pub enum Command {
     Sql(sql::Arguments),
     /// Load a CSV or JSON file into a table
     Import(Box<import::Arguments>),
+    /// For a node: run the document API's scripts
+    #[command(name = documents::ENGINE_COMMAND, hide = true)]
+    ScriptEngine,
 }
 
 impl Command {
@@ -38,6 +41,7 @@ impl Command {
             Self::Start(arguments) => start::run(arguments, seams),
             Self::Sql(arguments) => block_on(sql::run(arguments)),
             Self::Import(arguments) => block_on(import::run(*arguments)),
+            Self::ScriptEngine => Ok(documents::run_engine()?),
         }
     }
 }
@@ -61,6 +65,8 @@ fn say_how_to_connect(cluster: &LocalCluster) {
     let [obkv, http] = [Port::Obkv, Port::Http].map(|port| cluster.layout.address(node, port));
     say(format!("OBKV clients log in as root@test#ebb, at {obkv} or by way of:"));
     say(format!("  'http://{http}/services?Action=ObRootServiceInfo&ObRegion=ebb&database=test'"));
+    say(format!("Document clients take the endpoint http://{http} and the key from:"));
+    say(format!("  {} sql -P{} -e 'SHOW DOCUMENT KEY'", own_name(), address.port()));
 }
 
 /// What to paste to stop it.

@@ -44,8 +44,15 @@ impl Listeners {
             Ok(listener) => as_ipv4(reachable(listener.local_addr()?)),
             Err(_) => String::new(),
         };
-        let zone = folder.zone.clone();
-        Ok(NodeInfo { peer_address, sql_address, obkv_address, zone, ..NodeInfo::default() })
+        let (http_address, zone) = (reachable(self.http.local_addr()?), folder.zone.clone());
+        Ok(NodeInfo {
+            peer_address,
+            sql_address,
+            obkv_address,
+            http_address,
+            zone,
+            ..NodeInfo::default()
+        })
     }
 }
 

@@ -6,6 +6,7 @@
 //! A clean stop is a courtesy. What was acknowledged is on disk already, and `kill -9` loses
 //! nothing.
 
+mod http;
 mod join;
 mod listeners;
 mod process;
@@ -22,7 +23,6 @@ use table::catalog::NodeInfo;
 use table::cluster::{Cluster, Deadline, JoinRequest};
 
 use crate::folder::{DataFolder, Identity};
-use crate::health::{self, Health};
 use crate::signals;
 use listeners::Listeners;
 use routes::Routed;
@@ -92,13 +92,16 @@ impl Node<'_> {
                 "cluster" => &identity.cluster_name);
             process::allow_huge_pages_when_filled(&store).await;
         };
-        let health = || Health { cluster: identity.cluster_name.clone(), status: cluster.status() };
-        let services = || obkv::root_service(&identity.cluster_name, &cluster.endpoints());
-        let serve_health =
-            health::serve(tokio::net::TcpListener::from_std(listeners.http)?, health, services);
+        let serve_http = http::serve(
+            listeners.http,
+            cluster.clone(),
+            identity.cluster_name.clone(),
+            self.settings,
+        )?;
         tokio::select! {
             Err(error) = serve_sql => return Err(error).context("cannot accept SQL connections"),
-            _ = async { tokio::join!(serve_health, serve_obkv, announce) } => {}
+            Err(error) = serve_http => return Err(error).context("cannot serve HTTP"),
+            _ = async { tokio::join!(serve_obkv, announce, std::future::pending::<()>()) } => {}
             expulsion = store.expelled() => self.leave(&expulsion, &cluster)?,
             () = stop_requested => store.hand_over(Deadline::now() + HAND_OVER_PATIENCE).await,
         }

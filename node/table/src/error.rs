@@ -30,8 +30,13 @@ pub struct Code(pub u16);
 impl Code {
     pub const DATABASE_EXISTS: Self = Self(1007);
     pub const NO_DATABASE_TO_DROP: Self = Self(1008);
+    /// A document or a resource has another etag than the request expects.
+    pub const VERSION_DIFFERS: Self = Self(1020);
     pub const DISK_FULL: Self = Self(1021);
+    /// A document or a resource has the name already.
+    pub const DOCUMENT_EXISTS: Self = Self(1022);
     pub const STORAGE_FAILED: Self = Self(1030);
+    pub const NOT_FOUND: Self = Self(1032);
     pub const OUT_OF_SORT_MEMORY: Self = Self(1038);
     pub const DATABASE_ACCESS_DENIED: Self = Self(1044);
     pub const LOGIN_DENIED: Self = Self(1045);
@@ -74,6 +79,8 @@ impl Code {
     pub const UNKNOWN_INDEX: Self = Self(1176);
     pub const WRITE_TOO_LARGE: Self = Self(1197);
     pub const BAD_ARGUMENTS: Self = Self(1210);
+    /// A transaction read what has since changed: run it again.
+    pub const READ_OUTDATED: Self = Self(1213);
     pub const PRIVILEGE_NEEDED: Self = Self(1227);
     pub const BAD_VARIABLE_VALUE: Self = Self(1231);
     pub const NOT_SUPPORTED: Self = Self(1235);

@@ -7,3 +7,4 @@ pub const BEFORE_SWEEP: &str = "before-sweep";
 pub const BUG_IGNORE_TOKEN: &str = "ignore-token";
 pub const BUG_IGNORE_BOUND: &str = "ignore-bound";
 pub const BUG_SKIP_SWEEP_RECHECK: &str = "skip-sweep-recheck";
+pub const BUG_SKIP_GUARDS: &str = "skip-guards";

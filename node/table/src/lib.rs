@@ -3,6 +3,7 @@
 //! From the bottom up:
 //!
 //! - [`value`], [`expr`] and [`schema`] say what a row is, and [`codec`] how it is stored.
+//! - [`document`] says how a table holds JSON documents, and indexes their paths.
 //! - [`tablet`] is the state machine of one partition: the row operations, reads and sweeps.
 //! - [`catalog`] is the state machine of the meta group: tenants, tables and TTL tasks.
 //! - [`consistency`] decides which replica may answer a read.
@@ -16,6 +17,7 @@ pub mod catalog;
 pub mod cluster;
 pub mod codec;
 pub mod consistency;
+pub mod document;
 mod error;
 pub mod expiry;
 pub mod expr;

@@ -58,6 +58,15 @@ fn each_command_returns_when_its_job_is_done() -> Result<()> {
 }
 
 #[test]
+fn a_document_key_is_checked_before_anything_starts() -> Result<()> {
+    let sandbox = Sandbox::new()?;
+    sandbox
+        .refuses(&format!("{} --detach --document-key c2hvcnQ=", sandbox.up()), "16 to 64 bytes")?;
+    assert_no_node_listens(&sandbox);
+    Ok(())
+}
+
+#[test]
 fn commands_work_with_nodes_paused_or_without_a_majority() -> Result<()> {
     let sandbox = detached()?;
     let third = sandbox.status()?.nodes[2].pid.context("no pid")?;

@@ -42,16 +42,21 @@ pub fn check(history: &History) -> Verdicts {
         operations.sort_by_key(|it| it.call_us);
 
         replicas::check(history, workload, &operations, &mut verdicts);
-        if workload != Workload::Counter {
+        if !matches!(workload, Workload::Counter | Workload::Bank) {
             provenance::check(&operations, &mut verdicts);
         }
         match workload {
             Workload::Register => register::check(&operations, &mut verdicts),
             Workload::Set => totals::check_set(&operations, &mut verdicts),
             Workload::Counter => totals::check_counter(&operations, &mut verdicts),
-            Workload::Staleness | Workload::Session | Workload::Prefix => {
+            Workload::Staleness
+            | Workload::Session
+            | Workload::Prefix
+            | Workload::DocumentStaleness
+            | Workload::DocumentSession => {
                 versions::check(plan, workload, &operations, &mut verdicts);
             }
+            Workload::Bank => totals::check_bank(&operations, &mut verdicts),
             Workload::Convergence => {}
             Workload::Ttl => expiry::check(plan, &operations, &mut verdicts),
             Workload::TtlCounters => totals::check_tasks(&operations, &mut verdicts),

@@ -18,6 +18,7 @@ pub enum Rule {
     Provenance,
     Set,
     Counter,
+    BankTotal,
     Checksums,
     LiveRowKept,
     Refresh,
@@ -58,7 +59,9 @@ impl Rule {
             Self::MonotonicReads => "Monotonic reads",
             Self::MonotonicWrites => "Monotonic writes",
             Self::ReadYourWrites => "Read your writes",
-            Self::Provenance | Self::Set | Self::Counter | Self::Checksums => "Integrity",
+            Self::Provenance | Self::Set | Self::Counter | Self::BankTotal | Self::Checksums => {
+                "Integrity"
+            }
             Self::LiveRowKept
             | Self::Refresh
             | Self::ExpiredRowHidden
@@ -89,6 +92,7 @@ impl Rule {
             Self::Provenance => "Every value read was written",
             Self::Set => "No acknowledged insert is lost",
             Self::Counter => "Each increment counts once",
+            Self::BankTotal => "Transfers keep the total",
             Self::Checksums => "Replicas have the same checksum",
             Self::LiveRowKept => "No live row is lost",
             Self::Refresh => "A refreshed row survives the sweep",

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::verdict::Finding;
 use super::{Rule, Verdicts, final_scan, group};
 use crate::operation::{ABSENT, Action, Key, Operation, Outcome, TaskCounters, Value};
+use crate::workload::BANK_TOTAL;
 
 /// Every ok insert is in the final scan. [`Rule::Provenance`] sees that nothing else is.
 pub fn check_set(operations: &[&Operation], verdicts: &mut Verdicts) {
@@ -33,6 +34,16 @@ pub fn check_counter(operations: &[&Operation], verdicts: &mut Verdicts) {
         };
         let object = |key| counters.get(&key).unwrap_or(&untouched).object_to(read, key);
         verdicts.judge(Rule::Counter, None, keys.into_iter().find_map(object));
+    }
+}
+
+/// A transfer is one entry, so a scan at any level finds all the money.
+pub fn check_bank(operations: &[&Operation], verdicts: &mut Verdicts) {
+    for &scan in operations.iter().filter(|it| it.level().is_some()) {
+        let total: Value = scan.rows().map(|(_, balance)| balance).sum();
+        let finding = (total != BANK_TOTAL)
+            .then(|| Finding::new(format!("The accounts held {total}, not {BANK_TOTAL}."), [scan]));
+        verdicts.judge(Rule::BankTotal, None, finding);
     }
 }
 
@@ -115,6 +126,15 @@ mod tests {
 
     fn ending(story: &Story, rows: &[(Key, Value)]) -> Story {
         story.clone().scan(100..101, Strong, rows).during(Phase::Final).clone()
+    }
+
+    #[test]
+    fn a_bank_has_its_total_in_every_scan() {
+        let scanned =
+            |rows| Story::of(Workload::Bank).scan(0..1, crate::Level::Eventual, rows).clone();
+        assert!(scanned(&[(0, 0), (1, 150), (2, 150), (3, 100)]).keeps(Rule::BankTotal));
+        assert!(scanned(&[(0, 100), (1, 150), (2, 100), (3, 100)]).breaks(Rule::BankTotal));
+        assert!(scanned(&[(0, 100), (1, 100), (2, 100)]).breaks(Rule::BankTotal));
     }
 
     #[test]

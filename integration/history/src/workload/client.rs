@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::connection::{Answer, Connection, Reply, without_effect};
+use super::documents::DocumentClient;
 use super::door::{self, Door, Errand, RowClient};
 use super::statements;
 use crate::operation::{
@@ -27,8 +28,16 @@ pub struct Client {
     connections: BTreeMap<u32, Connection>,
     pub door: Option<Door>,
     row_clients: BTreeMap<u32, Box<dyn RowClient>>,
-    /// Only the session workload carries one, and only once an operation has succeeded.
+    document_clients: BTreeMap<u32, DocumentClient>,
+    /// Only a session workload carries one, and only once an operation has succeeded.
     token: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Way {
+    Sql,
+    Door(Door),
+    Documents,
 }
 
 impl Client {
@@ -43,6 +52,7 @@ impl Client {
             connections: BTreeMap::new(),
             door: None,
             row_clients: BTreeMap::new(),
+            document_clients: BTreeMap::new(),
             token: None,
         }
     }
@@ -61,17 +71,17 @@ impl Client {
     /// Like [`Self::perform`], but leaves it to the caller to record the operation.
     pub async fn attempt(&mut self, action: Action) -> Operation {
         let (phase, client) = (self.recorder.phase(), self.id);
-        let door = self.door.filter(|_| door::admits(self.workload, action));
-        let prepared = self.prepare(door).await.map_err(without_effect);
+        let way = self.way_of(action);
+        let prepared = self.prepare(way).await.map_err(without_effect);
         let call_us = self.recorder.now_us();
         let answer = match prepared {
-            Ok(()) => self.send(door, action, call_us).await,
+            Ok(()) => self.send(way, action, call_us).await,
             Err(failure) => Err(failure),
         };
-        let (return_us, outcome) =
-            (self.recorder.now_us(), answer.unwrap_or_else(|failure| failure));
+        let (return_us, (outcome, replica)) =
+            (self.recorder.now_us(), answer.unwrap_or_else(|failure| (failure, None)));
 
-        let (workload, node, replica) = (self.workload, self.node.0, None);
+        let (workload, node) = (self.workload, self.node.0);
         let mut operation = Operation {
             workload,
             phase,
@@ -84,6 +94,7 @@ impl Client {
             outcome,
         };
         if operation.is_ok()
+            && !matches!(way, Way::Documents)
             && let Err(failure @ Outcome::Unexpected(_)) = self.follow_up(&mut operation).await
         {
             operation.outcome = failure;
@@ -102,31 +113,56 @@ impl Client {
         self.connection().ensure_open().await
     }
 
-    async fn send(
-        &mut self,
-        door: Option<Door>,
-        action: Action,
-        now_us: Micros,
-    ) -> Answer<Outcome> {
-        let Some(door) = door else {
-            let statement = statements::of_action(self.workload, action, now_us);
-            return interpret(action, self.connection().run(&statement).await?);
-        };
-        let expires_ms = match action {
-            Action::Lease { expires_us, .. } => statements::wall_clock_ms(expires_us, now_us),
-            _ => 0,
-        };
-        let errand = Errand { table: statements::table(self.workload), action, expires_ms };
-        Ok(self.row_client(door).perform(errand).await)
+    fn way_of(&self, action: Action) -> Way {
+        match self.door {
+            _ if self.workload.uses_documents() && action != Action::Compare => Way::Documents,
+            Some(door) if door::admits(self.workload, action) => Way::Door(door),
+            _ => Way::Sql,
+        }
     }
 
-    async fn prepare(&mut self, door: Option<Door>) -> Answer<()> {
-        if let Some(door) = door {
-            self.node = self.recorder.node_at(self.seat);
-            return self.row_client(door).ensure_open().await;
+    /// Also gives the replica that served a read, if the answer names it.
+    async fn send(
+        &mut self,
+        way: Way,
+        action: Action,
+        now_us: Micros,
+    ) -> Answer<(Outcome, Option<u32>)> {
+        let workload = self.workload;
+        match way {
+            Way::Sql => {
+                let statement = statements::of_action(workload, action, now_us);
+                Ok((interpret(action, self.connection().run(&statement).await?)?, None))
+            }
+            Way::Door(door) => {
+                let expires_ms = match action {
+                    Action::Lease { expires_us, .. } => {
+                        statements::wall_clock_ms(expires_us, now_us)
+                    }
+                    _ => 0,
+                };
+                let errand = Errand { table: statements::table(workload), action, expires_ms };
+                Ok((self.row_client(door).perform(errand).await, None))
+            }
+            Way::Documents => {
+                let token = self.token.clone();
+                let told =
+                    self.document_client().perform(workload, action, token.as_deref()).await?;
+                self.token = Some(told.token).filter(|_| workload.has_sessions());
+                Ok((told.outcome, told.replica))
+            }
+        }
+    }
+
+    async fn prepare(&mut self, way: Way) -> Answer<()> {
+        self.node = self.recorder.node_at(self.seat);
+        match way {
+            Way::Door(door) => return self.row_client(door).ensure_open().await,
+            Way::Documents => return self.document_client().ensure_open().await,
+            Way::Sql => {}
         }
         self.take_seat().await?;
-        if let Some(token) = &self.token {
+        if let Some(token) = self.token.as_ref().filter(|_| self.workload == Workload::Session) {
             let literal = mysql_async::Value::from(token).as_sql(false);
             self.connection().run(&format!("SET @@session_token = {literal}")).await?;
         }
@@ -151,6 +187,13 @@ impl Client {
     fn row_client(&mut self, door: Door) -> &mut dyn RowClient {
         let (node, address) = self.node;
         &mut **self.row_clients.entry(node).or_insert_with(|| door(address, self.query_timeout))
+    }
+
+    fn document_client(&mut self) -> &mut DocumentClient {
+        let (node, address) = self.node;
+        self.document_clients
+            .entry(node)
+            .or_insert_with(|| DocumentClient::new(address, self.query_timeout))
     }
 
     fn connection(&mut self) -> &mut Connection {

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use crate::operation::Outcome;
 
 /// A paused node cannot time a query out, so the client gives up this much later by itself.
-const GRACE: Duration = Duration::from_secs(1);
+pub const GRACE: Duration = Duration::from_secs(1);
 const PACKET_BYTES_MAX: usize = 16 << 20;
 
 const STORAGE_FAILED: u16 = 1030;
@@ -103,7 +103,7 @@ pub fn without_effect(failure: Outcome) -> Outcome {
     }
 }
 
-fn silence() -> Outcome {
+pub fn silence() -> Outcome {
     Outcome::Unknown("no answer".into())
 }
 

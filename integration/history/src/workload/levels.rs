@@ -22,14 +22,14 @@ const READERS: [&[Level]; 3] =
 /// How many rows the workload's table starts with, from key 0.
 pub fn keys(workload: Workload) -> Key {
     match workload {
-        Workload::Session => SESSIONS * KEYS_PER_SESSION,
+        Workload::Session | Workload::DocumentSession => SESSIONS * KEYS_PER_SESSION,
         Workload::Prefix => PREFIX_KEYS,
         _ => 1,
     }
 }
 
-pub fn staleness(cast: &mut Cast) {
-    write_and_watch(cast, Workload::Staleness, |level| Action::Read { key: 0, level });
+pub fn staleness(cast: &mut Cast, workload: Workload) {
+    write_and_watch(cast, workload, |level| Action::Read { key: 0, level });
 }
 
 pub fn prefix(cast: &mut Cast) {
@@ -38,7 +38,7 @@ pub fn prefix(cast: &mut Cast) {
 
 fn write_and_watch(cast: &mut Cast, workload: Workload, read: fn(Level) -> Action) {
     cast.add(workload, 1, |player, _| count_up(player, keys(workload)));
-    for levels in READERS {
+    for levels in READERS.into_iter().filter(|it| workload.levels().any(|level| level == it[0])) {
         cast.add(workload, cast.nodes(), |mut player, _| async move {
             for &level in levels.iter().cycle() {
                 if !player.rest(3.0).await {
@@ -59,13 +59,13 @@ async fn count_up(mut player: Player, keys: Key) {
     }
 }
 
-pub fn session(cast: &mut Cast) {
-    cast.add(Workload::Session, SESSIONS as usize, roam);
+pub fn session(cast: &mut Cast, workload: Workload) {
+    cast.add(workload, SESSIONS as usize, |player, session| roam(player, workload, session));
 }
 
 /// Half of the reads are at the session level. The rest move the token too.
-async fn roam(mut player: Player, session: u64) {
-    let others = [Strong, BoundedStaleness, Weak, ConsistentPrefix, Eventual];
+async fn roam(mut player: Player, workload: Workload, session: u64) {
+    let others = Vec::from_iter(workload.levels().filter(|&level| level != Session));
     let (mut writes, mut reads) = (0, session as usize);
     while player.rest(0.5).await {
         let action = if player.rng.u8(..3) == 0 {

@@ -7,8 +7,10 @@
 //! Clients stay with a node that is cut off, since a minority is where wrong answers come from.
 //! Each waits for its answer and then rests, so a slow cluster gets less load, not a backlog.
 
+mod bank;
 mod client;
 mod connection;
+mod documents;
 mod door;
 mod ending;
 mod expiry;
@@ -19,8 +21,9 @@ mod statements;
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
+pub use self::bank::BANK_TOTAL;
 use self::client::Client;
 pub use self::door::{Door, Errand, RowClient};
 pub use self::ending::finish;
@@ -41,6 +44,10 @@ pub async fn set_up(recorder: &Recorder) -> Result<()> {
             let failed = |failure| anyhow!("cannot set up {workload}: {statement}: {failure}");
             client.run(&statement).await.map_err(failed)?;
         }
+        if workload.uses_documents() {
+            let created = documents::set_up(workload, plan.nodes[0]).await;
+            created.with_context(|| format!("cannot set up {workload}"))?;
+        }
     }
     Ok(())
 }
@@ -48,15 +55,18 @@ pub async fn set_up(recorder: &Recorder) -> Result<()> {
 /// Runs the clients until `stop` resolves, and then until each has recorded its last operation.
 pub async fn drive(recorder: &Recorder, door: Option<Door>, stop: impl Future<Output = ()>) {
     let mut cast = Cast::new(recorder, door);
-    for workload in &recorder.plan().workloads {
+    for &workload in &recorder.plan().workloads {
         match workload {
             Workload::Register => rows::register(&mut cast),
             Workload::Set => rows::set(&mut cast),
             Workload::Counter => rows::counter(&mut cast),
             Workload::Convergence => rows::convergence(&mut cast),
-            Workload::Staleness => levels::staleness(&mut cast),
-            Workload::Session => levels::session(&mut cast),
+            Workload::Staleness | Workload::DocumentStaleness => {
+                levels::staleness(&mut cast, workload)
+            }
+            Workload::Session | Workload::DocumentSession => levels::session(&mut cast, workload),
             Workload::Prefix => levels::prefix(&mut cast),
+            Workload::Bank => bank::bank(&mut cast),
             Workload::Ttl => expiry::ttl(&mut cast),
             Workload::TtlCounters => expiry::ttl_counters(&mut cast),
         }

@@ -5,9 +5,9 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::levels;
+use super::{documents, levels};
 use crate::operation::{Action, Key, Micros, Value, micros};
-use crate::{Level, Plan, Workload};
+use crate::{Level, Plan, Workload, rest};
 
 /// Makes the Raft log and the memstore grow, so that faults meet flushes and snapshots.
 const PADDING_BYTES: usize = 500;
@@ -29,14 +29,12 @@ pub fn set_up(plan: &Plan, workload: Workload) -> Vec<String> {
             vec![create(&format!(", padding VARCHAR({PADDING_BYTES})"), partitions)]
         }
         Workload::Staleness | Workload::Session | Workload::Prefix => {
-            let (k, t_ms) = (plan.max_stale_versions, plan.max_stale_time.as_millis());
             let rows: Vec<_> = (0..levels::keys(workload)).map(|k| format!("({k}, 0)")).collect();
-            vec![
-                format!("ALTER SYSTEM SET max_stale_versions = {k}"),
-                format!("ALTER SYSTEM SET max_stale_time_for_weak_consistency = '{t_ms}ms'"),
-                create("", ""),
-                format!("INSERT INTO {table} VALUES {}", rows.join(", ")),
-            ]
+            let insert = format!("INSERT INTO {table} VALUES {}", rows.join(", "));
+            [bounds(plan), [create("", ""), insert]].concat()
+        }
+        Workload::DocumentStaleness | Workload::DocumentSession | Workload::Bank => {
+            bounds(plan).into_iter().chain([rest::key_statement()]).collect()
         }
         Workload::Ttl | Workload::TtlCounters => {
             let ttl = "TTL (FROM_UNIXTIME(expires_ms / 1000) + INTERVAL 0 SECOND)";
@@ -46,6 +44,14 @@ pub fn set_up(plan: &Plan, workload: Workload) -> Vec<String> {
             ]
         }
     }
+}
+
+fn bounds(plan: &Plan) -> [String; 2] {
+    let (k, t_ms) = (plan.max_stale_versions, plan.max_stale_time.as_millis());
+    [
+        format!("ALTER SYSTEM SET max_stale_versions = {k}"),
+        format!("ALTER SYSTEM SET max_stale_time_for_weak_consistency = '{t_ms}ms'"),
+    ]
 }
 
 /// `now_us` is the time on the run's clock.
@@ -75,6 +81,10 @@ pub fn of_action(workload: Workload, action: Action, now_us: Micros) -> String {
             "SELECT TASK_ID, TTL_DEL_CNT, SCAN_CNT FROM oceanbase.DBA_OB_KV_TTL_TASK_HISTORY \
              WHERE TABLE_NAME = '{table}'"
         ),
+        Action::Transfer { .. } => unreachable!("only a stored procedure makes a transfer"),
+        Action::Compare if workload.uses_documents() => {
+            format!("CHECK TABLE {}.{table}", documents::DATABASE)
+        }
         Action::Compare => format!("CHECK TABLE {table}"),
     }
 }

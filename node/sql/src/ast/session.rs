@@ -82,6 +82,7 @@ pub struct Show {
 
 #[derive(Debug, PartialEq)]
 pub enum Listing {
+    DocumentKey,
     Databases,
     Tables {
         database: Option<String>,

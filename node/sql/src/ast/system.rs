@@ -18,6 +18,7 @@ pub enum SystemAction {
         table: Option<TableName>,
     },
     Freeze(FreezeKind),
+    SetDocumentKey(String),
     /// Each by its id or its address.
     DeleteServers(Vec<String>),
     CancelDeleteServers(Vec<String>),

@@ -29,6 +29,9 @@ impl Executor<'_> {
             SystemAction::CancelDeleteServers(names) => {
                 return cluster.cancel_delete_servers(caller, names, deadline).await;
             }
+            SystemAction::SetDocumentKey(key) => {
+                return cluster.set_document_key(caller, key, deadline).await;
+            }
             SystemAction::Freeze(kind) => {
                 let deadline = self.long_deadline(JOB_ALLOWANCE).await?;
                 return cluster.freeze(caller, tenants, *kind, deadline).await;

@@ -84,6 +84,8 @@ impl Cursor<'_> {
             Listing::CharacterSets
         } else if self.eat_any(&["ENGINES", "STORAGE ENGINES"]) {
             Listing::Engines
+        } else if self.eat("DOCUMENT KEY") {
+            Listing::DocumentKey
         } else if self.eat("GRANTS") {
             Listing::Grants { user: self.clause("FOR", Self::user)?.flatten() }
         } else if let Some(labels) = self.choose(ABSENT) {

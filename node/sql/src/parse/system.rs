@@ -31,6 +31,10 @@ impl Cursor<'_> {
             let action = action(self.list(Self::word)?);
             return Ok(Statement::AlterSystem(AlterSystem { action, tenants }));
         }
+        if self.eat_any(&["SET DOCUMENT KEY =", "SET DOCUMENT KEY"]) {
+            let action = SystemAction::SetDocumentKey(self.word()?);
+            return Ok(Statement::AlterSystem(AlterSystem { action, tenants }));
+        }
         let action = if let Some(command) = self.choose(TTL_COMMANDS) {
             tenants = self.tenants()?;
             let names_table = command == Command::Trigger && self.eat_any(&["TABLE =", "TABLE"]);

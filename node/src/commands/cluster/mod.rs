@@ -90,6 +90,13 @@ struct Up {
     /// Delete expired rows every 10 seconds, and give their disk space back
     #[arg(long)]
     auto_ttl: bool,
+    /// The key of the tenant `test` for the document API, in base64
+    #[arg(long, value_name = "KEY", value_parser = document_key)]
+    document_key: Option<String>,
+}
+
+fn document_key(text: &str) -> table::Result<String> {
+    table::cluster::parse_document_key(text).map(|_| text.to_owned())
 }
 
 pub async fn run(Arguments { dir, action }: Arguments) -> Result<()> {
@@ -145,11 +152,9 @@ async fn up(dir: &Path, options: &Up) -> Result<()> {
         cluster = LocalCluster::up(dir, options.shape, Program::current(lifetime)?) => cluster?,
         () = &mut stop_requested => bail!("interrupted before the cluster was ready"),
     };
-    if options.auto_ttl
-        && let Err(error) = turn_on_auto_ttl(&cluster).await
-    {
+    if let Err(error) = configure(&cluster, options).await {
         cluster.down().await?;
-        return Err(error).context("cannot turn on --auto-ttl");
+        return Err(error);
     }
     let lock_file = dir.join(FOREGROUND_LOCK_FILE);
     let _foreground = if options.detach { None } else { Lock::try_take(&lock_file)? };
@@ -166,11 +171,22 @@ async fn up(dir: &Path, options: &Up) -> Result<()> {
     down(&cluster).await
 }
 
-async fn turn_on_auto_ttl(cluster: &LocalCluster) -> Result<()> {
+async fn configure(cluster: &LocalCluster, options: &Up) -> Result<()> {
+    if options.auto_ttl {
+        execute(cluster, "root@sys", AUTO_TTL).await.context("cannot turn on --auto-ttl")?;
+    }
+    if let Some(key) = &options.document_key {
+        let statement = format!("ALTER SYSTEM SET DOCUMENT KEY = '{key}'");
+        execute(cluster, "root@test", &statement).await.context("cannot set --document-key")?;
+    }
+    Ok(())
+}
+
+async fn execute(cluster: &LocalCluster, user: &str, statement: &str) -> Result<()> {
     let node = cluster.layout.nodes().next().context("the cluster has no node")?;
     let address = cluster.layout.address(node, Port::Sql);
-    let mut connection = client::connect(address, "root@sys", None).await?;
-    connection.query_drop(AUTO_TTL).await?;
+    let mut connection = client::connect(address, user, None).await?;
+    connection.query_drop(statement).await?;
     Ok(connection.disconnect().await?)
 }
 

@@ -10,7 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::history::RecordId;
 use super::records::Key;
-use super::{Catalog, Global, Goal, Job, NodeChange, Reach, Reservation, Scope, TableName, Tenant};
+use super::{
+    Catalog, Global, Goal, Job, NodeChange, Reach, Reservation, ResourceChange, Scope, TableName,
+    Tenant,
+};
 use crate::schema::{Schema, is_default};
 use crate::value::Collation;
 use crate::{Code, Error, Result};
@@ -91,6 +94,7 @@ pub enum Change {
         table: TableId,
         reservation: Reservation,
     },
+    Resources(ResourceChange),
 
     SetParameters {
         tenants: Vec<TenantId>,
@@ -141,7 +145,7 @@ pub struct Accepted {
     pub warnings: Vec<Error>,
     /// The tables whose jobs must finish before the statement is done.
     pub jobs: Vec<TableId>,
-    /// Those that were reserved.
+    /// Those that were reserved, or that of a new resource.
     #[serde(default, skip_serializing_if = "is_default")]
     pub ids: Range<u64>,
 }
@@ -181,6 +185,7 @@ impl Catalog {
 impl Draft {
     fn apply(&mut self, change: Change) -> Result<()> {
         let now = self.now;
+        self.catalog.spare_resources(&change)?;
         match change {
             Change::Found { id, nodes } => self.found(id, nodes)?,
             Change::Nodes(change) => self.change_nodes(change)?,
@@ -211,6 +216,7 @@ impl Draft {
             }
             Change::ReplaceTable { table, hosts } => self.replace_table(table, hosts),
             Change::ReserveIds { table, reservation } => self.reserve_ids(table, reservation)?,
+            Change::Resources(change) => self.change_resources(change)?,
 
             Change::SetParameters { tenants, values } => {
                 for tenant in tenants {

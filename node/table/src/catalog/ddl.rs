@@ -40,6 +40,7 @@ impl Draft {
             parameters: Parameters::default(),
             globals: Globals::default(),
             freezes: Freezes::new(self.now),
+            document_key: None,
             databases: OrdMap::new(),
             dropping: false,
         };
@@ -55,6 +56,7 @@ impl Draft {
         self.tenant_mut(id)?.dropping = true;
         self.catalog.tasks.remove(&id);
         self.touched.insert(Key::Tasks(id));
+        self.forget_resources(id, None);
         self.drop_tables(|table| table.tenant == id);
         self.remove_emptied(id);
         Ok(())

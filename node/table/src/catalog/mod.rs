@@ -45,6 +45,7 @@ mod moves;
 mod names;
 mod nodes;
 mod records;
+mod resources;
 mod sequence;
 mod table;
 mod tablet;
@@ -69,6 +70,11 @@ pub use self::names::SYSTEM_DATABASE;
 use self::names::fold;
 use self::nodes::Membership;
 pub use self::nodes::{JoinToken, Member, NodeChange, NodeInfo, NodeState};
+use self::resources::Resources;
+pub(crate) use self::resources::only_documents_can;
+pub use self::resources::{
+    Family, NewResource, Resource, ResourceChange, ResourceId, ResourceKind, Revision,
+};
 pub use self::sequence::{Reservation, Sequence};
 pub use self::table::{Job, Table, TableName, TableState};
 pub use self::tablet::{Move, Tablet};
@@ -88,6 +94,7 @@ pub struct Catalog {
     tables: OrdMap<TableId, Arc<Table>>,
     /// Apart from `tables`, so that reserving ids outdates nobody's plan.
     sequences: OrdMap<TableId, Sequence>,
+    resources: Resources,
     // Indexes of `tables`, which are not stored.
     table_names: OrdMap<DatabaseId, OrdMap<String, TableId>>,
     tablet_owners: OrdMap<TabletId, TableId>,
@@ -101,12 +108,21 @@ struct Counters {
     database: u64,
     table: u64,
     tablet: u64,
+    #[serde(default, skip_serializing_if = "crate::schema::is_default")]
+    resource: u32,
 }
 
 impl Default for Counters {
     /// Ids fall in the ranges that OceanBase gives to users' objects.
     fn default() -> Self {
-        Self { version: 0, tenant: 1001, database: 500_000, table: 500_000, tablet: 200_000 }
+        Self {
+            version: 0,
+            tenant: 1001,
+            database: 500_000,
+            table: 500_000,
+            tablet: 200_000,
+            resource: 0,
+        }
     }
 }
 

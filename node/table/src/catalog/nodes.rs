@@ -28,9 +28,11 @@ const NODES_MAX: usize = 1024;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NodeInfo {
     pub peer_address: String,
-    /// These two are empty until the node has first started.
+    /// These three are empty until the node has first started.
     pub sql_address: String,
     pub obkv_address: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub http_address: String,
     pub zone: Option<String>,
     /// Tells its folder from any other. It is known from the node's first start, and never changes.
     pub disk: Option<u64>,

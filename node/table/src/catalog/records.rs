@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use ttl::Tasks;
 
-use super::{Catalog, Counters, Member, Membership, Sequence, Table, Tenant};
+use super::{Catalog, Counters, Member, Membership, Resource, ResourceId, Sequence, Table, Tenant};
 
 const VERSION_TAG: &[u8] = b"v1 ";
 const PREFIX: &str = "catalog/";
@@ -27,6 +27,7 @@ pub enum Key {
     Tasks(TenantId),
     Table(TableId),
     Sequence(TableId),
+    Resource(ResourceId),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,6 +40,7 @@ enum Record {
     Tasks(TenantId, Tasks),
     Table(Arc<Table>),
     Sequence(TableId, Sequence),
+    Resource(Arc<Resource>),
 }
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
@@ -65,6 +67,7 @@ impl Catalog {
                 Record::Node(id, member) => drop(catalog.nodes.insert(id, member)),
                 Record::Tenant(tenant) => drop(catalog.tenants.insert(tenant.id, tenant)),
                 Record::Tasks(id, tasks) => drop(catalog.tasks.insert(id, tasks)),
+                Record::Resource(resource) => catalog.resources.insert(resource),
                 Record::Table(table) => catalog.insert_table(table),
                 Record::Sequence(id, sequence) => drop(catalog.sequences.insert(id, sequence)),
             }
@@ -92,6 +95,10 @@ impl Catalog {
             Key::Table(id) => {
                 (format!("table/{id}"), self.tables.get(&id).cloned().map(Record::Table))
             }
+            Key::Resource(id) => (
+                format!("resource/{}", id.0),
+                self.resources.get(id).cloned().map(Record::Resource),
+            ),
             Key::Sequence(id) => (
                 format!("sequence/{id}"),
                 self.sequences.get(&id).map(|&it| Record::Sequence(id, it)),

@@ -19,6 +19,9 @@ pub struct Tenant {
     pub parameters: Parameters,
     pub globals: Globals,
     pub freezes: Freezes,
+    /// Signs the document API's requests. `None` until it is first asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub document_key: Option<Vec<u8>>,
     /// By folded name.
     pub(super) databases: OrdMap<String, Database>,
     /// Hidden, and removed with its last table.

@@ -207,7 +207,43 @@ fn change(
                 table,
             }
         }
-        _ => return Err(format!("unknown command {name}").into()),
+        _ => Change::Resources(resource_change(name, first, args, tenant, catalog)?),
+    })
+}
+
+fn resource_change(
+    command: &str,
+    first: String,
+    args: &mut ArgumentConsumer<'_>,
+    tenant: TenantId,
+    catalog: &Catalog,
+) -> Outcome<ResourceChange> {
+    let if_version = args.lookup_parse("if_version")?;
+    Ok(match command {
+        "set_key" => ResourceChange::SetKey { tenant, key: first.into(), replaces: true },
+        "create_resource" => {
+            let kind = serde_json::from_value(first.into())?;
+            let family = Family { tenant, parent: args.lookup_parse("in")?.map(ResourceId), kind };
+            let schema = (kind == ResourceKind::Container).then(|| Arc::new(schema(1, false)));
+            let hosts = catalog.place(schema.iter().len(), &all_well(catalog));
+            let resource = NewResource {
+                family,
+                name: word(args),
+                properties: "{}".into(),
+                offer: None,
+                schema,
+            };
+            ResourceChange::Create { resource, hosts }
+        }
+        "rename_resource" => {
+            let (id, properties) = (ResourceId(first.parse()?), "{}".into());
+            ResourceChange::Replace {
+                revision: Revision { id, if_version, name: word(args), properties },
+                schema: None,
+            }
+        }
+        "delete_resource" => ResourceChange::Delete { id: ResourceId(first.parse()?), if_version },
+        _ => return Err(format!("unknown command {command}").into()),
     })
 }
 
@@ -267,6 +303,11 @@ fn show(catalog: &Catalog) -> String {
 fn run(name: &str) {
     let script = format!("src/catalog/testscripts/{name}");
     goldenscript::run(&mut Story::default(), script).unwrap();
+}
+
+#[test]
+fn resources() {
+    run("resources");
 }
 
 #[test]

@@ -179,7 +179,8 @@ impl Client {
         }
     }
 
-    fn floor(&self, tablet: TabletId) -> Floor {
+    /// The least that this client's next session read of `tablet` must include.
+    pub fn floor(&self, tablet: TabletId) -> Floor {
         let shared = self.0.account.lock().floor(tablet);
         self.0.own.lock().adopted.as_ref().map_or(shared, |token| token.floor(tablet).max(shared))
     }

@@ -21,6 +21,7 @@
 //! restart or a failover needs no recovery of its own:
 //!
 //! - every node opens, steers and destroys its replicas (`replicas`), and compacts them (`freeze`);
+//! - each tablet's leader has its lazy indexes catch up (`lazy`);
 //! - the meta leader carries DDL into the tablets (`jobs`), begins moves (`balancer`), starts the
 //!   daily freeze, and recycles the TTL history (`duties`).
 //!
@@ -41,10 +42,12 @@ mod connections;
 mod crew;
 mod cursors;
 mod directory;
+mod documents;
 mod duties;
 mod freeze;
 mod jobs;
 mod key_value;
+mod lazy;
 mod local_read;
 mod lookup;
 mod membership;
@@ -53,6 +56,7 @@ mod peers;
 mod read;
 mod remote_read;
 mod replicas;
+mod resources;
 mod routing;
 mod sequences;
 mod startup;
@@ -82,11 +86,13 @@ use self::connections::Connections;
 pub use self::connections::{Kill, Presence, Process, Work};
 use self::cursors::Cursors;
 pub use self::directory::{Directory, Endpoint, OBKV_VERSION, RouteId};
+pub use self::documents::{Committed, DocumentPage, DocumentReader};
 pub use self::key_value::{Mutation, RangeQuery, RangeRows, RowCall};
 pub use self::membership::{JoinRequest, Welcome};
 use self::meta::Contact;
 pub(crate) use self::peers::Question;
 pub use self::read::Scan;
+pub use self::resources::parse_document_key;
 use self::sequences::Sequences;
 pub(crate) use self::status::{Leaderships, MemstoreUse};
 pub use self::status::{MemberStatus, MoveStatus, NodeStatus};
@@ -165,6 +171,7 @@ impl Cluster {
         cluster.spawn(cluster.clone().report_moves());
         cluster.spawn(cluster.clone().compact_when_owed());
         cluster.spawn(cluster.clone().run_jobs());
+        cluster.spawn(cluster.clone().keep_up_lazy_indexes());
         cluster.spawn(cluster.clone().oversee_freezes());
         cluster.spawn(cluster.clone().recycle_history());
         cluster.spawn(crate::expiry::start(cluster.clone()));

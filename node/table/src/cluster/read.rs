@@ -46,7 +46,7 @@ pub(super) enum Origin {
 }
 
 impl Origin {
-    fn served(&self) -> Served {
+    pub(super) fn served(&self) -> Served {
         match self {
             Self::Here(Snapshot { served, .. }) | Self::Elsewhere(served, _) => *served,
         }

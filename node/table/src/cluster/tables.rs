@@ -51,6 +51,7 @@ impl Cluster {
         let build = Mutex::new(None);
         let change = |catalog: &Catalog| {
             let table = catalog.table(name.tenant, &name.database, &name.table)?;
+            table.schema.check_is_no_container()?;
             table.check_settled()?;
             let zone = &catalog.tenant(name.tenant)?.globals.time_zone;
             let schema =

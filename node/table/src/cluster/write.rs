@@ -173,6 +173,7 @@ fn is_outdated(result: &Result<Outcome>) -> bool {
 
 /// A single tablet needs no claims: it refuses a write whole.
 fn prepare(table: &Table, write: Write) -> Result<(Vec<Part>, Claims)> {
+    table.schema.check_is_no_container()?;
     let (writes, mut parts, mut claimed) = (write.split(), Vec::new(), Vec::new());
     let is_split = writes.len() > 1;
     for (partition, write) in writes {

@@ -86,6 +86,16 @@ pub fn without_version(key: &[u8]) -> &[u8] {
     &key[..key.len().saturating_sub(size_of::<i64>())]
 }
 
+pub const BYTES_END: [u8; 2] = [0, 0];
+
+pub fn write_bytes(bytes: &[u8], key: &mut Vec<u8>) {
+    for &byte in bytes {
+        key.push(byte);
+        key.extend((byte == 0).then_some(0xff));
+    }
+    key.extend(BYTES_END);
+}
+
 pub fn write_column(value: &Value, key: &mut Vec<u8>) {
     match value {
         Value::Int(number)
@@ -97,13 +107,7 @@ pub fn write_column(value: &Value, key: &mut Vec<u8>) {
         }
         Value::UInt(number) => key.extend(number.to_be_bytes()),
         Value::Text(text, collation) => collation.write_sort_key(text, key),
-        Value::Bytes(bytes) => {
-            for &byte in bytes {
-                key.push(byte);
-                key.extend((byte == 0).then_some(0xff));
-            }
-            key.extend([0, 0]);
-        }
+        Value::Bytes(bytes) => write_bytes(bytes, key),
         Value::Decimal(number) => number.write_sort_key(key),
         Value::Float(number) => write_column(&Value::Double((*number).into()), key),
         Value::Double(number) => {

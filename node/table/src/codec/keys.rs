@@ -71,6 +71,29 @@ impl Keys {
         depths.max().unwrap_or(0)
     }
 
+    pub(crate) fn as_ranges(&self) -> Option<&[KeyRange]> {
+        if let Set::Ranges(ranges) = &self.0 { Some(ranges) } else { None }
+    }
+
+    /// Those from `first` up to, but not including, `end`. `None` leaves that end as it is.
+    pub(crate) fn between(&self, first: Option<&RowKey>, end: Option<&RowKey>) -> Self {
+        match &self.0 {
+            Set::Exact(keys) => {
+                let is_inside =
+                    |key: &&RowKey| first <= Some(*key) && end.is_none_or(|it| *key < it);
+                Self(Set::Exact(keys.iter().filter(is_inside).cloned().collect()))
+            }
+            Set::Ranges(ranges) => {
+                let cut = ranges.iter().map(|range| {
+                    let end = range.end.iter().chain(end.map(|end| &end.0)).min().cloned();
+                    KeyRange { end, ..remainder(range, Direction::Forward, first) }
+                });
+                let has_room = |it: &KeyRange| it.end.as_ref().is_none_or(|end| it.start < *end);
+                Self::ranges(cut.filter(has_room).collect())
+            }
+        }
+    }
+
     pub(crate) fn are_few(count: Option<usize>) -> bool {
         count.is_some_and(|count| count <= FEW_KEYS)
     }

@@ -48,6 +48,11 @@ struct Mark {
 }
 
 impl Token {
+    /// That of a session which may have seen anything in the tablets that are not then added.
+    pub fn partial() -> Self {
+        Self { is_partial: true, ..Self::default() }
+    }
+
     pub fn floor(&self, tablet: TabletId) -> Floor {
         match self.marks.get(&tablet) {
             Some(mark) => Floor::Index(mark.index),

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{PRIMARY, Schema, column::same_name};
 use crate::codec::key;
+use crate::document::PathIndex;
 use crate::value::Value;
 
 /// An index within its table. It is never used twice, so old entries cannot pass for new ones.
@@ -32,6 +33,9 @@ pub struct Index {
     pub parts: Vec<IndexPart>,
     pub comment: String,
     pub state: Readiness,
+    /// Set for a container's index of paths, which has no parts and many entries for each row.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub paths: Option<PathIndex>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,9 +115,9 @@ impl IndexPart {
 }
 
 impl Schema {
-    /// The indexes that may be read and shown.
+    /// The indexes of columns that may be read and shown.
     pub fn ready_indexes(&self) -> impl Iterator<Item = &Index> + Clone {
-        self.indexes.iter().filter(|index| index.state == Readiness::Ready)
+        self.indexes.iter().filter(|index| index.state == Readiness::Ready && index.paths.is_none())
     }
 
     pub(super) fn primary_key_parts(&self) -> Vec<IndexPart> {

@@ -64,11 +64,19 @@ impl Schema {
         self.check_index_name(&name)?;
         check_comment(&index.comment, &name)?;
         let (id, comment) = (self.next_index_id(), index.comment.clone());
-        self.indexes.push(Index { id, name, unique: index.unique, parts, comment, state });
+        self.indexes.push(Index {
+            id,
+            name,
+            unique: index.unique,
+            parts,
+            comment,
+            state,
+            paths: None,
+        });
         Ok(())
     }
 
-    pub(super) fn next_index_id(&self) -> IndexId {
+    pub(crate) fn next_index_id(&self) -> IndexId {
         let ids = self.indexes.iter().map(|index| index.id.0);
         IndexId(ids.fold(self.spent_ids.index, u32::max) + 1)
     }

@@ -94,6 +94,9 @@ pub struct Schema {
     pub(crate) generation: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) spent_ids: SpentIds,
+    /// Whether it is a container: see [`document`](crate::document).
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) holds_documents: bool,
 }
 
 /// No id up to these is given out again, though what had it may be gone.
@@ -151,6 +154,14 @@ impl Schema {
         match (method, columns.as_slice()) {
             (PartitionMethod::Hash, &[column]) => partition::by_hash(value_at(column), *count),
             _ => partition::by_key(columns.iter().copied().map(value_at), *count),
+        }
+    }
+
+    /// A container's rows follow rules that only a commit keeps to.
+    pub(crate) fn check_is_no_container(&self) -> Result<()> {
+        match self.holds_documents {
+            true => Err(crate::catalog::only_documents_can("A container")),
+            false => Ok(()),
         }
     }
 

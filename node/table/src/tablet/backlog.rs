@@ -122,6 +122,11 @@ impl Build<'_, '_> {
 
     fn add_entries(&mut self, key: &[u8], body: Body) -> Result<(), Failure> {
         for index in self.schema.indexes.iter().filter(|it| it.state == Readiness::Building) {
+            if let Some(paths) = &index.paths {
+                let entries = paths.entries(index.id, self.schema, key, body)?;
+                entries.into_iter().for_each(|entry| self.batch.put(entry, key));
+                continue;
+            }
             let entry = index.entry(key, &self.indexer.row);
             if entry.is_exclusive
                 && let Some(holder) = self.batch.get(&entry.key)?

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use raftstore::{COMMAND_BYTES_MAX, Priority};
 use ttl::{Fence, Progress, Sweep};
 
-use super::{Outcome, Script, Write};
+use super::{Commit, Outcome, Script, Write};
 use crate::codec::key;
 use crate::expr::Expr;
 use crate::schema::Schema;
 use crate::{Code, Result};
 
-/// All but a write and a script are safe to repeat.
+/// All but a write, a script and a commit are safe to repeat.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     /// Ignored unless it is newer than the tablet's.
@@ -25,6 +25,9 @@ pub enum Command {
     Retire,
     Write(Write),
     Script(Script),
+    Commit(Commit),
+    /// Indexes some of the documents that a lazy index has queued.
+    CatchUp,
     Fence(Fence),
     Sweep(Sweep),
 }
@@ -57,7 +60,8 @@ impl Command {
                 check_order(sweep)?;
                 (sweep.scanned > 0, Priority::Background)
             }
-            Self::Step { .. } => (true, Priority::Background),
+            Self::Commit(commit) => (!commit.is_quick(), Priority::Foreground),
+            Self::Step { .. } | Self::CatchUp => (true, Priority::Background),
             Self::SetSchema(_) | Self::Retire | Self::Fence(_) => (false, Priority::Control),
         };
         let bytes = self.to_bytes();
@@ -67,7 +71,8 @@ impl Command {
             return Err(Code::WRITE_TOO_LARGE.error(message));
         }
         let adds_data = matches!(self, Self::Write(write) if write.adds_data())
-            || matches!(self, Self::Script(script) if script.adds_data());
+            || matches!(self, Self::Script(script) if script.adds_data())
+            || matches!(self, Self::Commit(commit) if commit.adds_data());
         Ok(raftstore::Command { bytes: bytes.into(), slow, adds_data, priority })
     }
 }

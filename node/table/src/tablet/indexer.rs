@@ -5,7 +5,7 @@ use raftstore::StorageError;
 use super::TabletState;
 use super::backlog::Backlog;
 use crate::codec::row::{Body, ColumnSet};
-use crate::schema::{Entry, Readiness, Schema};
+use crate::schema::{Entry, Index, Readiness, Schema};
 use crate::value::Value;
 
 pub(super) struct Indexer<'a> {
@@ -35,10 +35,28 @@ impl<'a> Indexer<'a> {
 
     /// Loads the row. It has no entry in a new index until the build has come to it.
     pub fn entries(&mut self, key: &[u8], body: Body) -> Result<Vec<Entry<'a>>, StorageError> {
+        let mut entries = self.column_entries(key, body)?;
+        for index in self.indexes_of(key) {
+            let Some(paths) = &index.paths else { continue };
+            let keys = paths.entries(index.id, self.schema, key, body)?.into_iter();
+            entries.extend(keys.map(|key| Entry { index, key, is_exclusive: false }));
+        }
+        Ok(entries)
+    }
+
+    /// Without those of a container's paths, which a commit adds by itself.
+    pub fn column_entries(
+        &mut self,
+        key: &[u8],
+        body: Body,
+    ) -> Result<Vec<Entry<'a>>, StorageError> {
         self.load(body)?;
-        let is_visited = self.backlog.has_visited(key);
-        let indexes = self.schema.indexes.iter();
-        let indexes = indexes.filter(|index| is_visited || index.state == Readiness::Ready);
+        let indexes = self.indexes_of(key).filter(|index| index.paths.is_none());
         Ok(indexes.map(|index| index.entry(key, &self.row)).collect())
+    }
+
+    fn indexes_of(&self, key: &[u8]) -> impl Iterator<Item = &'a Index> + use<'a> {
+        let is_visited = self.backlog.has_visited(key);
+        self.schema.indexes.iter().filter(move |it| is_visited || it.state == Readiness::Ready)
     }
 }

@@ -7,7 +7,7 @@ use raftstore::{Batch, Position, Published, Source, StateMachine, StorageError};
 use ttl::Zone;
 
 use super::failure::Failure;
-use super::{Command, Reply, TabletState, WRITE_BYTES_MAX, backlog, sweep, wire, write};
+use super::{Command, Reply, TabletState, WRITE_BYTES_MAX, backlog, documents, sweep, wire, write};
 
 pub struct TabletMachine {
     state: TabletState,
@@ -47,6 +47,10 @@ impl TabletMachine {
             Command::Script(script) => {
                 Reply::Transcript(script.apply(at, state, batch, self.write_bytes_max)?)
             }
+            Command::Commit(commit) => {
+                Reply::Written(documents::apply(commit, at, state, batch, self.write_bytes_max)?)
+            }
+            Command::CatchUp => documents::catch_up(state, batch)?,
             Command::Fence(fence) => {
                 state.progress.accept(fence);
                 state.save_progress(batch);

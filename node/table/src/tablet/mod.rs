@@ -11,7 +11,8 @@
 //! - A command is atomic. One that is refused part way leaves nothing behind.
 //! - A refusal follows from the entry and the rows, so every replica gives it. That includes the
 //!   limit on how much one command writes, [`WRITE_BYTES_MAX`].
-//! - A row's index entries change in the same batch as the row, whatever changes it.
+//! - A row's index entries change in the same batch as the row, whatever changes it. Only a
+//!   lazy index of a container lags.
 //! - [`TabletState`] is only a cache of the tablet's records, which change in the same batch as
 //!   the rows that they describe. Its list of the rows that expire soonest is a mere hint.
 //!
@@ -22,6 +23,7 @@ mod audit;
 mod backlog;
 mod carry;
 mod command;
+mod documents;
 mod failure;
 mod indexer;
 mod key_value;
@@ -40,6 +42,8 @@ mod write;
 
 pub use audit::audit_indexes;
 pub use command::{Command, Reply};
+pub(crate) use documents::lagging_indexes;
+pub use documents::{Commit, Edit, Expectation, Guard};
 pub(crate) use key_value::overwritten_columns;
 pub use key_value::{Cells, RowWrite, Verb};
 pub use machine::TabletMachine;

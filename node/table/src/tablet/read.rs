@@ -84,12 +84,20 @@ pub(super) fn read_or_fail(
         false => request.keys.resolve(source, FEW_LOOKUPS.max(state.rows / SCANNED_PER_LOOKUP))?,
     };
     let keys = resolved.as_ref().unwrap_or(&request.keys);
+    let named = request.search.as_ref().map(|search| {
+        let rest = keys.between(request.resume.as_ref(), None);
+        search.candidates(source, state, &rest, request.page_rows.unwrap_or(EXAMINED_ROWS_MAX))
+    });
+    let named = named.transpose()?.flatten();
+    reader.examined_bytes = named.as_ref().map_or(0, |named| named.examined_bytes);
+    let keys = named.as_ref().map_or(keys, |named| &named.keys);
     let visit = |found_by: &[u8], key: &[u8], value: &[u8]| reader.visit(found_by, key, value);
     let stop = keys.follow(source, request.direction, request.resume.as_ref(), visit);
     let resume = match stop? {
         Some(Stop::NeedsStamp) => return Ok(ReadOutcome::NeedsStamp),
         Some(Stop::Before(key)) => Some(key),
-        Some(Stop::AtLimit) | None => None,
+        Some(Stop::AtLimit) => None,
+        None => named.and_then(|named| named.next),
     };
     let Reader { gatherer, matched, examined_bytes, .. } = reader;
     let resolved = resolved.filter(|_| resume.is_some());
@@ -127,7 +135,7 @@ impl Reader<'_> {
         value: &[u8],
     ) -> Result<ControlFlow<Stop>, Failure> {
         if self.gatherer.bytes() >= PAGE_BYTES
-            || self.examined_rows >= EXAMINED_ROWS_MAX
+            || self.examined_rows >= self.request.page_rows.unwrap_or(EXAMINED_ROWS_MAX)
             || self.examined_bytes >= EXAMINED_BYTES_MAX
         {
             return Ok(ControlFlow::Break(Stop::Before(RowKey(found_by.to_vec()))));

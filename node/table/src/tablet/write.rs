@@ -219,7 +219,7 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn entries(&mut self, key: &[u8], body: Body) -> Result<Vec<Entry<'a>>, Failure> {
-        Ok(self.indexer.as_mut().map_or(Ok(Vec::new()), |indexer| indexer.entries(key, body))?)
+        Ok(self.indexer.as_mut().map_or(Ok(Vec::new()), |it| it.column_entries(key, body))?)
     }
 
     /// Tests the row whose entries were last asked for.
@@ -274,7 +274,8 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn delete_row(&mut self, key: Vec<u8>, body: Body) -> Result<(), Failure> {
-        self.entries(&key, body)?.into_iter().for_each(|entry| self.delete(entry.key));
+        let entries = self.indexer.as_mut().map(|it| it.entries(&key, body)).transpose()?;
+        entries.into_iter().flatten().for_each(|entry| self.delete(entry.key));
         self.delete(key);
         self.rows -= 1;
         Ok(self.check_size(0)?)

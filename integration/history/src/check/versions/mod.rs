@@ -48,13 +48,14 @@ pub fn check(plan: &Plan, workload: Workload, operations: &[&Operation], verdict
         );
 
         // Only there is the difference between two versions a number of writes.
-        let k = (workload == Workload::Staleness && level == Level::BoundedStaleness)
-            .then_some(plan.max_stale_versions);
+        let counts_writes = matches!(workload, Workload::Staleness | Workload::DocumentStaleness);
+        let k =
+            (counts_writes && level == Level::BoundedStaleness).then_some(plan.max_stale_versions);
         if level.is_bounded() {
             tablet.check_bounds(read, k, micros(plan.max_stale_time), &mut judge);
         }
 
-        let has_token = workload == Workload::Session;
+        let has_token = workload.has_sessions();
         if let Some(finding) = tablet.goes_back(read, level, has_token) {
             judge(Rule::MonotonicReads, finding);
         }

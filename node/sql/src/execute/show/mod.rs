@@ -117,6 +117,11 @@ impl Executor<'_> {
                 self.whole(&server::ENGINES, "Engine Support Comment Transactions XA Savepoints")
                     .await
             }
+            Listing::DocumentKey => {
+                let key =
+                    self.server.cluster.document_key(self.session.tenant, self.session.deadline());
+                Ok(Listed::new("Document_key", [row![key.await?]]))
+            }
             Listing::Grants { user } => self.grants(user.as_deref()),
             Listing::Absent { labels, database } => {
                 if let Some(name) = database {

@@ -80,6 +80,7 @@ impl Client {
         scripts: impl Iterator<Item = Script>,
         deadline: Deadline,
     ) -> Result<Vec<Transcript>> {
+        table.schema.check_is_no_container()?;
         let runs = stream::iter(scripts).map(|script| self.run_script(table, script, deadline));
         let (mut answer_bytes, mut excess) = (0, None);
         let bounded = |mut result: Result<Transcript>| {

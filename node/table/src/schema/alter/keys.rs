@@ -28,6 +28,7 @@ impl Edit<'_> {
             id: self.new.next_index_id(),
             name: PRIMARY.to_owned(),
             unique: true,
+            paths: None,
             parts: key.into_iter().map(IndexPart::whole).collect(),
             comment: String::new(),
             state: Readiness::Building,

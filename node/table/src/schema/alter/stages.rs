@@ -108,7 +108,7 @@ impl Schema {
     }
 
     /// The highest ids that this version or an earlier one has used.
-    pub(super) fn used_ids(&self) -> SpentIds {
+    pub(crate) fn used_ids(&self) -> SpentIds {
         let columns = self.columns.iter().map(|column| column.id.0);
         let column = columns.fold(self.spent_ids.column, u32::max);
         SpentIds { column, index: self.next_index_id().0 - 1 }

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use raftstore::Direction;
 
 use crate::codec::{Keys, RowKey};
+use crate::document::PathSearch;
 use crate::expr::{Context, Expr, Group, Grouping, are_quick};
 use crate::schema::Schema;
 use crate::tablet::{Assignment, Visibility};
@@ -20,6 +21,10 @@ pub struct ReadRequest {
     /// primary key. An update can then move a row across the end of a page, so such a scan keeps
     /// its snapshot even on another node.
     pub follows_index: bool,
+    /// Narrows `keys` by a container's index of paths. Such a read goes forward.
+    pub search: Option<PathSearch>,
+    /// Ends a page early, after examining this many rows.
+    pub page_rows: Option<usize>,
     pub direction: Direction,
     pub filter: Option<Expr>,
     pub output: Output,
@@ -94,6 +99,8 @@ impl ReadRequest {
             visibility,
             keys,
             follows_index: false,
+            search: None,
+            page_rows: None,
             direction: Direction::Forward,
             filter: None,
             output,

@@ -9,8 +9,10 @@ use bytes::Bytes;
 use raftstore::{Batch, StateMachine, StorageError};
 use ttl::{Epoch, Fence, Unit, Zone};
 
+use super::documents::{Container, n_is, n_is_at_least};
 use super::harness::*;
 use crate::codec::Keys;
+use crate::document::{Condition, Lifetime};
 use crate::expr::{Expr, Function, IntervalUnit};
 use crate::schema::{
     Alteration, ColumnDefault, ColumnDefinition, IndexDefinition, PartitionMethod, TableDefinition,
@@ -79,9 +81,10 @@ fn writes(table: &Table) -> Vec<(&'static str, Operation)> {
     ]
 }
 
-/// JSON as it is, and anything else in hexadecimal.
+/// JSON at the end as it is, and anything else in hexadecimal.
 fn shown(bytes: &[u8]) -> String {
-    let json_at = bytes.windows(2).position(|pair| pair == b"{\"").unwrap_or(bytes.len());
+    let json_at = bytes.windows(2).position(|pair| pair == b"{\"");
+    let json_at = json_at.filter(|&at| str::from_utf8(&bytes[at..]).is_ok()).unwrap_or(bytes.len());
     let hex: String = bytes[..json_at].iter().map(|byte| format!("{byte:02x}")).collect();
     hex + str::from_utf8(&bytes[json_at..]).unwrap()
 }
@@ -97,6 +100,20 @@ fn record(story: &mut String, name: &str, command: &Command, tablet: &mut Tablet
     {
         writeln!(story, "  put {} = [{}]", shown(key), shown(value)).unwrap();
     }
+}
+
+fn record_commits(story: &mut String) {
+    let mut container = Container::new(Some(true));
+    let put = container.put(
+        "a",
+        r#"{"n":1,"list":["x",null,{}]}"#,
+        Lifetime::Seconds(5),
+        Expectation::Absent,
+    );
+    let guard = container.read(Some(Condition::All(vec![n_is(1), n_is_at_least(0)]))).1;
+    let commit = container.command(vec![guard], vec![put]);
+    record(story, "commit, with a lazy index", &commit, &mut container.table.tablets[0]);
+    record(story, "catch up", &Command::CatchUp, &mut container.table.tablets[0]);
 }
 
 fn record_a_build(story: &mut String) {
@@ -194,6 +211,7 @@ fn stored_bytes_have_not_changed() {
 
     record_a_build(&mut story);
     record_scripts(&mut story);
+    record_commits(&mut story);
 
     if std::env::var_os("UPDATE_GOLDENFILES").is_some() {
         return std::fs::write("src/tablet/tests/formats.golden", story).unwrap();

@@ -27,7 +27,11 @@ pub struct Table {
 
 impl Table {
     pub fn new(definition: TableDefinition) -> Self {
-        let schema = Arc::new(Schema::new(definition, &Zone::utc(), &Zone::utc()).unwrap());
+        Self::of(Schema::new(definition, &Zone::utc(), &Zone::utc()).unwrap())
+    }
+
+    pub fn of(schema: Schema) -> Self {
+        let schema = Arc::new(schema);
         let tablets = (0..schema.partitions()).map(|_| Tablet::empty()).collect();
         let context = Context::new(Zone::utc(), START);
         let mut table = Self { schema, tablets, context, visibility: Visibility::ShowExpired };

@@ -3,6 +3,7 @@
 mod access_path;
 mod alterations;
 mod column_model;
+mod documents;
 mod expressions;
 mod formats;
 mod harness;

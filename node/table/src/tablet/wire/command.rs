@@ -6,6 +6,7 @@ use protobuf::{Message, RepeatedField};
 use raftstore::StorageError;
 use ttl::{Expired, Spared, Sweep, Zone};
 
+use super::documents::{commit_from_proto, commit_to_proto};
 use super::script::{script_from_proto, script_to_proto};
 use super::{
     Decoded, decode_schema, encode_schema, fence_from_proto, fence_to_proto, filter_from_proto,
@@ -29,6 +30,8 @@ impl Command {
             Self::Retire => Kind::retire(true),
             Self::Write(write) => Kind::write(write_to_proto(write)),
             Self::Script(script) => Kind::script(script_to_proto(script)),
+            Self::Commit(commit) => Kind::commit(commit_to_proto(commit)),
+            Self::CatchUp => Kind::catch_up(true),
             Self::Fence(fence) => Kind::fence(fence_to_proto(*fence)),
             Self::Sweep(sweep) => Kind::sweep(sweep_to_proto(sweep)),
         };
@@ -46,6 +49,8 @@ impl Command {
             Kind::retire(_) => Self::Retire,
             Kind::write(write) => Self::Write(write_from_proto(write, recent_zone)?),
             Kind::script(script) => Self::Script(script_from_proto(script)?),
+            Kind::commit(commit) => Self::Commit(commit_from_proto(commit)),
+            Kind::catch_up(_) => Self::CatchUp,
             Kind::fence(fence) => Self::Fence(fence_from_proto(&fence)),
             Kind::sweep(sweep) => Self::Sweep(sweep_from_proto(&sweep)),
         })

@@ -1,6 +1,7 @@
 //! Commands, replies and reads as the messages of `tablet.proto`.
 
 mod command;
+mod documents;
 mod read;
 mod reply;
 mod script;

@@ -4,6 +4,7 @@ use bytes::Bytes;
 use raftstore::Direction;
 use ttl::Zone;
 
+use super::documents::{search_from_proto, search_to_proto};
 use super::{
     Decoded, filter_from_proto, non_empty, parse, position, rows_from_proto, rows_to_proto,
     serialize, visibility,
@@ -40,6 +41,8 @@ impl ReadRequest {
             assigned: assignments.map(|assignment| position(assignment.column)).collect(),
             partition,
             top: self.top.as_ref().map(top_to_proto).into(),
+            search: self.search.as_ref().map(search_to_proto).into(),
+            page_rows: self.page_rows.unwrap_or(0) as u64,
             bound: self.limit.map(Bound::limit),
             resume: self.resume.as_ref().map(key_to_proto).unwrap_or_default(),
             ..Default::default()
@@ -58,6 +61,8 @@ impl ReadRequest {
                 output: take_output(&mut request)?,
                 filter: filter_from_proto(request.filter)?,
                 top: request.top.as_ref().map(top_from_proto),
+                search: request.search.as_ref().map(search_from_proto),
+                page_rows: (request.page_rows > 0).then_some(request.page_rows as usize),
                 limit: request.bound.map(|Bound::limit(limit)| limit),
                 resume: non_empty(&request.resume).map(RowKey),
             })

@@ -1,0 +1,103 @@
+//! A client of the document API that sends each request once, which no SDK does.
+
+use std::net::SocketAddr;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::{Hmac, Mac};
+use http_body_util::BodyExt;
+use hyper::client::conn::http1::{SendRequest, handshake};
+use hyper::{HeaderMap, Request};
+use hyper_util::rt::TokioIo;
+use serde_json::Value;
+use sha2::Sha256;
+use tokio::net::TcpStream;
+
+const KEY: &[u8] = b"the key of tests and benchmarks";
+
+pub struct Connection {
+    address: SocketAddr,
+    sender: SendRequest<String>,
+}
+
+#[derive(Debug)]
+pub struct Response {
+    pub status: u16,
+    pub body: Value,
+    headers: HeaderMap,
+}
+
+/// Gives the tenant that runs it the key that signs these requests.
+pub fn key_statement() -> String {
+    format!("ALTER SYSTEM SET DOCUMENT KEY = '{}'", BASE64_STANDARD.encode(KEY))
+}
+
+impl Connection {
+    pub async fn open(address: SocketAddr) -> Result<Self> {
+        let stream = TcpStream::connect(address).await?;
+        stream.set_nodelay(true)?;
+        let (sender, connection) = handshake(TokioIo::new(stream)).await?;
+        tokio::spawn(connection);
+        Ok(Self { address, sender })
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.sender.is_closed()
+    }
+
+    /// `path` has no outer slashes, and nothing that needs escaping. A null `body` is none.
+    pub async fn send(
+        &mut self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: &Value,
+    ) -> Result<Response> {
+        #[expect(clippy::disallowed_methods, reason = "a client signs with its own clock")]
+        let date = httpdate::fmt_http_date(SystemTime::now());
+        let (host, authorization) = (self.address.to_string(), authorization(method, path, &date)?);
+        let own = [("host", &*host), ("x-ms-date", &date), ("authorization", &authorization)];
+        let request = Request::builder().method(method).uri(format!("/{path}"));
+        let request =
+            own.iter().chain(headers).fold(request, |it, (name, value)| it.header(*name, *value));
+        let request =
+            request.body(if body.is_null() { String::new() } else { body.to_string() })?;
+
+        self.sender.ready().await?;
+        let (head, body) = self.sender.send_request(request).await?.into_parts();
+        let body = body.collect().await?.to_bytes();
+        let body = if body.is_empty() { Value::Null } else { serde_json::from_slice(&body)? };
+        Ok(Response { status: head.status.as_u16(), body, headers: head.headers })
+    }
+}
+
+impl Response {
+    pub fn header(&self, name: &str) -> Result<&str> {
+        Ok(self
+            .headers
+            .get(name)
+            .with_context(|| format!("the response has no {name}"))?
+            .to_str()?)
+    }
+
+    pub fn success(self) -> Result<Self> {
+        ensure!(
+            matches!(self.status, 200 | 201 | 204),
+            "status {}: {:.300}",
+            self.status,
+            self.body.to_string()
+        );
+        Ok(self)
+    }
+}
+
+fn authorization(method: &str, path: &str, date: &str) -> Result<String> {
+    let (parent, last) = path.rsplit_once('/').unwrap_or(("", path));
+    let is_feed = path.split('/').count() % 2 == 1;
+    let (kind, link) =
+        if is_feed { (last, parent) } else { (parent.rsplit('/').next().unwrap_or(""), path) };
+    let text = format!("{}\n{kind}\n{link}\n{}\n\n", method.to_lowercase(), date.to_lowercase());
+    let signature = Hmac::<Sha256>::new_from_slice(KEY)?.chain_update(text).finalize();
+    Ok(format!("type=master&ver=1.0&sig={}", BASE64_STANDARD.encode(signature.into_bytes())))
+}

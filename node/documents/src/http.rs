@@ -1,0 +1,117 @@
+//! The API as a handler of actix-web's.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix_web::http::StatusCode;
+use actix_web::http::header::ContentType;
+use actix_web::web::{Data, Payload};
+use actix_web::{HttpRequest, HttpResponse};
+use bytes::{Bytes, BytesMut};
+use futures_util::StreamExt;
+use table::cluster::{Cluster, Deadline};
+use tokio::time::timeout_at;
+
+use crate::address::Address;
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::items::Turns;
+use crate::message::{BODY_BYTES_MAX, Request, Response};
+use crate::script::Engines;
+use crate::workers::Workers;
+use crate::{account, items, resources};
+
+/// Long enough for many elections, and shorter than the SDKs wait.
+const TIMEOUT: Duration = Duration::from_secs(30);
+/// A client that is still sending would see a broken connection, and not the refusal. So this much
+/// of a body that is too large is read and dropped.
+const DRAINED_BYTES_MAX: usize = 16 << 20;
+
+/// What one node's requests share.
+pub struct Service {
+    pub(crate) cluster: Cluster,
+    pub(crate) workers: Workers,
+    pub(crate) turns: Turns,
+    pub(crate) engines: Engines,
+}
+
+impl Service {
+    pub fn new(cluster: Cluster) -> Self {
+        Self {
+            cluster,
+            workers: Workers::new(),
+            turns: Turns::default(),
+            engines: Engines::default(),
+        }
+    }
+}
+
+/// Takes every path, so it is an application's default service.
+pub async fn answer(service: Data<Service>, http: HttpRequest, payload: Payload) -> HttpResponse {
+    let answered = serve(service.into_inner(), &http, payload).await;
+    let Response { status, headers, body, charge } = answered.unwrap_or_else(Response::from);
+    let mut response = HttpResponse::build(status);
+    response.insert_header(("x-ms-activity-id", new_uuid()));
+    response.insert_header(("x-ms-request-charge", charge.to_string()));
+    headers.into_iter().for_each(|header| _ = response.insert_header(header));
+    match body {
+        Some(body) => response.insert_header(ContentType::json()).body(body),
+        None => response.finish(),
+    }
+}
+
+async fn serve(service: Arc<Service>, http: &HttpRequest, payload: Payload) -> Result<Response> {
+    let request = Arc::new(read_head(http)?);
+    let call = Call::admit(service, request.clone()).await?;
+    let body = timeout_at(request.deadline, read_body(&request, payload)).await;
+    let slow = |_| Error::new(StatusCode::REQUEST_TIMEOUT, "The request's body came too slowly");
+    let body = body.map_err(slow)??;
+    let mut response = match request.address.subject() {
+        None => account::answer(&call)?,
+        Some(_) if call.is_about_items() => items::answer(call, body).await?,
+        Some(feed) => resources::answer(call, feed, body).await?,
+    };
+    let is_one_write = !request.is_read() && response.headers.iter().any(|it| it.0 == "etag");
+    if is_one_write && request.wants_no_body() {
+        response.body = None;
+    }
+    Ok(response)
+}
+
+fn read_head(http: &HttpRequest) -> Result<Request> {
+    let connection = http.connection_info();
+    let mut request = Request {
+        method: http.method().clone(),
+        address: Address::of_path(http.uri().path())?,
+        headers: http.headers().clone(),
+        endpoint: format!("{}://{}/", connection.scheme(), connection.host()),
+        deadline: Deadline::now(),
+    };
+    let asked = request.number("x-ebb-timeout-ms")?.map(Duration::from_millis);
+    request.deadline += asked.map_or(TIMEOUT, |asked| asked.min(TIMEOUT));
+    Ok(request)
+}
+
+async fn read_body(request: &Request, mut payload: Payload) -> Result<Bytes> {
+    let (mut body, mut bytes) = (BytesMut::new(), 0);
+    let announced = request.number("content-length")?.unwrap_or(0);
+    while bytes.max(announced) <= DRAINED_BYTES_MAX
+        && let Some(chunk) = payload.next().await
+    {
+        let chunk =
+            chunk.map_err(|it| Error::bad(format!("The request's body is broken: {it}")))?;
+        bytes += chunk.len();
+        if bytes <= BODY_BYTES_MAX {
+            body.extend_from_slice(&chunk);
+        }
+    }
+    match bytes.max(announced) <= BODY_BYTES_MAX {
+        true => Ok(body.freeze()),
+        false => Err(Error::too_large("The request", BODY_BYTES_MAX)),
+    }
+}
+
+pub fn new_uuid() -> String {
+    let hex = format!("{:032x}", fastrand::u128(..));
+    format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+}

@@ -1,0 +1,73 @@
+//! Proves that a read would give the same documents again.
+
+use std::ops::ControlFlow;
+
+use cluster_config::Timestamp;
+use raftstore::{Direction, Source, StorageError, failpoints};
+use sha2::{Digest, Sha256};
+
+use crate::Code;
+use crate::codec::Keys;
+use crate::codec::row::Body;
+use crate::document::layout::{ETAG, number_in};
+use crate::document::{Etag, PathSearch};
+use crate::failpoints::BUG_SKIP_GUARDS;
+use crate::schema::Schema;
+use crate::tablet::TabletState;
+use crate::tablet::failure::Failure;
+
+/// Where a read looked, and what it found. So a document that has appeared there breaks it too.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Guard {
+    pub(in crate::tablet) keys: Keys,
+    pub(in crate::tablet) search: Option<PathSearch>,
+    pub(in crate::tablet) count: u64,
+    /// Of the documents' etags, in order.
+    pub(in crate::tablet) digest: Vec<u8>,
+}
+
+impl Guard {
+    pub(crate) fn new(keys: Keys, search: Option<PathSearch>, found: &[Etag]) -> Self {
+        Self { keys, search, count: found.len() as u64, digest: digest(found) }
+    }
+
+    pub(super) fn check(
+        &self,
+        source: &dyn Source,
+        state: &TabletState,
+        schema: &Schema,
+        stamp: Timestamp,
+    ) -> Result<(), Failure> {
+        let named = self.search.as_ref().map(|it| it.candidates(source, state, &self.keys, !0));
+        let named = named.transpose()?.flatten();
+        let (keys, mut found) = (named.as_ref().map_or(&self.keys, |it| &it.keys), Vec::new());
+        keys.walk(source, Direction::Forward, None, |_, row| {
+            found.extend(live_etag(schema, row, stamp)?);
+            Ok::<_, StorageError>(match found.len() as u64 > self.count {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
+            })
+        })?;
+        if digest(&found) == self.digest || failpoints::hit(BUG_SKIP_GUARDS) {
+            return Ok(());
+        }
+        Err(Code::READ_OUTDATED.error("What the transaction read has changed since").into())
+    }
+}
+
+fn digest(etags: &[Etag]) -> Vec<u8> {
+    let hash = etags.iter().fold(Sha256::new(), |hash, it| hash.chain_update(it.0.to_le_bytes()));
+    hash.finalize()[..16].to_vec()
+}
+
+/// `None` if the row has expired.
+pub(super) fn live_etag(
+    schema: &Schema,
+    row: &[u8],
+    stamp: Timestamp,
+) -> Result<Option<Etag>, StorageError> {
+    let body = Body::of_row(row)?;
+    let expiry = schema.ttl.as_ref().map(|policy| body.expires_at(policy)).transpose()?.flatten();
+    let etag = Etag(number_in(schema, body, ETAG)?);
+    Ok(expiry.is_none_or(|expiry| expiry > stamp).then_some(etag))
+}
