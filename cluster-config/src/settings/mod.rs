@@ -45,7 +45,7 @@ pub const KEYS: &[(&str, &str)] = &[
     ("advertise_address", "Where other nodes reach this one, if not at peer_address"),
     ("peer_routes", "Where to dial some peers instead, through NAT or a proxy, as 2=host:port"),
     ("worker_threads", "Threads that run replicas and connections"),
-    ("max_connections", "The most connections at once, for each of SQL and OBKV"),
+    ("max_connections", "The most connections at once, for each of SQL, OBKV and HTTP"),
     ("block_cache_size", "Memory for blocks read from disk"),
     ("raft_log_limit", "Log kept for a lagging replica, which needs a snapshot beyond it"),
     ("disk_reserve", "Free disk below which new data is refused"),
