@@ -13,6 +13,8 @@ const DEPTH_MAX: usize = 8;
 const LEAVES_MAX: usize = 2048;
 /// A short query can use a long parameter many times. Past this many values it needs nothing more.
 const VALUES_MAX: usize = 50_000;
+/// Each value holds a copy of its path, and joins let a short name stand for a very long one.
+const STEPS_MAX: usize = 32;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Need {
@@ -197,7 +199,8 @@ impl Paths {
                     Json::String(name) => Step::Member(name.clone()),
                     _ => Step::Element,
                 };
-                Some([self.of(operands.first()?)?, vec![step]].concat())
+                let parent = self.of(operands.first()?).filter(|path| path.len() < STEPS_MAX)?;
+                Some([parent, vec![step]].concat())
             }
             _ => None,
         }

@@ -142,6 +142,9 @@ impl<'a> Run<'a> {
             let horizon = [&directed(&reached.0, is_descending)[..], &[u8::MAX]].concat();
             let mut near = span.clone();
             near.narrow_from(Some(reached), !is_descending);
+            if near == span {
+                break;
+            }
             let gatherer = self.gather(Some(near), Some(horizon))?;
             if gatherer.is_full() {
                 return Ok(gatherer);

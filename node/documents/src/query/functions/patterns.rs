@@ -12,6 +12,15 @@ const PATTERN_BYTES_MAX: usize = 4096;
 const COMPILED_BYTES_MAX: usize = 1 << 20;
 const KEPT_MAX: usize = 16;
 const WILDCARDS: [char; 3] = ['%', '_', '['];
+/// These are ASCII, as in Perl and JavaScript. With all of Unicode, `\w{30}` would not compile.
+const CLASSES: [(char, &str); 6] = [
+    ('w', "[[:word:]]"),
+    ('W', "[[:^word:]]"),
+    ('d', "[[:digit:]]"),
+    ('D', "[[:^digit:]]"),
+    ('b', r"(?-u:\b)"),
+    ('B', r"(?-u:\B)"),
+];
 
 pub static ALL: &[Function] =
     &[function("LIKE", 2..=3, like), function("REGEXMATCH", 2..=3, regex_match)];
@@ -79,7 +88,19 @@ fn regex_match(arguments: &Arguments) -> Outcome {
         return Err(refused("the modifiers are i, m, s and x"));
     }
     let flags = if flags.is_empty() { flags } else { format!("(?{flags})") };
-    arguments.patterns.test(flags + pattern, text)
+    arguments.patterns.test(flags + &with_ascii_classes(pattern), text)
+}
+
+fn with_ascii_classes(pattern: &str) -> String {
+    let (mut regex, mut rest) = (String::new(), pattern.chars());
+    while let Some(character) = rest.next() {
+        let escaped = if character == '\\' { rest.next() } else { None };
+        match CLASSES.iter().find(|(letter, _)| Some(*letter) == escaped) {
+            Some((_, class)) => regex += class,
+            None => regex.extend([character].into_iter().chain(escaped)),
+        }
+    }
+    regex
 }
 
 fn pattern<'a>(arguments: &Arguments<'a>) -> Outcome<&'a str> {

@@ -172,10 +172,7 @@ impl Parser<'_> {
     pub fn constant(&mut self) -> Result<Option<Json>> {
         let constant = match self.peek(0) {
             Token::Literal(literal) => literal.clone(),
-            Token::Parameter(name) => {
-                let missing = || Error::bad(format!("The parameter {name:.100} has no value"));
-                Json::clone(self.parameters.get(name).ok_or_else(missing)?)
-            }
+            &Token::Parameter(name) => self.parameter(name)?,
             _ if self.sees("TRUE") => true.into(),
             _ if self.sees("FALSE") => false.into(),
             _ if self.sees("NULL") => Json::Null,

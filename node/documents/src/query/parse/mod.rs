@@ -19,6 +19,8 @@ use crate::message::required;
 /// Of the parser's recursion, and of the tree that it makes.
 const DEPTH_MAX: usize = 100;
 const USER_FUNCTIONS_MAX: usize = 10;
+/// A parameter counts at each use. No clock bounds the checks of a query, so this must.
+const PARAMETER_BYTES_MAX: usize = 8 << 20;
 
 const RESERVED: [&str; 31] = [
     "AND",
@@ -60,6 +62,7 @@ struct Parser<'a> {
     at: usize,
     depth: usize,
     parameters: HashMap<&'a str, &'a Json>,
+    parameter_bytes: usize,
     /// Those of the projection that is being read. `None` where there may be none.
     aggregates: Option<Vec<(Aggregate, Expr)>>,
     functions: BTreeSet<Name>,
@@ -73,6 +76,7 @@ pub fn query(text: &str, parameters: &[Json]) -> Result<Query> {
         at: 0,
         depth: 0,
         parameters: parameters.collect::<Result<_>>()?,
+        parameter_bytes: 0,
         aggregates: None,
         functions: BTreeSet::new(),
     };
@@ -129,6 +133,17 @@ impl<'a> Parser<'a> {
 
     fn name(&mut self) -> Result<Name> {
         if self.sees_name() { self.word() } else { Err(self.error("expected a name")) }
+    }
+
+    fn parameter(&mut self, name: &str) -> Result<Json> {
+        let missing = || Error::bad(format!("The parameter {name:.100} has no value"));
+        let value = *self.parameters.get(name).ok_or_else(missing)?;
+        let bytes = value.measure(PARAMETER_BYTES_MAX - self.parameter_bytes, usize::MAX);
+        self.parameter_bytes += bytes.ok_or_else(|| {
+            let megabytes = PARAMETER_BYTES_MAX >> 20;
+            Error::bad(format!("The query is over {megabytes} MB with its parameters filled in"))
+        })?;
+        Ok(value.clone())
     }
 
     fn list<T>(

@@ -26,9 +26,6 @@ impl<'a> Scope<'a> {
         self.names.extend(select.root.iter().map(bind));
         for (name, array) in &select.joins {
             self.expr(array)?;
-            if self.names[outer..].iter().any(|binding| binding.name == name) {
-                return Err(Error::bad(format!("The name '{name:.100}' is given twice")));
-            }
             self.names.push(bind(name));
         }
         select.inputs().try_for_each(|input| self.expr(input))?;

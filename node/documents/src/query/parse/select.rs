@@ -112,6 +112,7 @@ impl Parser<'_> {
         if joins.len() > 1 + JOINS_MAX {
             return Err(Error::bad(format!("A query may have at most {JOINS_MAX} JOINs")));
         }
+        check_distinct("name", &joins)?;
         let only = (joins.len() == 1).then(|| joins[0].0.clone());
         let root = match (level, &joins[0]) {
             (Level::Inner, _) => None,
@@ -152,12 +153,17 @@ impl Parser<'_> {
 }
 
 pub fn object(members: Vec<(Name, Expr)>) -> Result<Expr> {
-    let mut seen = HashSet::new();
-    if let Some((name, _)) = members.iter().find(|(name, _)| !seen.insert(name)) {
-        return Err(Error::bad(format!("The property '{name:.100}' is given twice")));
-    }
+    check_distinct("property", &members)?;
     let (names, values) = members.into_iter().unzip();
     Ok(Expr::Apply(Operator::Object(names), values))
+}
+
+fn check_distinct(noun: &str, named: &[(Name, Expr)]) -> Result<()> {
+    let mut seen = HashSet::new();
+    match named.iter().find(|(name, _)| !seen.insert(name)) {
+        Some((name, _)) => Err(Error::bad(format!("The {noun} '{name:.100}' is given twice"))),
+        None => Ok(()),
+    }
 }
 
 /// The name that a path ends in.

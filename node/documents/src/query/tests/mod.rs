@@ -124,9 +124,20 @@ fn a_parameter_that_is_used_many_times_is_not_copied_for_each() {
         );
         let given =
             Json::object([("query", text.into()), ("parameters", Json::array([list.clone()]))]);
-        Query::of(&given).unwrap().need()
+        Query::of(&given).map(|query| query.need())
     };
-    assert!(need(2).is_some() && need(10_000).is_none());
+    assert!(need(2).unwrap().is_some() && need(100).unwrap().is_none());
+    assert!(need(10_000).unwrap_err().message.contains("over 8 MB"));
+}
+
+#[test]
+fn a_very_long_path_is_not_copied_for_each_value() {
+    let need = |steps| {
+        let path = ".a".repeat(steps);
+        let text = format!("SELECT 1 FROM c JOIN x IN c{path} WHERE x{path} IN (1, 2)");
+        Query::of(&text.into()).unwrap().need()
+    };
+    assert!(need(15).is_some() && need(90).is_none());
 }
 
 #[test]

@@ -127,6 +127,18 @@ fn an_ordered_query_reads_little_more_than_it_returns() {
 }
 
 #[test]
+fn an_ordered_query_with_few_matches_reads_them_once() {
+    let documents = Json::array((0..1000_i64).map(|n| Json::object([("a", n.into())])));
+    for (order, rows) in [("ASC", ["500", "501"]), ("DESC", ["501", "500"])] {
+        let text =
+            format!("SELECT VALUE c.a FROM c WHERE c.a BETWEEN 500 AND 501 ORDER BY c.a {order}");
+        let mut source = Indexed { documents: listed(&documents), shown: 0 };
+        assert_eq!(pages(&Query::of(&text.into()).unwrap(), &mut source, 10).unwrap(), [rows]);
+        assert_eq!(source.shown, 2);
+    }
+}
+
+#[test]
 fn any_run_of_tokens_is_answered_or_refused() {
     let tokens = "SELECT VALUE FROM WHERE JOIN IN c c.kids x ( ) [ ] { } : , . * - ?? ? = < NOT \
                   AND OR BETWEEN LIKE ESCAPE 'é%' '[' \" 1 1e999 0x @two @ COUNT( LEFT( ARRAY( udf.f( \
