@@ -48,7 +48,7 @@ def send(
     method: str, path: str, body: bytes = b"", node: int = 1, **headers: str
 ) -> tuple[int, dict, http.client.HTTPMessage]:
     """A signed request that no SDK would make, or would repeat. `x_ms_a` is the header `x-ms-a`."""
-    segments, date = path.split("/"), formatdate(usegmt=True)
+    segments, date = path.split("/"), headers.pop("x_ms_date", formatdate(usegmt=True))
     kind, link = (segments[-1], segments[:-1]) if len(segments) % 2 else (segments[-2], segments)
     text = f"{method.lower()}\n{kind}\n{'/'.join(link)}\n{date.lower()}\n\n"
     signature = base64.b64encode(hmac.digest(base64.b64decode(KEY), text.encode(), "sha256"))

@@ -1,6 +1,10 @@
 """Keys, databases, containers, users and permissions, through azure-cosmos."""
 
 import base64
+import json
+import time
+from collections.abc import Callable
+from email.utils import formatdate
 
 import pymysql
 from azure.core import MatchConditions
@@ -22,6 +26,10 @@ class Resources(AccountTest):
         [(key,)] = self.sql("SHOW DOCUMENT KEY", user="root@other")
         other = self.connect(credential=key)
         self.assertEqual(list(other.list_databases()), [])
+        rid = self.database.read()["_rid"]
+        self.assertEqual(self.client.get_database_client(rid).read()["id"], self.database.id)
+        with self.refused(404):
+            other.get_database_client(rid).read()
         with self.assertRaisesRegex(pymysql.Error, "take another"):
             self.sql(f"ALTER SYSTEM SET DOCUMENT KEY = '{KEY}'", user="root@other")
 
@@ -30,6 +38,11 @@ class Resources(AccountTest):
         with self.refused(401, "SHOW DOCUMENT KEY"):
             list(other.list_databases())
         self.assertEqual(send("GET", "dbs", authorization="")[0], 401)
+
+    def test_a_signature_lasts_fifteen_minutes(self) -> None:
+        dates = [formatdate(time.time() + 60 * it, usegmt=True) for it in (-20, -10, 10, 20)]
+        statuses = [send("GET", "dbs", x_ms_date=date)[0] for date in dates]
+        self.assertEqual(statuses, [403, 200, 200, 403])
 
     def test_a_resource_is_there_on_every_node_at_once(self) -> None:
         self.create("Orders")
@@ -46,6 +59,8 @@ class Resources(AccountTest):
             self.create("orders")
 
     def test_a_container_keeps_its_key_and_can_change_the_rest(self) -> None:
+        with self.refused(400, "system property"):
+            self.create(partition_key=PartitionKey("/_ts"))
         container = self.create(offer_throughput=1000)
         old = container.read()
         with self.refused(400, "cannot be changed"):
@@ -104,6 +119,41 @@ class Resources(AccountTest):
         with self.refused(401, "has been deleted"):
             own.read_item("b", 2)
 
+    def test_a_narrow_token_has_no_way_round(self) -> None:
+        container, user = self.create(), self.database.create_user({"id": "ann"})
+        link, documents = container.container_link, f"{container.container_link}/docs"
+        for name in "ab":
+            container.create_item({"id": name, "pk": 1})
+        container.scripts.create_stored_procedure({"id": "p", "body": "() => {}"})
+
+        def holder(name: str, **grant: object) -> Callable[..., int]:
+            permission = user.create_permission({"id": name, "permissionMode": "All", **grant})
+            own = {"authorization": permission.properties["_token"]}
+            own["x_ms_documentdb_partitionkey"] = "[1]"
+            return lambda *request, **headers: send(*request, **own | headers)[0]
+
+        of_a = holder("document", resource=f"{documents}/a")
+        of_key = holder("key", resource=link, resourcePartitionKey=[1])
+        same, renamed = b'{"id": "a", "pk": 1}', b'{"id": "z", "pk": 1}'
+        read = b'[{"operationType": "Read", "id": "b"}]'
+        bulk = {"x_ms_cosmos_is_batch_request": "true"}
+        for request, headers, statuses in [
+            (("PUT", f"{documents}/a", same), {}, (200, 200)),
+            (("PUT", f"{documents}/a", renamed), {}, (403, 403)),
+            (("GET", f"{documents}/b"), {}, (403, 200)),
+            (("GET", documents), {}, (403, 200)),
+            (("GET", documents), {"x_ms_documentdb_partitionkey": ""}, (403, 403)),
+            (("POST", documents, read), bulk | {"x_ms_cosmos_batch_atomic": "true"}, (403, 200)),
+            (("POST", documents, read), bulk, (403, 403)),
+            (("POST", f"{link}/sprocs/p"), {}, (403, 200)),
+            (("POST", f"{link}/sprocs/p"), {"x_ms_documentdb_partitionkey": "[2]"}, (403, 403)),
+            (("DELETE", f"{link}/sprocs/p"), {}, (403, 403)),
+            (("GET", f"{user.user_link}/permissions"), {}, (403, 403)),
+            (("GET", "offers"), {}, (403, 403)),
+        ]:
+            seen = of_a(*request, **headers), of_key(*request, **headers)
+            self.assertEqual(seen, statuses, (request, headers))
+
     def test_a_token_expires(self) -> None:
         link, user = self.create().container_link, self.database.create_user({"id": "ann"})
         user.create_permission({"id": "p", "permissionMode": "Read", "resource": link})
@@ -112,3 +162,7 @@ class Resources(AccountTest):
         brief, lasting = (it["_token"] for it in tokens)
         self.eventually(lambda: send("GET", link, authorization=brief)[0], 403)
         self.assertEqual(send("GET", link, authorization=lasting)[0], 200)
+
+        widened = json.dumps({"id": "p", "permissionMode": "All", "resource": link}).encode()
+        self.assertEqual(send("PUT", path, widened, x_ms_documentdb_expiry_seconds="0")[0], 400)
+        self.assertEqual(send("GET", path)[1]["permissionMode"], "Read")

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use table::document::{Json, Step};
 
 use crate::error::{Error, Result};
+use crate::items::SYSTEM_MEMBERS;
 use crate::message::elements;
 
 /// Names of members, from the document inwards.
@@ -27,6 +28,10 @@ impl Path {
         let segments = segments(path)?;
         if segments.is_empty() || segments.iter().any(Segment::is_wildcard) {
             return Err(Error::bad(format!("The path {path:.100} must name one property")));
+        }
+        // A document is filed before it has these.
+        if SYSTEM_MEMBERS.contains(&segments[0].text) {
+            return Err(Error::bad(format!("A key cannot be the system property {path:.100}")));
         }
         Ok(Self(segments.iter().map(|segment| segment.text.into()).collect()))
     }

@@ -63,18 +63,23 @@ impl Grant {
     }
 }
 
-pub fn check_properties(given: &mut Json) -> Result<()> {
+pub fn check_properties(request: &Request, given: &mut Json) -> Result<()> {
+    // The answer has a token, and by then it is too late to refuse.
+    lifetime_s(request)?;
     given.set("_token", Json::Undefined);
     Grant::of(given).map(drop)
 }
 
 pub fn token(call: &Call, permission: &Resource) -> Result<Option<String>> {
-    let lifetime_s = call.request.number("x-ms-documentdb-expiry-seconds")?.unwrap_or(LIFETIME_S);
-    if !(1..=LIFETIME_MAX_S).contains(&lifetime_s) {
-        return Err(Error::bad(format!("A token lasts from 1 to {LIFETIME_MAX_S} seconds")));
-    }
     let now_s = seconds(call.service.cluster.estimated_now());
-    Ok(auth::issue_token(&call.catalog, permission, now_s + lifetime_s))
+    Ok(auth::issue_token(&call.catalog, permission, now_s + lifetime_s(&call.request)?))
+}
+
+fn lifetime_s(request: &Request) -> Result<i64> {
+    match request.number("x-ms-documentdb-expiry-seconds")?.unwrap_or(LIFETIME_S) {
+        lifetime_s @ 1..=LIFETIME_MAX_S => Ok(lifetime_s),
+        _ => Err(Error::bad(format!("A token lasts from 1 to {LIFETIME_MAX_S} seconds"))),
+    }
 }
 
 /// `lineage` is what the request's path names, or nothing if that does not exist.

@@ -1,5 +1,6 @@
 //! What each kind of resource must have, and may not change.
 
+use actix_web::http::StatusCode;
 use table::catalog::{Resource, ResourceKind};
 use table::document::Json;
 
@@ -53,7 +54,7 @@ pub async fn check(
         }
         Database | User | Offer => {}
         Container => settings = Some(check_container(&mut given, old)?),
-        Permission => permission::check_properties(&mut given)?,
+        Permission => permission::check_properties(&call.request, &mut given)?,
         Procedure | Trigger | Function => {
             (kind == Trigger).then(|| TriggerRule::of(&given)).transpose()?;
             let source = required(&given, "body")?.to_owned();
@@ -71,7 +72,7 @@ fn sized(checked: Checked, bytes_max: usize) -> Result<Checked> {
         return Ok(checked);
     }
     let message = format!("The resource is larger than {} KB", bytes_max >> 10);
-    Err(Error { message, ..Error::too_large("", bytes_max) })
+    Err(Error::new(StatusCode::PAYLOAD_TOO_LARGE, message))
 }
 
 fn check_container(given: &mut Json, old: Option<&Resource>) -> Result<Settings> {
