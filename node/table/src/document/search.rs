@@ -18,6 +18,8 @@ use crate::tablet::TabletState;
 const FEW_ENTRIES: u64 = 4096;
 /// Elsewhere it may have up to this many, if they are at most a quarter of the rows.
 const MANY_ENTRIES: u64 = 1 << 16;
+/// Once the spans of one search have taken this much, its other spans narrow nothing.
+const LISTED_BYTES_MAX: u64 = 32 << 20;
 /// A union of more values than this is read as spans are.
 const MERGED_VALUES_MAX: usize = 16;
 
@@ -189,7 +191,7 @@ impl<'a> Finder<'a> {
             let mut pairs =
                 self.source.range(&entries_within(self.index, span), Direction::Forward);
             while let Some(row) = self.next_row(&mut pairs)? {
-                if rows.len() as u64 == entries_max {
+                if rows.len() as u64 == entries_max || self.examined_bytes > LISTED_BYTES_MAX {
                     return Ok(None);
                 }
                 rows.push(row);

@@ -29,6 +29,10 @@ impl<'a> Indexer<'a> {
         Some(Self { schema, backlog: &state.backlog, read, row: schema.blank_row() })
     }
 
+    pub fn has_path_index(&self) -> bool {
+        self.schema.indexes.iter().any(|index| index.paths.is_some())
+    }
+
     pub fn load(&mut self, body: Body) -> Result<(), StorageError> {
         body.decode(self.schema, &self.read, &mut self.row)
     }

@@ -89,7 +89,8 @@ pub(super) fn read_or_fail(
         search.candidates(source, state, &rest, request.page_rows.unwrap_or(EXAMINED_ROWS_MAX))
     });
     let named = named.transpose()?.flatten();
-    reader.examined_bytes = named.as_ref().map_or(0, |named| named.examined_bytes);
+    // Not the reader's: a page that these had filled would end before its first row, for ever.
+    let searched_bytes = named.as_ref().map_or(0, |named| named.examined_bytes);
     let keys = named.as_ref().map_or(keys, |named| &named.keys);
     let visit = |found_by: &[u8], key: &[u8], value: &[u8]| reader.visit(found_by, key, value);
     let stop = keys.follow(source, request.direction, request.resume.as_ref(), visit);
@@ -100,6 +101,7 @@ pub(super) fn read_or_fail(
         None => named.and_then(|named| named.next),
     };
     let Reader { gatherer, matched, examined_bytes, .. } = reader;
+    let examined_bytes = examined_bytes + searched_bytes;
     let resolved = resolved.filter(|_| resume.is_some());
     Ok(ReadOutcome::Page(Page { matched, examined_bytes, resume, resolved, ..gatherer.finish() }))
 }

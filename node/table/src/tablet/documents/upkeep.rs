@@ -19,6 +19,8 @@ use crate::tablet::{Reply, TabletState};
 
 /// With a queue this long, writes index their own documents.
 const QUEUED_MAX: u64 = 100_000;
+/// They do so sooner if a queue of rows like theirs would take this much.
+const QUEUED_BYTES_MAX: u64 = 256 << 20;
 /// A step holds up the tablet's writes, so it ends once it has read and written this much.
 const STEP_BYTES: usize = 512 << 10;
 
@@ -26,7 +28,7 @@ const STEP_BYTES: usize = 512 << 10;
 pub(super) struct Touched {
     /// As it was stored before, expired or not.
     pub old: Option<Slice>,
-    /// Whether it was never deleted on the way.
+    /// Whether it was never deleted or expired on the way.
     pub keeps_entries: bool,
 }
 
@@ -45,7 +47,9 @@ pub(super) fn follow(
             if index.state == Readiness::Building && !state.backlog.has_visited(key) {
                 continue;
             }
-            match queue.as_mut().filter(|queue| queue.end - queue.start < QUEUED_MAX) {
+            let old_bytes = old.as_ref().map_or(1, |row| row.len() as u64);
+            let queued_max = QUEUED_MAX.min(QUEUED_BYTES_MAX / old_bytes);
+            match queue.as_mut().filter(|queue| queue.end - queue.start < queued_max) {
                 Some(queue) => {
                     let length = (key.len() as u16).to_be_bytes();
                     let item = [&length[..], key, old.as_deref().unwrap_or_default()].concat();

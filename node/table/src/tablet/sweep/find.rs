@@ -7,8 +7,11 @@ use ttl::{Budget, Found, Policy, Search, Span, Spared, Sweep};
 use super::judge::{Judge, expiry_of};
 use super::swept_policy;
 use crate::codec::key;
+use crate::codec::row::Body;
 use crate::failpoints::BEFORE_SWEEP;
 use crate::tablet::TabletState;
+use crate::tablet::indexer::Indexer;
+use crate::tablet::write::ROW_OVERHEAD_BYTES;
 
 /// A seek costs about as much as stepping over this many rows, so a span bridges such a gap.
 const BRIDGED_ROWS_MAX: u64 = 16;
@@ -34,7 +37,9 @@ pub fn find_expired(
         return Ok(Found { sweep, rows: 0 });
     }
     let budget = search.budget;
-    let mut finder = Finder { source, state, policy, now, budget, sweep, due: 0, bytes: 0 };
+    let indexer = Indexer::of(state).filter(|it| it.has_path_index());
+    let mut finder =
+        Finder { source, state, policy, now, budget, indexer, sweep, due: 0, bytes: 0 };
     match now < state.shortlist.complete_below() && policy.max_versions.is_none() {
         true => finder.go_by_shortlist()?,
         false => finder.scan()?,
@@ -57,6 +62,8 @@ struct Finder<'a> {
     policy: &'a Policy,
     now: Timestamp,
     budget: Budget,
+    /// Set for a container, where a row's entries can take far more than the row.
+    indexer: Option<Indexer<'a>>,
     sweep: Sweep,
     due: u64,
     bytes: usize,
@@ -75,11 +82,21 @@ impl Finder<'_> {
         has_room
     }
 
-    fn name(&mut self, key: &[u8], expiry: Timestamp) {
+    fn name(
+        &mut self,
+        key: &[u8],
+        row: Option<&[u8]>,
+        expiry: Timestamp,
+    ) -> Result<(), StorageError> {
         let expired = &mut self.sweep.expired;
         expired.keys.push(key.to_vec());
         expired.by = expired.by.max(expiry);
         self.due += 1;
+        if let Some((indexer, row)) = self.indexer.as_mut().zip(row) {
+            let entries = indexer.entries(key, Body::of_row(row)?)?;
+            self.bytes += entries.iter().map(|it| it.key.len() + ROW_OVERHEAD_BYTES).sum::<usize>();
+        }
+        Ok(())
     }
 
     /// A row that is listed by mistake is named all the same. Apply then reads and spares it, and
@@ -97,7 +114,8 @@ impl Finder<'_> {
             }
             let row = self.source.get(key)?;
             self.bytes += key.len() + row.as_ref().map_or(0, |row| row.len());
-            self.name(key, row.map_or(Ok(Timestamp::MAX), |row| expiry_of(&row, self.policy))?);
+            let row = row.as_deref();
+            self.name(key, row, row.map_or(Ok(Timestamp::MAX), |it| expiry_of(it, self.policy))?)?;
         }
         self.sweep.spared.others_from = others_from;
         Ok(())
@@ -117,7 +135,7 @@ impl Finder<'_> {
             let expiry = verdict.expiry.unwrap_or(Timestamp::MAX);
             gap += 1;
             match (verdict.is_due(), self.policy.max_versions) {
-                (true, None) => self.name(&key, expiry),
+                (true, None) => self.name(&key, Some(&row[..]), expiry)?,
                 (true, Some(_)) => self.span_over(&key, std::mem::take(&mut gap) - 1),
                 (false, None) if soonest.admits(expiry) => {
                     soonest.set(&key, expiry);
