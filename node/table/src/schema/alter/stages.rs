@@ -35,7 +35,9 @@ impl Schema {
     /// The version between this and `altered`, which is building, and those that may follow it.
     pub(crate) fn stages(&self, altered: &Self) -> Result<(Self, Endings)> {
         let (version, spent_ids) = (altered.version, altered.used_ids());
-        let refused = Self { version: version + 1, spent_ids, ..self.clone() };
+        // A container's change is acknowledged before its build ends, so its TTL must not wait.
+        let ttl = if self.holds_documents { altered.ttl.clone() } else { self.ttl.clone() };
+        let refused = Self { version: version + 1, spent_ids, ttl, ..self.clone() };
 
         let mut proved = Self { version: version + 1, demands: Vec::new(), ..altered.clone() };
         proved.indexes.iter_mut().for_each(|index| index.state = Readiness::Ready);

@@ -42,7 +42,7 @@ impl Guard {
         let named = named.transpose()?.flatten();
         let (keys, mut found) = (named.as_ref().map_or(&self.keys, |it| &it.keys), Vec::new());
         keys.walk(source, Direction::Forward, None, |_, row| {
-            found.extend(live_etag(schema, row, stamp)?);
+            found.extend(live_etag(schema, Body::of_row(row)?, stamp)?);
             Ok::<_, StorageError>(match found.len() as u64 > self.count {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
@@ -63,10 +63,9 @@ fn digest(etags: &[Etag]) -> Vec<u8> {
 /// `None` if the row has expired.
 pub(super) fn live_etag(
     schema: &Schema,
-    row: &[u8],
+    body: Body,
     stamp: Timestamp,
 ) -> Result<Option<Etag>, StorageError> {
-    let body = Body::of_row(row)?;
     let expiry = schema.ttl.as_ref().map(|policy| body.expires_at(policy)).transpose()?.flatten();
     let etag = Etag(number_in(schema, body, ETAG)?);
     Ok(expiry.is_none_or(|expiry| expiry > stamp).then_some(etag))

@@ -24,7 +24,7 @@ use super::{
 };
 use crate::codec::row::Body;
 use crate::codec::{Keys, RowKey};
-use crate::document::layout::{ETAG, RID, number_in};
+use crate::document::layout::{ETAG, RID};
 use crate::document::{Document, Etag, Filing, PartitionKey};
 use crate::expr::{Context, Expr};
 use crate::schema::{NewRow, Schema};
@@ -120,19 +120,27 @@ pub(super) fn apply(
         guard.check(batch, state, schema, at.stamp)?;
     }
     let (mut touched, mut etags, mut operations) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    let live_etag =
+        |body: Option<Body>| body.map_or(Ok(None), |it| guard::live_etag(schema, it, at.stamp));
+    let mut old_bytes = 0;
     for Edit { key, body, expects } in commit.edits {
         if !touched.contains_key(&key) {
             let old = batch.get(&key.0)?;
-            let etag = old.as_deref().map(|row| guard::live_etag(schema, row, at.stamp));
-            let etag = etag.transpose()?.flatten();
+            old_bytes += old.as_ref().map_or(0, |row| row.len());
+            if old_bytes > bytes_max {
+                let message = "These documents are too large to replace or delete at once";
+                return Err(Code::WRITE_TOO_LARGE.error(message).into());
+            }
+            let etag = live_etag(old.as_deref().map(Body::of_row).transpose()?)?;
             etags.insert(key.clone(), etag);
             touched.insert(key.clone(), Touched { old, keeps_entries: etag.is_some() });
         }
-        let new_etag = body.as_ref().map(|body| number_in(schema, Body(body), ETAG).map(Etag));
-        let found = etags.insert(key.clone(), new_etag.transpose()?).flatten();
+        // A document can expire on its way here, and is then absent to the edits that follow.
+        let new_etag = live_etag(body.as_deref().map(Body))?;
+        let found = etags.insert(key.clone(), new_etag).flatten();
         expects.check(found)?;
         if let Some(touched) = touched.get_mut(&key) {
-            touched.keeps_entries &= body.is_some();
+            touched.keeps_entries &= new_etag.is_some();
         }
         operations.push(operation(schema, key, body, found.is_some())?);
     }

@@ -114,6 +114,37 @@ fn an_edit_whose_expectation_fails_undoes_those_before_it() {
 }
 
 #[test]
+fn an_edit_is_kept_though_an_earlier_one_of_its_document_has_expired_on_the_way() {
+    for is_stored in [false, true] {
+        let mut container = Container::new(Some(false));
+        if is_stored {
+            container.set("a", 1, Lifetime::Endless);
+        }
+        let edits = [Lifetime::Seconds(1), Lifetime::Endless]
+            .map(|lifetime| container.put("a", r#"{"n":1}"#, lifetime, Expectation::Anything));
+        container.table.wait(1);
+        container.commit(Vec::new(), edits.into()).unwrap();
+        assert_eq!(container.ids(Some(n_is(1))), ["a"]);
+        assert_eq!(container.table.audit(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_new_lifetime_holds_while_a_new_index_is_built_and_if_that_is_abandoned() {
+    let mut container = Container::new(None);
+    container.set("a", 1, Lifetime::Seconds(5));
+    let (table, lifetime) = (&mut container.table, DefaultLifetime::Off);
+    let definition = ContainerDefinition { lifetime, ..container_definition(Some(false)) };
+    let next = table.schema.redefined(&definition).unwrap();
+    let (interim, endings) = table.schema.stages(&next).unwrap();
+    table.wait(5);
+    for schema in [interim.into(), endings.refused] {
+        container.table.install(schema);
+        assert_eq!(container.ids(None), ["a"]);
+    }
+}
+
+#[test]
 fn a_guard_fails_if_and_only_if_its_search_would_find_something_else() {
     type Change = fn(&mut Container);
     let changes: [(Change, bool); 5] = [
@@ -141,6 +172,69 @@ fn a_lazy_write_leaves_its_entries_for_later() {
     assert_eq!(container.ids(Some(n_is(1))), [""; 0]);
     assert_eq!(container.apply(&Command::CatchUp), Ok(Reply::Done));
     assert_eq!(container.ids(Some(n_is(1))), ["a"]);
+}
+
+#[test]
+fn a_large_document_indexes_itself_if_the_queue_is_long() {
+    let mut container = Container::new(Some(true));
+    let small =
+        |n: u32| container.put(&n.to_string(), "{}", Lifetime::Endless, Expectation::Absent);
+    let edits = (0..2000).map(small).collect();
+    container.commit(Vec::new(), edits).unwrap();
+    for n in [1, 2] {
+        let body = format!(r#"{{"n":{n},"text":"{}"}}"#, "x".repeat(200_000));
+        let edit = container.put("a", &body, Lifetime::Endless, Expectation::Anything);
+        container.commit(Vec::new(), vec![edit]).unwrap();
+    }
+    assert_eq!(container.ids(Some(n_is(2))), ["a"]);
+    while container.apply(&Command::CatchUp).unwrap() == Reply::Unfinished {}
+    assert_eq!(container.table.audit(), [""; 0]);
+}
+
+#[test]
+fn a_search_of_any_breadth_gets_past_a_document_and_lists_only_so_much() {
+    let mut container = Container::new(Some(false));
+    container.set(&"\0".repeat(1000), 1, Lifetime::Endless);
+    let values = Condition::All(vec![n_is(1); 40_000]);
+    let spans = Condition::Any(vec![Condition::All(vec![n_is_at_least(1)]); 40_000]);
+    for (condition, examined_mib) in [(values, 64..256), (spans, 0..33)] {
+        let table = &mut container.table;
+        let Stretch { keys, search, .. } =
+            table.schema.stretches(&Scope::All, Some(&condition)).remove(0);
+        let request = ReadRequest { search, ..table.reading(keys, Output::Found) };
+        let (state, now) = (table.tablets[0].state(), table.context.now);
+        let outcome = read(&table.tablets[0].stored, &state, now, now, &request);
+        let Ok(ReadOutcome::Page(page)) = outcome else { panic!("{outcome:?}") };
+        assert_eq!(page.matched, 1);
+        assert!(examined_mib.contains(&(page.examined_bytes >> 20)), "{}", page.examined_bytes);
+    }
+}
+
+#[test]
+fn entries_count_towards_what_one_sweep_deletes() {
+    let mut container = Container::new(Some(false));
+    let body = format!(r#"{{"list":{:?}}}"#, Vec::from_iter(0..400));
+    for n in 0..50 {
+        let id = format!("{n:1000}");
+        let edit = container.put(&id, &body, Lifetime::Seconds(1), Expectation::Absent);
+        container.commit(Vec::new(), vec![edit]).unwrap();
+    }
+    container.table.wait(1);
+    let found = container.table.find(0, FIRST_TASK, batches_of(1000)).unwrap();
+    assert!((1..50).contains(&found.rows), "{}", found.rows);
+}
+
+#[test]
+fn the_documents_that_one_commit_deletes_must_fit_in_memory() {
+    let (mut container, ids) = (Container::new(None), ["a", "b"]);
+    container.table.tablets[0].machine.write_bytes_max = 10_000;
+    let body = format!(r#"{{"text":"{}"}}"#, "x".repeat(6000));
+    for id in ids {
+        let edit = container.put(id, &body, Lifetime::Endless, Expectation::Absent);
+        container.commit(Vec::new(), vec![edit]).unwrap();
+    }
+    let edits = ids.map(|id| Edit::delete(&key(), id, Expectation::Present));
+    assert_eq!(container.commit(Vec::new(), edits.into()), Err(Code::WRITE_TOO_LARGE));
 }
 
 #[test]
