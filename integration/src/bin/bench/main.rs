@@ -25,16 +25,17 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Parser, ValueEnum, value_parser};
 
 use readings::Readings;
 use servers::{Servers, System};
 
-/// Measures Ebb and its peers under the same loads. Their data goes in TMPDIR.
+/// Measures Ebb and its peers under the same loads, for about an hour. It needs sysbench, MariaDB
+/// with Galera, and MongoDB. Their data goes in TMPDIR.
 #[derive(Debug, Parser)]
 struct Arguments {
-    /// The systems to run
+    /// The systems to run. MongoDB takes only the drain.
     #[arg(long = "system", value_delimiter = ',', default_value = "ebb,galera,mongodb")]
     systems: Vec<System>,
     /// The loads to run
@@ -103,6 +104,16 @@ enum Load {
     Idle,
 }
 
+impl Load {
+    fn runs_on(self, system: System) -> bool {
+        match self {
+            Self::Drain => true,
+            Self::Reads | Self::Writes => system != System::MongoDb,
+            _ => system == System::Ebb,
+        }
+    }
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let mut arguments = Arguments::parse();
@@ -116,7 +127,7 @@ async fn main() -> Result<()> {
 
 impl Arguments {
     async fn run(&mut self) -> Result<()> {
-        self.check_programs().await?;
+        self.check().await?;
         if self.systems.contains(&System::Ebb) && self.ebb.is_none() {
             self.ebb = Some(programs::build_release().await?);
         }
@@ -140,12 +151,22 @@ impl Arguments {
         outcome
     }
 
-    /// So that an hour's run does not fail at its first use of one.
-    async fn check_programs(&self) -> Result<()> {
+    fn wants(&self, load: Load, system: System) -> bool {
+        self.loads.contains(&load) && self.systems.contains(&system) && load.runs_on(system)
+    }
+
+    /// So that an hour's run does not fail on what could be known at its start.
+    async fn check(&self) -> Result<()> {
+        let has_work = |load: &Load| self.systems.iter().any(|&system| load.runs_on(system));
+        ensure!(self.loads.iter().any(has_work), "none of these loads runs on these systems");
+        if let Some(path) = &self.chart {
+            let file = fs::File::options().append(true).create(true).open(path);
+            file.with_context(|| format!("cannot write {}", path.display()))?;
+        }
         programs::check("sysbench".as_ref()).await?;
-        if self.systems.contains(&System::MongoDb) && self.loads.contains(&Load::Drain) {
-            let advice = "pass --mongod PATH, or leave MongoDB out with --system ebb,galera";
-            programs::check(&self.mongod).await.context(advice)?;
+        if self.wants(Load::Drain, System::MongoDb) {
+            let advice = "Pass --mongod PATH, or leave MongoDB out with --system ebb,galera.";
+            programs::check(&self.mongod).await.map_err(|error| anyhow!("{error:#}\n{advice}"))?;
         }
         Ok(())
     }
@@ -176,7 +197,7 @@ impl Arguments {
     }
 
     async fn measure_once(&self, system: System, readings: &mut Readings) -> Result<()> {
-        let (size, wants) = (self.size, |load| self.loads.contains(&load));
+        let (size, wants) = (self.size, |load| self.wants(load, system));
         let start = async || match system {
             System::Ebb => self.ebb().await,
             _ => Servers::galera().await,
@@ -201,14 +222,13 @@ impl Arguments {
         if wants(Load::Drain) {
             drain::one_percent(start().await?, size, readings).await?;
         }
-        let is_ebb = system == System::Ebb;
-        if wants(Load::Drain) || (is_ebb && wants(Load::Scale)) {
+        if wants(Load::Drain) || wants(Load::Scale) {
             drain::half(start().await?, size, readings).await?;
         }
-        if is_ebb && wants(Load::Scale) {
+        if wants(Load::Scale) {
             drain::half_of_tenfold(start().await?, size, readings).await?;
         }
-        if is_ebb && wants(Load::Foreground) {
+        if wants(Load::Foreground) {
             foreground::measure(start().await?, size, readings).await?;
         }
         Ok(())
