@@ -130,6 +130,7 @@ class Queries(AccountTest):
             (text, ["77"]),
             ("SELECT VALUE c.id FROM c WHERE c.n < 0", ["during"]),
             ("SELECT TOP 2 VALUE c.n FROM c ORDER BY c.n DESC", [899, 898]),
+            ("SELECT VALUE c.n FROM c WHERE c.n BETWEEN 5 AND 6 ORDER BY c.n", [5, 6]),
         ]:
             self.assertLess(self.cost(container, narrow, expected), scan / 20)
         self.assertEqual(header(container, "x-ms-consistency-level"), "Strong")

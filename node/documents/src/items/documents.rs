@@ -100,13 +100,9 @@ impl Documents {
     ) -> Result<Option<IndexedValue>> {
         let (reader, deadline, Span { path, first, last }) =
             (self.reader.clone(), self.access.deadline(), span.clone());
-        let start = if is_descending { last } else { first };
         let reached = async move {
-            reader
-                .lock()
-                .await
-                .value_reached(&path, start.as_ref(), is_descending, count, deadline)
-                .await
+            let ends = (first.as_ref(), last.as_ref());
+            reader.lock().await.value_reached(&path, ends, is_descending, count, deadline).await
         };
         Ok(self.bridge.wait(reached)??)
     }

@@ -96,17 +96,16 @@ impl DocumentReader {
         Ok(DocumentPage { documents: places.zip(documents).collect(), next, served, guard })
     }
 
-    /// A value that `count` documents reach at `path`, going from `start` up or down. It is only
-    /// a guess at how far an ordered query must look. `None` if there are fewer.
+    /// A value that `count` documents reach at `path`, going up from `first` or down from `last`. It
+    /// is only a guess at how far an ordered query must look. `None` if fewer lie between them.
     pub async fn value_reached(
         &self,
         path: &[Step],
-        start: Option<&IndexedValue>,
+        (first, last): (Option<&IndexedValue>, Option<&IndexedValue>),
         descending: bool,
         count: usize,
         deadline: Deadline,
     ) -> Result<Option<IndexedValue>> {
-        let (first, last) = if descending { (None, start) } else { (start, None) };
         let Some((keys, offset)) = self.table.schema.entries_between(path, first, last) else {
             return Ok(None);
         };
