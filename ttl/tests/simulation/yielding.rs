@@ -47,7 +47,7 @@ fn under_load_sweeps_are_small_from_the_first_and_leave_most_of_the_time_to_clie
     let sweeps = sweeps(&mut cluster, BUSY_REQUESTS_PER_ROUND, ROUNDS);
     assert_eq!(sweeps.iter().max(), Some(&512));
     let rounds_at_work = sweeps.len() * ROUNDS_PER_SWEEP;
-    assert!((ROUNDS / 5..ROUNDS / 3).contains(&rounds_at_work), "{rounds_at_work} of {ROUNDS}");
+    assert!((ROUNDS / 10..ROUNDS / 6).contains(&rounds_at_work), "{rounds_at_work} of {ROUNDS}");
 }
 
 #[test]
