@@ -60,8 +60,9 @@ fn each_command_returns_when_its_job_is_done() -> Result<()> {
 #[test]
 fn a_document_key_is_checked_before_anything_starts() -> Result<()> {
     let sandbox = Sandbox::new()?;
-    sandbox
-        .refuses(&format!("{} --detach --document-key c2hvcnQ=", sandbox.up()), "16 to 64 bytes")?;
+    let line = format!("{} --detach --document-key c2hvcnQ=", sandbox.up());
+    let refusal = sandbox.ebb(&line).expect_err("the key is too short").to_string();
+    assert!(refusal.contains("16 to 64 bytes"), "{refusal}");
     assert_no_node_listens(&sandbox);
     Ok(())
 }
