@@ -16,6 +16,7 @@ pub mod ledger;
 pub mod node;
 mod session;
 pub mod steering;
+pub mod turns;
 
 use std::time::Duration;
 

@@ -11,6 +11,7 @@ use ebb::launcher::Port;
 use futures_util::future::try_join_all;
 use history::rest::{self, Connection, Response};
 use integration::TestCluster;
+use integration::turns::{Stopwatch, Turns};
 use serde_json::{Value, json};
 
 const CONTAINERS: &str = "dbs/bench/colls";
@@ -39,13 +40,6 @@ struct Arguments {
     /// How many turns each mode has
     #[arg(long, default_value_t = 3, value_parser = 1..=100)]
     turns: i64,
-}
-
-#[derive(Default)]
-struct Writes {
-    elapsed: Duration,
-    node_cpu: Duration,
-    latencies: Vec<Duration>,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -100,12 +94,11 @@ async fn measure_queries(admin: &mut Connection, arguments: &Arguments) -> Resul
         }
         for (matches, is_indexed) in QUERIES {
             let path = if is_indexed { format!("by{matches}") } else { "unindexed".to_owned() };
-            let (began, mut latencies, mut charge) = (Instant::now(), Vec::new(), String::new());
-            while began.elapsed() < TIME_PER_QUERY {
-                let sent = Instant::now();
+            let mut stopwatch = Stopwatch::until(Instant::now() + TIME_PER_QUERY);
+            let mut charge = String::new();
+            while stopwatch.lap() {
                 let last =
                     query(admin, &link, &path, fastrand::u64(..size / matches), matches).await?;
-                latencies.push(sent.elapsed());
                 charge = last.header("x-ms-request-charge")?.to_owned();
             }
             let by = if is_indexed { "index" } else { "scan" };
@@ -113,7 +106,7 @@ async fn measure_queries(admin: &mut Connection, arguments: &Arguments) -> Resul
                 size.to_string(),
                 matches.to_string(),
                 by.into(),
-                percentile_ms(&mut latencies, 50),
+                stopwatch.percentile_ms(50),
                 charge,
             ]);
         }
@@ -147,7 +140,7 @@ async fn measure_writes(
     admin: &mut Connection,
     arguments: &Arguments,
 ) -> Result<Grid> {
-    let mut sides = MODES.map(|mode| (mode, Writes::default()));
+    let mut sides = MODES.map(|mode| (mode, Turns::default()));
     for _ in 0..arguments.turns {
         for (mode, writes) in &mut sides {
             let link = create(admin, mode).await?;
@@ -156,14 +149,13 @@ async fn measure_writes(
             admin.send("DELETE", &link, &[], &Value::Null).await?.success()?;
         }
     }
-    let row = |(mode, mut writes): (&str, Writes)| {
-        let count = writes.latencies.len() as f64;
+    let row = |(mode, mut writes): (&str, Turns)| {
         vec![
             mode.to_owned(),
-            format!("{:.0}", count / writes.elapsed.as_secs_f64()),
-            percentile_ms(&mut writes.latencies, 50),
-            percentile_ms(&mut writes.latencies, 99),
-            format!("{:.0}", writes.node_cpu.as_secs_f64() * 1e6 / count),
+            format!("{:.0}", writes.per_second()),
+            writes.percentile_ms(50),
+            writes.percentile_ms(99),
+            format!("{:.0}", writes.node_cpu_us_per_request()),
         ]
     };
     let columns = ["mode", "creates/s", "p50 ms", "p99 ms", "node CPU µs/create"];
@@ -174,35 +166,25 @@ async fn take_turn(
     cluster: &TestCluster,
     arguments: &Arguments,
     feed: &str,
-    writes: &mut Writes,
+    writes: &mut Turns,
 ) -> Result<()> {
     let nodes: Vec<_> = cluster.layout.nodes().collect();
     let seats = nodes.iter().cycle().take(arguments.clients as usize);
     let connections =
         try_join_all(seats.map(|&node| Connection::open(cluster.layout.address(node, Port::Http))))
             .await?;
-    let node_cpu = || nodes.iter().map(|&node| cluster.cpu_time(node)).sum::<Result<Duration>>();
-
-    let (cpu_before, start) = (node_cpu()?, Instant::now());
-    let end = start + Duration::from_secs(arguments.seconds as u64);
-    let write = async |mut connection: Connection| {
-        let (mut latencies, mut sent) = (Vec::new(), Instant::now());
-        while sent < end {
-            let key = fastrand::u64(..1000);
-            let (document, key) = (document(fastrand::u64(..), key, 1 << 20), format!("[{key}]"));
-            let headers = [(PARTITION_KEY, &*key), ("prefer", "return=minimal")];
-            connection.send("POST", feed, &headers, &document).await?.success()?;
-            latencies.push(std::mem::replace(&mut sent, Instant::now()).elapsed());
+    let write = |mut connection: Connection, mut stopwatch: Stopwatch| {
+        let feed = feed.to_owned();
+        async move {
+            while stopwatch.lap() {
+                let key = fastrand::u64(..1000);
+                let (document, key) =
+                    (document(fastrand::u64(..), key, 1 << 20), format!("[{key}]"));
+                let headers = [(PARTITION_KEY, &*key), ("prefer", "return=minimal")];
+                connection.send("POST", &feed, &headers, &document).await?.success()?;
+            }
+            Ok(stopwatch)
         }
-        anyhow::Ok(latencies)
     };
-    writes.latencies.extend(try_join_all(connections.into_iter().map(write)).await?.concat());
-    writes.elapsed += start.elapsed();
-    writes.node_cpu += node_cpu()? - cpu_before;
-    Ok(())
-}
-
-fn percentile_ms(latencies: &mut [Duration], percent: usize) -> String {
-    latencies.sort_unstable();
-    format!("{:.2}", latencies[latencies.len() * percent / 100].as_secs_f64() * 1e3)
+    writes.take(cluster, Duration::from_secs(arguments.seconds as u64), connections, write).await
 }

@@ -4,7 +4,7 @@
 mod load;
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -12,6 +12,7 @@ use ebb::grid::Grid;
 use futures_util::future::try_join_all;
 use integration::TestCluster;
 use integration::harness::Protocol;
+use integration::turns::{Stopwatch, Turns};
 
 use load::{Connection, Load};
 
@@ -38,13 +39,6 @@ struct Arguments {
     turns: i64,
 }
 
-#[derive(Default)]
-struct Figures {
-    elapsed: Duration,
-    node_cpu: Duration,
-    latencies: Vec<Duration>,
-}
-
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let arguments = Arguments::parse();
@@ -56,7 +50,7 @@ async fn main() -> Result<()> {
     for &load in if arguments.loads.is_empty() { Load::value_variants() } else { &arguments.loads }
     {
         let mut sides =
-            [Protocol::Sql, Protocol::Obkv].map(|protocol| (protocol, Figures::default()));
+            [Protocol::Sql, Protocol::Obkv].map(|protocol| (protocol, Turns::default()));
         for _ in 0..arguments.turns {
             for (protocol, figures) in &mut sides {
                 take_turn(&cluster, &arguments, load, *protocol, figures).await?;
@@ -65,7 +59,7 @@ async fn main() -> Result<()> {
             sides.reverse();
         }
         sides.sort_by_key(|(protocol, _)| *protocol == Protocol::Obkv);
-        rows.extend(sides.map(|(protocol, figures)| figures.row(load, protocol)));
+        rows.extend(sides.map(|(protocol, figures)| row(load, protocol, figures)));
     }
     let columns = ["load", "protocol", "requests/s", "p50 ms", "p99 ms", "node CPU µs/request"];
     println!("{}", Grid { columns: columns.map(String::from).into(), rows });
@@ -77,49 +71,29 @@ async fn take_turn(
     arguments: &Arguments,
     load: Load,
     protocol: Protocol,
-    figures: &mut Figures,
+    figures: &mut Turns,
 ) -> Result<()> {
     let nodes: Vec<_> = cluster.layout.nodes().collect();
     let seats = nodes.iter().cycle().take(arguments.clients as usize);
     let connections =
         try_join_all(seats.map(|&node| Connection::open(cluster, node, protocol, load))).await?;
-    let node_cpu = || nodes.iter().map(|&node| cluster.cpu_time(node)).sum::<Result<Duration>>();
-
-    let (cpu_before, start) = (node_cpu()?, Instant::now());
-    let end = start + Duration::from_secs(arguments.seconds as u64);
-    let rows = arguments.rows;
-    let clients = connections.into_iter().map(|mut connection| {
-        tokio::spawn(async move {
-            let (mut latencies, mut sent) = (Vec::new(), Instant::now());
-            while sent < end {
-                connection.request(load, rows).await?;
-                latencies.push(std::mem::replace(&mut sent, Instant::now()).elapsed());
-            }
-            anyhow::Ok(latencies)
-        })
-    });
-    for latencies in try_join_all(clients).await? {
-        figures.latencies.extend(latencies?);
-    }
-    figures.elapsed += start.elapsed();
-    figures.node_cpu += node_cpu()? - cpu_before;
-    Ok(())
+    let (length, rows) = (Duration::from_secs(arguments.seconds as u64), arguments.rows);
+    let client = |mut connection: Connection, mut stopwatch: Stopwatch| async move {
+        while stopwatch.lap() {
+            connection.request(load, rows).await?;
+        }
+        Ok(stopwatch)
+    };
+    figures.take(cluster, length, connections, client).await
 }
 
-impl Figures {
-    fn row(mut self, load: Load, protocol: Protocol) -> Vec<String> {
-        self.latencies.sort_unstable();
-        let count = self.latencies.len();
-        let percentile = |percent: usize| {
-            format!("{:.2}", self.latencies[count * percent / 100].as_secs_f64() * 1e3)
-        };
-        vec![
-            format!("{load:?}").to_lowercase(),
-            format!("{protocol:?}").to_uppercase(),
-            format!("{:.0}", count as f64 / self.elapsed.as_secs_f64()),
-            percentile(50),
-            percentile(99),
-            format!("{:.1}", self.node_cpu.as_secs_f64() * 1e6 / count as f64),
-        ]
-    }
+fn row(load: Load, protocol: Protocol, mut figures: Turns) -> Vec<String> {
+    vec![
+        format!("{load:?}").to_lowercase(),
+        format!("{protocol:?}").to_uppercase(),
+        format!("{:.0}", figures.per_second()),
+        figures.percentile_ms(50),
+        figures.percentile_ms(99),
+        format!("{:.1}", figures.node_cpu_us_per_request()),
+    ]
 }
