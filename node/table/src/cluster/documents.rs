@@ -139,27 +139,16 @@ impl Client {
         edits: Vec<Edit>,
         deadline: Deadline,
     ) -> Result<Committed> {
-        let (cluster, tablet) = (self.cluster(), table.tablet(table.schema.partition_of_key(key))?);
-        let mut commit = Commit { schema_version: table.schema.version, guards, edits };
-        loop {
-            let command = Command::Commit(commit.clone()).encode()?;
-            let reply = cluster.send(tablet, command, deadline).await?;
-            let (reply, index) = Reply::decode_with_index(&reply)?;
-            self.note_write(tablet.id, index);
-            match reply {
-                Ok(Reply::Written(outcome)) => {
-                    let rid =
-                        |it: &Value| if let Value::UInt(rid) = it { Some(Rid(*rid)) } else { None };
-                    let rids = outcome.rows.iter().flatten().filter_map(rid).collect();
-                    return Ok(Committed { rids, created: outcome.inserted, index });
-                }
-                Ok(_) => return Err(Code::OUTCOME_UNKNOWN.error("The reply was not a commit's")),
-                Err(error) if error.code == Code::SCHEMA_CHANGED => {
-                    let version = cluster.realign(table, tablet, commit.schema_version, deadline);
-                    commit.schema_version = Box::pin(version).await?;
-                }
-                Err(error) => return Err(error),
-            }
-        }
+        let partition = table.schema.partition_of_key(key);
+        let commit =
+            Command::Commit(Commit { schema_version: table.schema.version, guards, edits });
+        let (Reply::Written(outcome), index) =
+            self.send_realigning(table, partition, commit, deadline).await?
+        else {
+            return Err(Code::OUTCOME_UNKNOWN.error("The reply was not a commit's"));
+        };
+        let rid = |it: &Value| if let Value::UInt(rid) = it { Some(Rid(*rid)) } else { None };
+        let rids = outcome.rows.iter().flatten().filter_map(rid).collect();
+        Ok(Committed { rids, created: outcome.inserted, index })
     }
 }

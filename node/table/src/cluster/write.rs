@@ -3,12 +3,14 @@
 //! A write is atomic in each tablet, and no more. So whatever can be found out beforehand is: the
 //! whole statement is encoded, and the keys of an insert are looked up, before any of it is sent.
 
+use bytes::Bytes;
+use cluster_config::TabletId;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::claims::{Claim, claims};
 use super::{Client, Deadline, off_arbiter};
 use crate::catalog::Table;
-use crate::tablet::{Command, Outcome, Reply, Write};
+use crate::tablet::{Command, Commit, Outcome, Reply, Script, Write};
 use crate::{Code, Error, Result};
 
 pub(super) const TABLETS_AT_ONCE: usize = 64;
@@ -100,10 +102,7 @@ impl Client {
         let (mut encoded, mut schema_version) = (part.encoded.clone(), part.hollow.schema_version);
         loop {
             let reply = cluster.send(tablet, encoded, deadline).await?;
-            let (reply, index) = Reply::decode_with_index(&reply)?;
-            // A refusal, or a write that matches no row, has seen the tablet too.
-            self.note_write(tablet.id, index);
-            match reply {
+            match self.take_reply(tablet.id, &reply)?.0 {
                 Ok(Reply::Written(outcome)) => return Ok(outcome),
                 Ok(_) => return Err(Code::OUTCOME_UNKNOWN.error("The reply was not a write's")),
                 Err(error) if error.code == Code::SCHEMA_CHANGED => {
@@ -117,6 +116,39 @@ impl Client {
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    /// Sends a script or a commit, and again under each newer version of the table that honours
+    /// it. Returns the reply with the index of its entry.
+    pub(super) async fn send_realigning(
+        &self,
+        table: &Table,
+        partition: usize,
+        mut command: Command,
+        deadline: Deadline,
+    ) -> Result<(Reply, u64)> {
+        let (cluster, tablet) = (self.cluster(), table.tablet(partition)?);
+        loop {
+            let reply = cluster.send(tablet, command.encode()?, deadline).await?;
+            match (self.take_reply(tablet.id, &reply)?, &mut command) {
+                (
+                    (Err(error), _),
+                    Command::Script(Script { schema_version, .. })
+                    | Command::Commit(Commit { schema_version, .. }),
+                ) if error.code == Code::SCHEMA_CHANGED => {
+                    let realigned = cluster.realign(table, tablet, *schema_version, deadline);
+                    *schema_version = Box::pin(realigned).await?;
+                }
+                ((reply, index), _) => return Ok((reply?, index)),
+            }
+        }
+    }
+
+    fn take_reply(&self, tablet: TabletId, encoded: &Bytes) -> Result<(Result<Reply>, u64)> {
+        let (reply, index) = Reply::decode_with_index(encoded)?;
+        // A refusal, or a write that matches no row, has seen the tablet too.
+        self.note_write(tablet, index);
+        Ok((reply, index))
     }
 
     /// Sends the parts that a change of the table has refused again, reworded for that change.

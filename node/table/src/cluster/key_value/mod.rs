@@ -108,26 +108,15 @@ impl Client {
     async fn run_script(
         &self,
         table: &Table,
-        mut script: Script,
+        script: Script,
         deadline: Deadline,
     ) -> Result<Transcript> {
-        let (cluster, tablet) = (self.cluster(), table.tablet(script.partition)?);
-        loop {
-            let (version, command) = (script.schema_version, Command::Script(script));
-            let reply = cluster.send(tablet, command.encode()?, deadline).await?;
-            let (reply, index) = Reply::decode_with_index(&reply)?;
-            self.note_write(tablet.id, index);
-            script = match (reply, command) {
-                (Ok(Reply::Transcript(transcript)), _) => return Ok(transcript),
-                (Ok(_), _) => {
-                    return Err(Code::OUTCOME_UNKNOWN.error("The reply was not a script's"));
-                }
-                (Err(error), Command::Script(script)) if error.code == Code::SCHEMA_CHANGED => {
-                    let realigned = Box::pin(cluster.realign(table, tablet, version, deadline));
-                    Script { schema_version: realigned.await?, ..script }
-                }
-                (Err(error), _) => return Err(error),
-            };
+        match self
+            .send_realigning(table, script.partition, Command::Script(script), deadline)
+            .await?
+        {
+            (Reply::Transcript(transcript), _) => Ok(transcript),
+            _ => Err(Code::OUTCOME_UNKNOWN.error("The reply was not a script's")),
         }
     }
 
