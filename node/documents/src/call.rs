@@ -87,19 +87,19 @@ impl Call {
         }
     }
 
-    /// Whether it reads or writes documents, or runs a procedure.
-    pub fn is_about_items(&self) -> bool {
-        self.request.address.subject() == Some(Feed::Documents) || runs_procedure(&self.request)
-    }
-
     /// The SDKs ask for the ranges of keys on their way to a document.
     fn is_at_a_level(&self) -> bool {
-        self.is_about_items() || self.request.address.subject() == Some(Feed::KeyRanges)
+        is_about_items(&self.request) || self.request.address.subject() == Some(Feed::KeyRanges)
     }
 
     pub fn default_level(&self) -> Result<ConsistencyLevel> {
         Ok(self.catalog.tenant(self.tenant)?.parameters.default_consistency_level())
     }
+}
+
+/// Whether it reads or writes documents, or runs a procedure.
+pub fn is_about_items(request: &Request) -> bool {
+    request.address.subject() == Some(Feed::Documents) || runs_procedure(request)
 }
 
 pub fn runs_procedure(Request { method, address, .. }: &Request) -> bool {

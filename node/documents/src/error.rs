@@ -70,10 +70,7 @@ impl From<table::Error> for Error {
     fn from(error: table::Error) -> Self {
         let status = match error.code {
             _ if error.may_have_applied() => StatusCode::REQUEST_TIMEOUT,
-            Code::SCHEMA_CHANGED => {
-                return Self::not_found("The container has been deleted")
-                    .with(Substatus::ParentMissing);
-            }
+            Code::SCHEMA_CHANGED => return container_gone(),
             Code::DUPLICATE_KEY => return unique_key_taken(),
             Code::DOCUMENT_EXISTS => StatusCode::CONFLICT,
             Code::NOT_FOUND | Code::UNKNOWN_TENANT => StatusCode::NOT_FOUND,
@@ -88,6 +85,10 @@ impl From<table::Error> for Error {
         };
         Self::new(status, error.message)
     }
+}
+
+pub fn container_gone() -> Error {
+    Error::not_found("The container has been deleted").with(Substatus::ParentMissing)
 }
 
 pub fn unique_key_taken() -> Error {

@@ -13,7 +13,7 @@ use table::cluster::{Cluster, Deadline};
 use tokio::time::timeout_at;
 
 use crate::address::Address;
-use crate::call::Call;
+use crate::call::{Call, is_about_items};
 use crate::error::{Error, Result};
 use crate::items::Turns;
 use crate::message::{BODY_BYTES_MAX, Request, Response};
@@ -68,7 +68,7 @@ async fn serve(service: Arc<Service>, http: &HttpRequest, payload: Payload) -> R
     let body = body.map_err(slow)??;
     let mut response = match request.address.subject() {
         None => account::answer(&call)?,
-        Some(_) if call.is_about_items() => items::answer(call, body).await?,
+        Some(_) if is_about_items(&request) => items::answer(call, body).await?,
         Some(feed) => resources::answer(call, feed, body).await?,
     };
     let is_one_write = !request.is_read() && response.headers.iter().any(|it| it.0 == "etag");

@@ -13,7 +13,7 @@ use super::session;
 use crate::address::{Address, Feed};
 use crate::call::{Call, seconds};
 use crate::container::{Key, Settings};
-use crate::error::{Error, Result, Substatus};
+use crate::error::{Error, Result, container_gone};
 use crate::message::{BODY_BYTES_MAX, parse_json, required};
 use crate::resources::{advice_on_length, check_name, etag, properties_of, strip_system_members};
 use crate::rid;
@@ -58,9 +58,7 @@ pub struct Draft {
 impl Access {
     pub fn new(call: Call) -> Result<Self> {
         let lineage = &call.lineage[..2];
-        let gone =
-            || Error::not_found("The container has been deleted").with(Substatus::ParentMissing);
-        let table = call.catalog.table_behind(&lineage[1]).ok_or_else(gone)?.clone();
+        let table = call.catalog.table_behind(&lineage[1]).ok_or_else(container_gone)?.clone();
         let client = call.service.cluster.client(call.tenant);
         client.adopt(session::token_of(&call, &table)?);
         Ok(Self {

@@ -12,7 +12,7 @@ use table::document::Json;
 use super::properties_of;
 use crate::address::{Address, Feed};
 use crate::auth;
-use crate::call::{Call, resolve, runs_procedure, seconds};
+use crate::call::{Call, is_about_items, resolve, runs_procedure, seconds};
 use crate::container::Settings;
 use crate::error::{Error, Result};
 use crate::items::{is_bulk, names_triggers};
@@ -55,9 +55,7 @@ impl Grant {
         let Some(granted) = &self.key else { return Ok(true) };
         let definition = Settings::of(&properties_of(container)?)?.key;
         let (granted, named) = (definition.listed(granted)?, definition.named_by(request)?);
-        let is_for_items =
-            request.address.subject() == Some(Feed::Documents) || runs_procedure(request);
-        Ok(is_for_items
+        Ok(is_about_items(request)
             && !is_bulk(request)
             && named.is_some_and(|it| it.0.starts_with(&granted.0)))
     }
