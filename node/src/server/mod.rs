@@ -101,7 +101,7 @@ impl Node<'_> {
         tokio::select! {
             Err(error) = serve_sql => return Err(error).context("cannot accept SQL connections"),
             Err(error) = serve_http => return Err(error).context("cannot serve HTTP"),
-            _ = async { tokio::join!(serve_obkv, announce, std::future::pending::<()>()) } => {}
+            _ = async { tokio::join!(serve_obkv, announce) } => {}
             expulsion = store.expelled() => self.leave(&expulsion, &cluster)?,
             () = stop_requested => store.hand_over(Deadline::now() + HAND_OVER_PATIENCE).await,
         }
