@@ -1,5 +1,7 @@
 //! Clusters of real processes. These are one test binary, so that they link once.
 
+mod accounts;
+mod backups;
 mod clocks;
 mod disks;
 mod documents;

@@ -1,0 +1,1 @@
+//! Backups and restores, with nodes killed in the middle of them.
