@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Three hosts, each a network namespace with an address of its own, form a cluster by joining and
-# survive a partition. It needs `ip` and `mariadb`, and takes `ebb` from PATH. Where namespaces
-# cannot be made, as without root, it says so and skips the test.
+# Three hosts, each a network namespace with an address of its own, form a cluster by joining over
+# TLS and survive a partition. It needs `curl`, `ip` and `mariadb`, and takes `ebb` from PATH. Where
+# namespaces cannot be made, as without root, it says so and skips the test.
 #
 # A fourth namespace holds the switch, so the machine's own network stays as it is.
 set -euo pipefail
@@ -54,7 +54,8 @@ make_switch() {
 # Every host uses the same ports, and listens on other addresses than it advertises.
 start_node() {
   ip netns exec "$prefix-$1" ebb start --data-dir "$dir/$1" --peer-address 0.0.0.0:2884 \
-    --advertise-address "$(address "$1"):2884" "${@:2}" >>"$dir/$1.log" 2>&1 &
+    --advertise-address "$(address "$1"):2884" --tls-dir "$dir/certs/$(address "$1")" \
+    --sql-address 0.0.0.0:2881 --http-address 0.0.0.0:2883 "${@:2}" >>"$dir/$1.log" 2>&1 &
   pids+=($!)
 }
 
@@ -73,10 +74,17 @@ expect() {
   done
 }
 
+# What a command prints on the second host must hold $1.
+from_afar() {
+  local answer
+  answer=$(ip netns exec "$prefix-2" "${@:2}" 2>&1) || true
+  [[ $answer == *"$1"* ]] || fail "'${*:2}' gives '$answer' and not '$1'"
+}
+
 # Rows from $2 to $3, which reach every tablet.
 insert() { expect "$1" "REPLACE INTO t VALUES $(seq -s, -f '(%g)' "$2" "$3")" ""; }
 
-for program in ip mariadb ebb; do
+for program in curl ip mariadb ebb; do
   command -v "$program" >/dev/null || fail "$program is not in PATH"
 done
 if ! why=$(make_switch 2>&1); then
@@ -86,6 +94,8 @@ fi
 for node in 1 2 3; do
   add_host "$node"
 done
+
+ebb certs --dir "$dir/certs" "$(address 1)" "$(address 2)" "$(address 3)" >/dev/null
 
 echo "One node starts alone, and two join it."
 start_node 1
@@ -99,6 +109,15 @@ for node in 1 2 3; do
     WHERE TABLE_NAME = 't' AND SVR_IP = '$(address "$node")'" $'6\t2'
 done
 expect 3 "CHECK TABLE t" $'test.t\tcheck\tstatus\tOK'
+
+echo "Clients on other hosts must use TLS, and health checks need not."
+ca=$dir/certs/ca.crt
+login=(mariadb --no-defaults "-h$(address 1)" -P2881 -uroot@test -e "DO 1")
+from_afar "ERROR 3159" "${login[@]}" --skip-ssl
+from_afar "ERROR 1045" "${login[@]}" --ssl-ca="$ca" --ssl-verify-server-cert
+from_afar "must use HTTPS" curl -sS --noproxy '*' "http://$(address 1):2883/"
+from_afar Unauthorized curl -sS --noproxy '*' --cacert "$ca" "https://$(address 1):2883/"
+from_afar '"ready":true' curl -sS --noproxy '*' "http://$(address 1):2883/health"
 
 echo "The first node is cut off, and the others go on."
 expect 1 "SELECT /*+ READ_CONSISTENCY(EVENTUAL) */ COUNT(*) FROM t" 60

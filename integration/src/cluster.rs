@@ -38,7 +38,8 @@ impl TestCluster {
         for (key, value) in settings {
             program.variables.push((format!("EBB_{}", key.to_uppercase()), (*value).to_owned()));
         }
-        let shape = Shape { nodes: Some(nodes), base_port: Some(ports.base_port), faults: false };
+        let shape =
+            Shape { nodes: Some(nodes), base_port: Some(ports.base_port), ..Shape::default() };
         let local = LocalCluster::up(dir.path(), shape, program.clone()).await?;
         Ok(Self { local, program, finished: false, _dir: dir, _ports: ports })
     }

@@ -36,7 +36,12 @@ pub(crate) fn explain(error: &Error) -> String {
         Error::Server(ServerError { code, state, message }) => {
             format!("ERROR {code} ({state}): {message}")
         }
-        Error::Io(IoError::Io(cause)) => format!("the connection failed: {cause}"),
+        Error::Io(IoError::Io(cause)) => {
+            format!(
+                "the connection failed: {}",
+                ports::tls::cause_of(cause).unwrap_or(cause.to_string())
+            )
+        }
         Error::Driver(cause) => cause.to_string(),
         other => other.to_string(),
     };

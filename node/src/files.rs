@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 
+use tempfile::NamedTempFile;
+
 /// `None` if there is no such file.
 pub fn read(path: &Path) -> io::Result<Option<String>> {
     match fs::read_to_string(path) {
@@ -20,6 +22,25 @@ pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     file.sync_all()?;
     fs::rename(draft, path)?;
     sync_parent(path)
+}
+
+/// As [`replace`], for a file that only its owner may read, from its first moment.
+pub fn replace_secret(path: &Path, text: &str) -> io::Result<()> {
+    secret_draft(path, text)?.persist(path)?;
+    sync_parent(path)
+}
+
+/// The same, but it fails if the file exists.
+pub fn create_secret(path: &Path, text: &str) -> io::Result<()> {
+    secret_draft(path, text)?.persist_noclobber(path)?;
+    sync_parent(path)
+}
+
+/// A temporary file has the mode 0600.
+fn secret_draft(path: &Path, text: &str) -> io::Result<NamedTempFile> {
+    let mut draft = NamedTempFile::new_in(path::absolute(path)?.with_file_name(""))?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_all().map(|()| draft)
 }
 
 pub fn draft_of(path: &Path) -> PathBuf {

@@ -5,6 +5,7 @@
 //! It is a library so that tests can drive the launcher, and can build a node with their own
 //! [`Seams`]. The `ebb` binary passes the real ones, so it holds no fault hook to switch on.
 
+mod certs;
 pub mod client;
 mod commands;
 mod files;

@@ -2,11 +2,14 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use mysql_async::{Conn, Error, IoError, OptsBuilder};
+use cluster_config::settings::read_text;
+use mysql_async::{Conn, DriverError, Error, IoError, OptsBuilder, SslOpts};
 use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
+use ports::tls::read_authorities;
 use table::Code;
 
 use crate::client;
@@ -30,6 +33,12 @@ pub struct Arguments {
     /// Asked for if -p has no value; MYSQL_PWD is used if there is no -p
     #[arg(short, long)]
     password: Option<Option<String>>,
+    /// A file whose first line is the password, which other users can then not see in `ps`
+    #[arg(long, value_name = "FILE", conflicts_with = "password")]
+    password_file: Option<PathBuf>,
+    /// Use TLS, and accept only a certificate for the host from a CA in this PEM file
+    #[arg(long, value_name = "FILE")]
+    ssl_ca: Option<PathBuf>,
     /// [default: test, if the tenant has it]
     #[arg(short = 'D', long)]
     pub database: Option<String>,
@@ -46,13 +55,21 @@ pub struct Login {
 }
 
 impl Login {
-    pub fn new(Arguments { host, port, user, password, database, .. }: Arguments) -> Result<Self> {
-        let password = match password {
-            Some(Some(password)) => Some(password),
-            Some(None) => Some(ask_for_password().context("cannot ask for the password")?),
-            None => std::env::var("MYSQL_PWD").ok(),
+    pub fn new(arguments: Arguments) -> Result<Self> {
+        let Arguments { host, port, user, password, password_file, ssl_ca, database, .. } =
+            arguments;
+        let tls = ssl_ca.as_deref().map(verified_tls).transpose()?;
+        let password = match (password, password_file) {
+            (Some(Some(password)), _) => Some(password),
+            (Some(None), _) => Some(ask_for_password().context("cannot ask for the password")?),
+            (None, Some(path)) => {
+                let text =
+                    read_text(&path).with_context(|| format!("cannot read {}", path.display()))?;
+                text.lines().next().map(str::to_owned)
+            }
+            (None, None) => std::env::var("MYSQL_PWD").ok(),
         };
-        let options = client::options(&host, port, &user).pass(password);
+        let options = client::options(&host, port, &user).pass(password).ssl_opts(tls);
         Ok(Self { options, database, address: format!("{host}:{port}") })
     }
 
@@ -78,9 +95,17 @@ impl Login {
                 "nothing listens on {address}. Start a cluster with `ebb cluster up`, or name a \
                  node with -h and -P"
             ),
+            Error::Driver(DriverError::NoClientSslFlagFromServer) => {
+                anyhow!("{address} offers no TLS: its node has no certificate")
+            }
             other => anyhow!("cannot log in at {address}: {}", client::explain(&other)),
         })
     }
+}
+
+fn verified_tls(ca: &Path) -> Result<SslOpts> {
+    let roots = read_authorities(ca)?.into_iter().map(|root| root.to_vec().into()).collect();
+    Ok(SslOpts::default().with_root_certs(roots).with_disable_built_in_roots(true))
 }
 
 /// Standard input may be a script, so this talks to the terminal itself.

@@ -53,7 +53,8 @@
 //! # Left out
 //!
 //! Files are checked when they are read, and nothing reads them only for that but an audit. A
-//! snapshot that is cut off starts over. Peers are trusted once they name the right cluster.
+//! snapshot that is cut off starts over. Peers are trusted once they name the right cluster and, on
+//! a [`Secured`] network, have shown a certificate from its CA.
 
 mod audit;
 mod clock;
@@ -91,7 +92,7 @@ pub use machine::{
     StateMachine,
 };
 pub use members::{Members, Progress, Stage, Wanted};
-pub use net::{Connection, Expulsion, Network, PeerStatus, Roster, Tcp, knock};
+pub use net::{Connection, Expulsion, Network, PeerStatus, Roster, Secured, Tcp, knock};
 pub use read::Staleness;
 pub use replica::{Leader, ReplicaSpec};
 pub use storage::{Budget, Footprint, Memstore, View};

@@ -10,6 +10,7 @@
 mod sources;
 #[cfg(test)]
 mod tests;
+mod tls;
 mod values;
 
 use std::collections::BTreeMap;
@@ -19,8 +20,9 @@ use std::time::Duration;
 
 use crate::NodeId;
 use sources::Merged;
-pub use sources::Sources;
-use values::{address, count, duration, log_level, members, name, node_id, size};
+pub use sources::{Sources, read_text};
+pub use tls::{IdentityFiles, PeerFiles, TlsSettings};
+use values::{address, count, duration, log_level, members, name, node_id, path, size, switch};
 
 /// Each node's peer address, as `host:port`.
 pub type Members = BTreeMap<NodeId, String>;
@@ -44,8 +46,17 @@ pub const KEYS: &[(&str, &str)] = &[
     ("peer_address", "Where to listen for other nodes"),
     ("advertise_address", "Where other nodes reach this one, if not at peer_address"),
     ("peer_routes", "Where to dial some peers instead, through NAT or a proxy, as 2=host:port"),
+    ("tls_dir", "A folder with this node's ca.crt, tls.crt and tls.key, as `ebb certs` makes it"),
+    ("tls_ca", "The CA that signs the nodes' certificates, if not ca.crt in tls_dir"),
+    ("tls_cert", "This node's certificate, if not tls.crt in tls_dir"),
+    ("tls_key", "Its key, if not tls.key in tls_dir"),
+    ("tls_service_cert", "Another certificate to show SQL and HTTP clients"),
+    ("tls_service_key", "Its key"),
+    ("require_tls", "Whether SQL and document clients on other machines must use TLS"),
+    ("insecure", "Listen beyond loopback even without certificates, so that anyone can join"),
     ("worker_threads", "Threads that run replicas and connections"),
     ("max_connections", "The most connections at once, for each of SQL, OBKV and HTTP"),
+    ("handshake_timeout", "How long a client has from connecting to having logged in"),
     ("block_cache_size", "Memory for blocks read from disk"),
     ("raft_log_limit", "Log kept for a lagging replica, which needs a snapshot beyond it"),
     ("disk_reserve", "Free disk below which new data is refused"),
@@ -53,6 +64,9 @@ pub const KEYS: &[(&str, &str)] = &[
     ("max_clock_offset", "How far a node's clock may be from the majority's"),
     ("log_level", "error, warn, info or debug"),
 ];
+
+/// The settings that are true or false. As flags they need no value.
+pub const SWITCHES: &[&str] = &["require_tls", "insecure"];
 
 /// A field that is `None` was not given, and a data folder that is in use remembers it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,8 +83,11 @@ pub struct Settings {
     pub peer_address: Option<String>,
     pub advertise_address: Option<String>,
     pub peer_routes: Members,
+    pub tls: TlsSettings,
+    pub insecure: bool,
     pub worker_threads: usize,
     pub max_connections: usize,
+    pub handshake_timeout: Duration,
     pub block_cache_bytes: u64,
     pub raft_log_limit_bytes: u64,
     pub disk_reserve_bytes: u64,
@@ -95,6 +112,8 @@ pub enum SettingsError {
     Unknown { key: String, origin: String, nearest: String },
     #[error("bad value for '{key}' in {origin}: {reason}")]
     Invalid { key: String, origin: String, reason: String },
+    #[error("the setting '{given}' needs '{missing}' too")]
+    Incomplete { given: &'static str, missing: &'static str },
 }
 
 impl Settings {
@@ -102,8 +121,9 @@ impl Settings {
         let given = Merged::from_sources(sources)?;
         let loopback = |port| format!("127.0.0.1:{port}");
         let offsets = Duration::from_millis(10)..=Duration::from_secs(60);
+        let handshakes = Duration::from_secs(1)..=Duration::from_secs(600);
         Ok(Self {
-            data_dir: given.get("data_dir", |text| Ok(text.into()))?.unwrap_or("ebb-data".into()),
+            data_dir: given.get("data_dir", path)?.unwrap_or("ebb-data".into()),
             cluster_name: given.get("cluster_name", name)?,
             node_id: given.get("node_id", node_id)?,
             members: given.get("members", members)?,
@@ -115,8 +135,13 @@ impl Settings {
             peer_address: given.get("peer_address", address)?,
             advertise_address: given.get("advertise_address", address)?,
             peer_routes: given.get("peer_routes", members)?.unwrap_or_default(),
+            tls: TlsSettings::read(&given)?,
+            insecure: given.get("insecure", switch)?.unwrap_or(false),
             worker_threads: given.get("worker_threads", count(1..=256))?.unwrap_or_else(cores),
             max_connections: given.get("max_connections", count(1..=100_000))?.unwrap_or(4096),
+            handshake_timeout: given
+                .get("handshake_timeout", duration(handshakes))?
+                .unwrap_or(Duration::from_secs(10)),
             block_cache_bytes: given
                 .get("block_cache_size", size(1 << 20))?
                 .unwrap_or(DEFAULT_BLOCK_CACHE_BYTES),

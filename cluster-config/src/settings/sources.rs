@@ -141,11 +141,12 @@ fn pairs_text(value: Value) -> Result<String, String> {
     }
 }
 
-fn read_text(path: &Path) -> std::io::Result<String> {
+/// A small text file, whatever its line ends and its byte order mark.
+pub fn read_text(path: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
     fs::File::open(path)?.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > FILE_BYTES_MAX {
-        return Err(std::io::Error::other("a settings file is at most 1 MiB"));
+        return Err(std::io::Error::other("it is larger than 1 MiB"));
     }
     let text = decode(&bytes);
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))

@@ -44,6 +44,14 @@ fn variables_beat_the_file_and_flags_beat_both() {
 }
 
 #[test]
+fn a_folder_of_certificates_gives_the_files_that_are_not_named() {
+    let tls = load("tls_dir = 'd'\ntls_key = 'k'\nrequire_tls = false", &[], &[]).unwrap().tls;
+    let identity = IdentityFiles { cert: "d/tls.crt".into(), key: "k".into() };
+    assert_eq!(tls.peers, Some(PeerFiles { ca: "d/ca.crt".into(), identity: identity.clone() }));
+    assert_eq!((tls.service, tls.is_required), (Some(identity), false));
+}
+
+#[test]
 fn every_key_is_read() {
     for (key, _) in KEYS {
         let error = load("", &[], &[(key, " ")]).unwrap_err();
@@ -81,6 +89,10 @@ fn a_bad_value_names_its_source_and_the_cause() {
         ("members = '1=a:1,1=b:1'", "node 1 is listed twice"),
         ("members = { 1 = 'a:1', 2 = 'a:1' }", "two nodes have the address a:1"),
         ("log_level = 'loud'", "'loud' is not error, warn, info or debug"),
+        ("insecure = 'maybe'", "'maybe' is not true or false"),
+        ("tls_cert = 'a'\ntls_key = 'b'", "the setting 'tls_cert' needs 'tls_ca' too"),
+        ("tls_service_key = 'a'", "the setting 'tls_service_key' needs 'tls_service_cert' too"),
+        ("require_tls = true", "the setting 'require_tls' needs 'tls_dir' too"),
         ("\nnode_id 1", "cannot read ebb.toml: TOML parse error at line 2"),
     ] {
         let error = load(file, &[], &[]).unwrap_err();

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{LogLevel, Members};
@@ -33,6 +34,18 @@ pub fn duration(range: RangeInclusive<Duration>) -> impl FnOnce(&str) -> Parsed<
             Err(format!("'{text}' is not from {min} to {max}"))
         }
     }
+}
+
+pub fn switch(text: &str) -> Parsed<bool> {
+    match text.to_lowercase().as_str() {
+        "true" | "on" | "yes" | "1" => Ok(true),
+        "false" | "off" | "no" | "0" => Ok(false),
+        _ => Err(format!("'{text}' is not true or false")),
+    }
+}
+
+pub fn path(text: &str) -> Parsed<PathBuf> {
+    Ok(text.into())
 }
 
 pub fn name(text: &str) -> Parsed<String> {

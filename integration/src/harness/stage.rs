@@ -55,7 +55,8 @@ impl Stage {
 
         let calm = Steering { volatile_disk: true, ..Steering::default() };
         let ports = PortBlock::reserve_for(NODE_IDS)?;
-        let shape = Shape { nodes: Some(nodes), base_port: Some(ports.base_port), faults: true };
+        let shape =
+            Shape { nodes: Some(nodes), base_port: Some(ports.base_port), faults: true, tls: None };
         let layout = ebb::launcher::Layout::new(dir, shape)?;
         layout.nodes().try_for_each(|node| calm.save(&layout.data_dir(node)))?;
         let cluster = LocalCluster::up(dir, shape, program).await?;

@@ -7,10 +7,11 @@ use table::document::Json;
 
 use crate::call::Call;
 use crate::error::Result;
+use crate::http::Origin;
 use crate::items::session::level_name;
 use crate::message::Response;
 
-pub fn answer(call: &Call) -> Result<Response> {
+pub fn answer(call: &Call, origin: &Origin) -> Result<Response> {
     let Call { request, catalog, .. } = call;
     if request.method != Method::GET {
         return Err(request.wrong_method());
@@ -26,7 +27,9 @@ pub fn answer(call: &Call) -> Result<Response> {
             && catalog.state_of(node) == Some(NodeState::Active)
             && !info.http_address.is_empty()
     });
-    let others = others.map(|(node, it)| location(node, format!("http://{}/", it.http_address)));
+    let scheme = if origin.has_tls { "https" } else { "http" };
+    let others =
+        others.map(|(node, it)| location(node, format!("{scheme}://{}/", it.http_address)));
     let locations =
         Json::array([location(this_node, request.endpoint.clone())].into_iter().chain(others));
 

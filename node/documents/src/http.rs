@@ -9,17 +9,18 @@ use actix_web::web::{Data, Payload};
 use actix_web::{HttpRequest, HttpResponse};
 use bytes::{Bytes, BytesMut};
 use futures_util::StreamExt;
+use ports::Pass;
 use table::cluster::{Cluster, Deadline};
 use tokio::time::timeout_at;
 
 use crate::address::Address;
-use crate::call::{Call, is_about_items};
+use crate::call::{Call, is_about_items, seconds};
 use crate::error::{Error, Result};
 use crate::items::Turns;
 use crate::message::{BODY_BYTES_MAX, Request, Response};
 use crate::script::Engines;
 use crate::workers::Workers;
-use crate::{account, items, resources};
+use crate::{account, auth, items, resources};
 
 /// Long enough for many elections, and shorter than the SDKs wait.
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -46,9 +47,32 @@ impl Service {
     }
 }
 
+/// The connection that a request has come by.
+pub struct Origin {
+    pub pass: Pass,
+    pub has_tls: bool,
+    /// The node requires TLS of it, and it has none.
+    pub misses_tls: bool,
+}
+
+impl Origin {
+    fn admit(&self) -> Result<()> {
+        if self.pass.is_admitted() || self.pass.admit().is_ok() {
+            return Ok(());
+        }
+        let message = "The node has too many connections: see its max_connections";
+        Err(Error::new(StatusCode::TOO_MANY_REQUESTS, message))
+    }
+}
+
 /// Takes every path, so it is an application's default service.
-pub async fn answer(service: Data<Service>, http: HttpRequest, payload: Payload) -> HttpResponse {
-    let answered = serve(service.into_inner(), &http, payload).await;
+pub async fn answer(
+    service: Data<Service>,
+    origin: &Origin,
+    http: &HttpRequest,
+    payload: Payload,
+) -> HttpResponse {
+    let answered = serve(service.into_inner(), origin, http, payload).await;
     let Response { status, headers, body, charge } = answered.unwrap_or_else(Response::from);
     let mut response = HttpResponse::build(status);
     response.insert_header(("x-ms-activity-id", new_uuid()));
@@ -60,14 +84,38 @@ pub async fn answer(service: Data<Service>, http: HttpRequest, payload: Payload)
     }
 }
 
-async fn serve(service: Arc<Service>, http: &HttpRequest, payload: Payload) -> Result<Response> {
-    let request = Arc::new(read_head(http)?);
-    let call = Call::admit(service, request.clone()).await?;
+/// A connection stays a stranger until one of its requests has a good signature or token.
+async fn let_in(service: Arc<Service>, origin: &Origin, request: Arc<Request>) -> Result<Call> {
+    if origin.misses_tls {
+        let message =
+            "Requests from other machines must use HTTPS while this node's require_tls is on";
+        return Err(Error::forbidden(message));
+    }
+    // Known at once if it can be, since the rest may wait longer than a stranger may stay.
+    let cluster = &service.cluster;
+    if !origin.pass.is_admitted()
+        && auth::authenticate(&cluster.catalog(), &request, seconds(cluster.estimated_now()))
+            .is_ok()
+    {
+        origin.admit()?;
+    }
+    let call = Call::admit(service, request).await?;
+    origin.admit().map(|()| call)
+}
+
+async fn serve(
+    service: Arc<Service>,
+    origin: &Origin,
+    http: &HttpRequest,
+    payload: Payload,
+) -> Result<Response> {
+    let request = Arc::new(read_head(http, origin)?);
+    let call = let_in(service, origin, request.clone()).await?;
     let body = timeout_at(request.deadline, read_body(&request, payload)).await;
     let slow = |_| Error::new(StatusCode::REQUEST_TIMEOUT, "The request's body came too slowly");
     let body = body.map_err(slow)??;
     let mut response = match request.address.subject() {
-        None => account::answer(&call)?,
+        None => account::answer(&call, origin)?,
         Some(_) if is_about_items(&request) => items::answer(call, body).await?,
         Some(feed) => resources::answer(call, feed, body).await?,
     };
@@ -78,13 +126,14 @@ async fn serve(service: Arc<Service>, http: &HttpRequest, payload: Payload) -> R
     Ok(response)
 }
 
-fn read_head(http: &HttpRequest) -> Result<Request> {
+fn read_head(http: &HttpRequest, origin: &Origin) -> Result<Request> {
     let connection = http.connection_info();
+    let scheme = if origin.has_tls { "https" } else { connection.scheme() };
     let mut request = Request {
         method: http.method().clone(),
         address: Address::of_path(http.uri().path())?,
         headers: http.headers().clone(),
-        endpoint: format!("{}://{}/", connection.scheme(), connection.host()),
+        endpoint: format!("{scheme}://{}/", connection.host()),
         deadline: Deadline::now(),
     };
     let asked = request.number("x-ebb-timeout-ms")?.map(Duration::from_millis);

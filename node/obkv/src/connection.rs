@@ -5,17 +5,16 @@
 //! The requests that it has begun always run to their end, whatever becomes of the client.
 
 use std::io;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use ports::{NoSeat, Pass, Socket};
 use table::cluster::Presence;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::sleep;
 
 use crate::REQUEST_BYTES_MAX;
 use crate::account::Account;
@@ -32,26 +31,25 @@ const UNSENT_BYTES_MAX: usize = 1 << 20;
 const UNSENT_BYTES_CEILING: usize = 64 << 20;
 const SMALL_ANSWER_BYTES: usize = 64 << 10;
 
-const LOGIN_PATIENCE: Duration = Duration::from_secs(10);
 /// For a client that stops in the middle of a frame, or stops taking its answers.
 const STALL_PATIENCE: Duration = Duration::from_secs(30);
 
-pub async fn run(server: &Arc<Server>, mut socket: TcpStream, peer: SocketAddr) -> io::Result<()> {
-    socket.set_nodelay(true)?;
-    let seat = server.seats.try_acquire().ok().zip(server.cluster.connect(peer));
-    let presence = seat.as_ref().map(|(_, presence)| presence);
+pub async fn run(server: &Arc<Server>, mut socket: Socket, pass: &Pass) -> io::Result<()> {
+    let presence = server.cluster.connect(pass.peer());
+    let presence = presence.as_ref();
     let respond = async |frame: Frame, account: Option<Arc<Account>>| {
         let (header, bytes) = (frame.header, frame.payload_bytes());
         let response = match presence {
-            Some(presence) => call::respond(server, presence, account, frame).await,
-            None => Response::refusal(header, too_many_connections(server)),
+            Some(presence) => admitted(pass, call::respond(server, presence, account, frame).await),
+            None => Err(NoSeat(server.max_connections)),
         };
-        (header, bytes, response)
+        let refusal = |full| Response::refusal(header, too_many_connections(&full));
+        (header, bytes, response.unwrap_or_else(refusal))
     };
     let mut in_flight = FuturesUnordered::new();
     let ended = tokio::select! {
         biased;
-        ended = Connection::new(presence.is_some()).converse(&mut socket, &mut in_flight, respond) => ended,
+        ended = Connection::default().converse(&mut socket, &mut in_flight, respond) => ended,
         () = killed(presence) => Ok(()),
     };
     drop(socket);
@@ -61,8 +59,6 @@ pub async fn run(server: &Arc<Server>, mut socket: TcpStream, peer: SocketAddr) 
 
 #[derive(Default)]
 struct Connection {
-    /// Without one, it only answers its first request with a refusal.
-    has_seat: bool,
     account: Option<Arc<Account>>,
     input: BytesMut,
     /// What has yet to arrive of a frame that was refused for its size.
@@ -73,24 +69,18 @@ struct Connection {
 }
 
 impl Connection {
-    fn new(has_seat: bool) -> Self {
-        Self { has_seat, ..Self::default() }
-    }
-
     async fn converse<F: Future<Output = (Header, usize, Response)>>(
         mut self,
-        socket: &mut TcpStream,
+        socket: &mut Socket,
         in_flight: &mut FuturesUnordered<F>,
         respond: impl Fn(Frame, Option<Arc<Account>>) -> F,
     ) -> io::Result<()> {
-        let ((mut reader, mut writer), login_by) =
-            (socket.split(), Instant::now() + LOGIN_PATIENCE);
+        let (mut reader, mut writer) = tokio::io::split(socket);
         loop {
             while self.has_room(in_flight.len())
                 && let Some(frame) = self.next_frame()
             {
                 self.in_flight_bytes += frame.payload_bytes();
-                self.has_heard_all |= !self.has_seat;
                 in_flight.push(respond(frame, self.account.clone()));
             }
             let (is_reading, is_writing) =
@@ -102,9 +92,6 @@ impl Connection {
             self.make_room_to_read();
             tokio::select! {
                 biased;
-                () = sleep_until(login_by), if self.account.is_none() => {
-                    return Err(io::Error::other("the client did not log in"));
-                }
                 Some((request, bytes, response)) = in_flight.next() => {
                     self.in_flight_bytes -= bytes;
                     self.queue(request, response);
@@ -188,7 +175,13 @@ async fn killed(presence: Option<&Presence>) {
     }
 }
 
-fn too_many_connections(Server { max_connections, .. }: &Server) -> Status {
-    let message = format!("Too many connections: this node's max_connections is {max_connections}");
-    ResultCode::TOO_MANY_CONNECTIONS.because(message)
+fn admitted(pass: &Pass, response: Response) -> Result<Response, NoSeat> {
+    if response.logged_in.is_some() {
+        pass.admit()?;
+    }
+    Ok(response)
+}
+
+fn too_many_connections(cause: &NoSeat) -> Status {
+    ResultCode::TOO_MANY_CONNECTIONS.because(cause.to_string())
 }

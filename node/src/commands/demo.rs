@@ -56,7 +56,7 @@ pub async fn run(Arguments { keep }: Arguments) -> Result<()> {
 
 async fn show(dir: &Path, ports: &PortBlock, program: Program, keep: bool) -> Result<()> {
     say(bold(&format!("Starting three nodes in {}", dir.display())));
-    let shape = Shape { nodes: Some(3), base_port: Some(ports.base_port), faults: false };
+    let shape = Shape { nodes: Some(3), base_port: Some(ports.base_port), ..Shape::default() };
     let cluster = LocalCluster::up(dir, shape, program).await?;
     say(cluster.status().await?.grid());
 

@@ -1,5 +1,6 @@
 //! The command line: what each command takes, and what it prints.
 
+mod certs;
 mod cluster;
 mod demo;
 mod import;
@@ -24,6 +25,8 @@ pub enum Command {
     Cluster(cluster::Arguments),
     /// Run one node; alone, it is a one-node cluster
     Start(start::Arguments),
+    /// Make the certificates of a cluster, for TLS
+    Certs(certs::Arguments),
     /// Run SQL: at a prompt, from -e, or from standard input
     Sql(sql::Arguments),
     /// Load a CSV or JSON file into a table
@@ -39,6 +42,7 @@ impl Command {
             Self::Demo(arguments) => block_on(demo::run(arguments)),
             Self::Cluster(arguments) => block_on(cluster::run(arguments)),
             Self::Start(arguments) => start::run(arguments, seams),
+            Self::Certs(arguments) => certs::run(arguments),
             Self::Sql(arguments) => block_on(sql::run(arguments)),
             Self::Import(arguments) => block_on(import::run(*arguments)),
             Self::ScriptEngine => Ok(documents::run_engine()?),
@@ -59,14 +63,24 @@ fn say(line: impl Display) {
 fn say_how_to_connect(cluster: &LocalCluster) {
     let Some(node) = cluster.layout.nodes().next() else { return };
     let address = cluster.layout.address(node, Port::Sql);
+    let ca = cluster.layout.ca_file().map(|path| shell_word(&path.to_string_lossy()));
+    let (scheme, checked, verified) = match &ca {
+        Some(ca) => ("https", format!(" --ssl-ca={ca}"), " --ssl-verify-server-cert"),
+        None => ("http", String::new(), ""),
+    };
+    let (host, port) = (address.ip(), address.port());
+    let shell = format!("{} sql -P{port}{checked}", own_name());
     say("Connect to any node with Ebb's shell, or with any MySQL client:");
-    say(format!("  {} sql -P{}", own_name(), address.port()));
-    say(format!("  mariadb -h{} -P{} -uroot@test test", address.ip(), address.port()));
+    say(format!("  {shell}"));
+    say(format!("  mariadb -h{host} -P{port} -uroot@test{checked}{verified} test"));
     let [obkv, http] = [Port::Obkv, Port::Http].map(|port| cluster.layout.address(node, port));
     say(format!("OBKV clients log in as root@test#ebb, at {obkv} or by way of:"));
     say(format!("  'http://{http}/services?Action=ObRootServiceInfo&ObRegion=ebb&database=test'"));
-    say(format!("Document clients take the endpoint http://{http} and the key from:"));
-    say(format!("  {} sql -P{} -e 'SHOW DOCUMENT KEY'", own_name(), address.port()));
+    let trusting = ca.map(|ca| format!(", the CA {ca}")).unwrap_or_default();
+    say(format!(
+        "Document clients take the endpoint {scheme}://{http}{trusting} and the key from:"
+    ));
+    say(format!("  {shell} -e 'SHOW DOCUMENT KEY'"));
 }
 
 /// What to paste to stop it.

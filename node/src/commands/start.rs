@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Arg, ArgMatches, Args, FromArgMatches};
-use cluster_config::settings::{KEYS, Settings, Sources};
+use cluster_config::settings::{KEYS, SWITCHES, Settings, Sources};
 use raftstore::Seams;
 
 use crate::server;
@@ -37,7 +37,11 @@ impl Args for SettingFlags {
     fn augment_args(command: clap::Command) -> clap::Command {
         command.args(KEYS.iter().map(|&(key, meaning)| {
             let flag: &'static str = key.replace('_', "-").leak();
-            Arg::new(key).long(flag).value_name("VALUE").help(meaning)
+            let flag = Arg::new(key).long(flag).help(meaning);
+            match SWITCHES.contains(&key) {
+                true => flag.value_name("true|false").num_args(0..=1).default_missing_value("true"),
+                false => flag.value_name("VALUE"),
+            }
         }))
     }
 

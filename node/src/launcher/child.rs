@@ -126,6 +126,9 @@ fn start_command(
     command.envs(program.variables.iter().cloned()).arg("start");
     command.arg("--data-dir").arg(path::absolute(layout.data_dir(node))?);
     command.arg("--config").arg(path::absolute(layout.settings_file())?);
+    if let Some(dir) = layout.tls_dir() {
+        command.arg("--tls-dir").arg(path::absolute(dir)?);
+    }
     command
         .args(flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?))));
     Ok(command)

@@ -100,6 +100,7 @@ impl LocalCluster {
         if stored.as_ref() != Some(&cluster.layout) || !cluster.layout.settings_file().exists() {
             cluster.layout.save()?;
         }
+        cluster.layout.provide_certificates()?;
         let serving = |status: &Status| {
             status.meta_leader.is_some() && status.nodes.iter().all(|node| node.ready)
         };
@@ -188,9 +189,12 @@ impl LocalCluster {
         }
         let faults = shape.faults || (is_running && self.layout.faults);
         let reshaped = self.layout.reshaped(Shape { faults, ..shape }, is_running)?;
-        let difference = match reshaped.faults == self.layout.faults {
-            true => format!("with base port {}", self.layout.base_port),
-            false => "without --faults".to_owned(),
+        let difference = if reshaped.faults != self.layout.faults {
+            "without --faults".to_owned()
+        } else if reshaped.tls != self.layout.tls {
+            if self.layout.tls { "with --tls" } else { "without --tls" }.to_owned()
+        } else {
+            format!("with base port {}", self.layout.base_port)
         };
         ensure!(
             reshaped == self.layout || !is_running,

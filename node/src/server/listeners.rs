@@ -32,8 +32,26 @@ impl Listeners {
         })
     }
 
+    /// The setting and the address of a port that other machines can reach, if there is one.
+    pub fn beyond_loopback(&self) -> Result<Option<(&'static str, SocketAddr)>> {
+        let always = [
+            ("peer_address", &self.peer),
+            ("sql_address", &self.sql),
+            ("http_address", &self.http),
+        ];
+        for (setting, listener) in
+            always.into_iter().chain(self.obkv.iter().map(|it| ("obkv_address", it)))
+        {
+            let address = listener.local_addr()?;
+            if !address.ip().to_canonical().is_loopback() {
+                return Ok(Some((setting, address)));
+            }
+        }
+        Ok(None)
+    }
+
     /// The addresses to tell others. Nobody can connect to 0.0.0.0, so the peer host stands in.
-    pub fn advertised(&self, folder: &DataFolder) -> Result<NodeInfo> {
+    pub fn advertised(&self, settings: &Settings, folder: &DataFolder) -> Result<NodeInfo> {
         let peer_address = folder.peer.advertised.clone();
         let reachable = |own: SocketAddr| match peer_address.rsplit_once(':') {
             Some((host, _)) if own.ip().is_unspecified() => format!("{host}:{}", own.port()),
@@ -44,13 +62,17 @@ impl Listeners {
             Ok(listener) => as_ipv4(reachable(listener.local_addr()?)),
             Err(_) => String::new(),
         };
-        let (http_address, zone) = (reachable(self.http.local_addr()?), folder.zone.clone());
+        let http_address = match self.http.local_addr()? {
+            own if own.ip().is_unspecified() => reachable(own),
+            // A name stays a name, since that is what a certificate has.
+            _ => settings.http_address.clone(),
+        };
         Ok(NodeInfo {
             peer_address,
             sql_address,
             obkv_address,
             http_address,
-            zone,
+            zone: folder.zone.clone(),
             ..NodeInfo::default()
         })
     }

@@ -1,7 +1,7 @@
 //! One node, from its settings to a clean stop.
 //!
-//! Whatever can be refused is checked before anything is written: the folder, then the ports. So a
-//! start that fails founds nothing, and can be repeated with other settings.
+//! Whatever can be refused is checked before anything is written: the folder, the ports and the
+//! certificates. So a start that fails founds nothing, and can be repeated with other settings.
 //!
 //! A clean stop is a courtesy. What was acknowledged is on disk already, and `kill -9` loses
 //! nothing.
@@ -11,13 +11,15 @@ mod join;
 mod listeners;
 mod process;
 mod routes;
+mod security;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use cluster_config::settings::Settings;
-use raftstore::{Expulsion, Seams, Store};
+use ports::Limits;
+use raftstore::{Expulsion, Seams, Secured, Store};
 use slog::{Logger, info, warn};
 use table::catalog::NodeInfo;
 use table::cluster::{Cluster, Deadline, JoinRequest};
@@ -26,6 +28,7 @@ use crate::folder::{DataFolder, Identity};
 use crate::signals;
 use listeners::Listeners;
 use routes::Routed;
+use security::Security;
 
 /// How long clients of a node that is not ready wait in the listen queue. After that it lets them
 /// in, so that they get errors which say what is wrong.
@@ -39,6 +42,8 @@ pub fn run(settings: &Settings, mut seams: Seams, parent: Option<u32>) -> Result
     let in_folder = || format!("cannot use the data folder {}", settings.data_dir.display());
     let folder = DataFolder::inspect(settings).with_context(in_folder)?;
     let listeners = Listeners::bind(settings, &folder)?;
+    let info = listeners.advertised(settings, &folder)?;
+    let security = Security::load(settings, &listeners, &info)?;
     // Storage threads may outlive this function, so only the end of the process unlocks.
     std::mem::forget(folder.claim().with_context(in_folder)?);
 
@@ -46,11 +51,21 @@ pub fn run(settings: &Settings, mut seams: Seams, parent: Option<u32>) -> Result
     let open_files = process::raise_open_file_limit()?;
     info!(log, "starting"; "version" => env!("CARGO_PKG_VERSION"),
         "data_dir" => %settings.data_dir.display(),
-        "worker_threads" => settings.worker_threads, "open_files" => open_files);
+        "worker_threads" => settings.worker_threads, "open_files" => open_files,
+        "peer_tls" => security.peers.is_some(), "client_tls" => security.service.is_some());
+    if open_files < process::open_files_needed(settings.max_connections) {
+        warn!(
+            log,
+            "clients could use up the open files that storage needs: raise the hard limit, or lower max_connections"
+        );
+    }
 
     let routes = settings.peer_routes.clone();
     seams.network = Arc::new(Routed { routes, network: seams.network });
-    let node = Node { settings, info: listeners.advertised(&folder)?, folder, seams, log };
+    if let Some(tls) = security.peers.clone() {
+        seams.network = Arc::new(Secured { tls, network: seams.network });
+    }
+    let node = Node { settings, info, security, folder, seams, log };
     actix::System::new().block_on(node.run(listeners, parent))
 }
 
@@ -58,6 +73,7 @@ struct Node<'a> {
     settings: &'a Settings,
     folder: DataFolder,
     info: NodeInfo,
+    security: Security,
     seams: Seams,
     log: Logger,
 }
@@ -79,29 +95,29 @@ impl Node<'_> {
             format!("cannot open the data in {}", self.settings.data_dir.display())
         })?;
 
+        let (settings, tls) = (self.settings, &self.security.service);
+        let limits =
+            Limits { connections: settings.max_connections, handshake: settings.handshake_timeout };
         let serve_sql = async {
             _ = tokio::time::timeout(READY_PATIENCE, cluster.ready()).await;
-            let (arbiters, connections) =
-                (store.arbiters().to_vec(), self.settings.max_connections);
-            sql::serve(listeners.sql, cluster.clone(), arbiters, connections, log.clone()).await
+            let arbiters = store.arbiters().to_vec();
+            sql::serve(listeners.sql, cluster.clone(), arbiters, limits, tls.clone(), log.clone())
+                .await
         };
-        let serve_obkv = serve_obkv(listeners.obkv, &cluster, &store, self.settings, &log);
+        let serve_obkv = serve_obkv(listeners.obkv, &cluster, &store, limits, &log);
         let announce = async {
             cluster.ready().await;
             info!(log, "ready"; "sql" => &self.settings.sql_address, "node" => %identity.node_id,
                 "cluster" => &identity.cluster_name);
             process::allow_huge_pages_when_filled(&store).await;
         };
-        let serve_http = http::serve(
-            listeners.http,
-            cluster.clone(),
-            identity.cluster_name.clone(),
-            self.settings,
-        )?;
+        let name = identity.cluster_name.clone();
+        let serve_http =
+            http::serve(listeners.http, cluster.clone(), name, settings, tls.clone(), &log);
         tokio::select! {
             Err(error) = serve_sql => return Err(error).context("cannot accept SQL connections"),
             Err(error) = serve_http => return Err(error).context("cannot serve HTTP"),
-            _ = async { tokio::join!(serve_obkv, announce) } => {}
+            _ = async { tokio::join!(self.security.keep_warning(&log), serve_obkv, announce) } => {}
             expulsion = store.expelled() => self.leave(&expulsion, &cluster)?,
             () = stop_requested => store.hand_over(Deadline::now() + HAND_OVER_PATIENCE).await,
         }
@@ -165,15 +181,16 @@ async fn serve_obkv(
     listener: Result<std::net::TcpListener>,
     cluster: &Cluster,
     store: &Store,
-    settings: &Settings,
+    limits: Limits,
     log: &Logger,
 ) {
-    match listener.and_then(|listener| Ok(tokio::net::TcpListener::from_std(listener)?)) {
-        Ok(listener) => {
-            _ = tokio::time::timeout(READY_PATIENCE, cluster.ready()).await;
-            let (arbiters, connections) = (store.arbiters(), settings.max_connections);
-            obkv::serve(listener, cluster.clone(), arbiters, connections, log.clone()).await;
-        }
-        Err(error) => warn!(log, "not serving OBKV: {error:#}"),
-    }
+    let serve = async {
+        let listener = listener?;
+        _ = tokio::time::timeout(READY_PATIENCE, cluster.ready()).await;
+        anyhow::Ok(
+            obkv::serve(listener, cluster.clone(), store.arbiters(), limits, log.clone()).await?,
+        )
+    };
+    let Err(error) = serve.await;
+    warn!(log, "not serving OBKV: {error:#}");
 }

@@ -33,6 +33,11 @@ pub fn raise_open_file_limit() -> nix::Result<u64> {
     Ok(tries.take_while(|limit| *limit > soft).find(accepted).unwrap_or(soft))
 }
 
+/// Three ports of clients, and a quarter of the whole for strangers, peers and storage.
+pub fn open_files_needed(max_connections: usize) -> u64 {
+    4 * max_connections as u64
+}
+
 /// The allocator asks for huge pages, which a node with many small tablets leaves mostly empty:
 /// they triple its memory. A kernel that refuses costs only that.
 pub fn avoid_huge_pages() {

@@ -95,5 +95,26 @@ fn prompt(database: Option<&str>, splitter: &Splitter) -> String {
 
 fn may_hold_secret(entry: &str) -> bool {
     let entry = entry.to_ascii_uppercase();
-    entry.contains("IDENTIFIED") || entry.contains("PASSWORD")
+    let has_word = |word| entry.split(|c: char| !c.is_ascii_alphabetic()).any(|it| it == word);
+    let sets_document_key = has_word("DOCUMENT") && has_word("KEY") && entry.contains(['\'', '"']);
+    entry.contains("IDENTIFIED") || entry.contains("PASSWORD") || sets_document_key
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn passwords_and_keys_stay_out_of_the_history() {
+        for (entry, is_secret) in [
+            ("create user ann identified by 'x';", true),
+            ("SET PASSWORD = 'x';", true),
+            ("alter system set document /* new */\nkey='eA==';", true),
+            ("SHOW DOCUMENT KEY; ALTER SYSTEM SET DOCUMENT KEY = 'eA==';", true),
+            ("SHOW DOCUMENT KEY;", false),
+            ("SELECT * FROM documents WHERE `key` = 'a';", false),
+        ] {
+            assert_eq!(may_hold_secret(entry), is_secret, "{entry}");
+        }
+    }
 }

@@ -1,14 +1,12 @@
 //! `ebb start`, and its data folder.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
-use std::time::Duration;
+use std::net::TcpListener;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use nix::sys::signal::Signal;
 
-use crate::sandbox::{Running, Sandbox, eventually, inventory};
+use crate::sandbox::{Running, Sandbox, inventory};
 
 const START: &str = "start --config ebb.toml";
 
@@ -45,32 +43,6 @@ fn a_lone_node_is_a_cluster_and_stops_cleanly() -> Result<()> {
     assert_eq!(sandbox.sql(0, &["SELECT a FROM t"])?, ["7"]);
     assert!(node.end_by(Signal::SIGINT)?.success());
     Ok(())
-}
-
-#[test]
-fn idle_http_clients_leave_room_for_health_checks() -> Result<()> {
-    let sandbox = configured()?;
-    let mut node = sandbox.spawn(&format!("EBB_MAX_CONNECTIONS=2 EBB_WORKER_THREADS=1 {START}"))?;
-    node.read_until(" ready,")?;
-    // Gives the connection, and whether the node keeps it open.
-    let get = |path: &str| -> Result<(TcpStream, bool)> {
-        let mut stream = TcpStream::connect(sandbox.address(2))?;
-        stream.set_read_timeout(Some(Duration::from_secs(60)))?;
-        stream.write_all(format!("GET {path} HTTP/1.1\r\nHost: ebb\r\n\r\n").as_bytes())?;
-        let (mut reader, mut head) = (BufReader::new(&stream), String::new());
-        while !head.ends_with("\r\n\r\n") {
-            ensure!(reader.read_line(&mut head)? > 0, "no answer to {path}");
-        }
-        Ok((stream, !head.contains("connection: close")))
-    };
-    let idle: Vec<_> = (0..100).map(|_| get("/")).collect::<Result<_>>()?;
-    assert_eq!(idle.iter().filter(|(_, is_kept)| *is_kept).count(), 2);
-    assert!(!get("/health")?.1 && !get("/services")?.1);
-    drop(idle);
-    eventually(|| {
-        ensure!(get("/")?.1, "the closed connections still count");
-        Ok(())
-    })
 }
 
 #[test]

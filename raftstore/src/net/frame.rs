@@ -4,8 +4,9 @@
 use std::io;
 
 use bytes::{Buf, Bytes, BytesMut};
+use ports::tls::explain;
 use protobuf::Message;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
 use super::{Connection, SILENCE_MAX};
@@ -70,11 +71,17 @@ pub struct Framed {
     connection: Box<dyn Connection>,
     received: BytesMut,
     body_bytes_max: usize,
+    has_heard: bool,
 }
 
 impl Framed {
     pub fn new(connection: Box<dyn Connection>) -> Self {
-        Self { connection, received: BytesMut::new(), body_bytes_max: STRANGER_BODY_BYTES_MAX }
+        Self {
+            connection,
+            received: BytesMut::new(),
+            body_bytes_max: STRANGER_BODY_BYTES_MAX,
+            has_heard: false,
+        }
     }
 
     /// Allows large frames, now that the other side has shown that it is a peer.
@@ -93,10 +100,12 @@ impl Framed {
                 let (body_bytes, kind) = (header.get_u32_le() as usize, header.get_u8());
                 let id = header.get_u64_le();
                 let kind = Kind::from_byte(kind).filter(|_| body_bytes <= self.body_bytes_max);
-                let kind = kind.ok_or_else(|| invalid("not a frame of Ebb's peer protocol"))?;
+                let foreign = || invalid("not a frame of Ebb's peer protocol");
+                let kind = kind.ok_or_else(|| self.met_tls().unwrap_or_else(foreign))?;
                 wanted += body_bytes;
                 if self.received.len() >= wanted {
                     self.received.advance(HEADER_BYTES);
+                    self.has_heard = true;
                     return Ok(Frame {
                         kind,
                         id,
@@ -104,16 +113,25 @@ impl Framed {
                     });
                 }
             }
-            if self.received.capacity() < wanted.max(READ_BYTES / 8) {
+            let read_bytes = READ_BYTES.min(self.body_bytes_max);
+            if self.received.capacity() < wanted.max(read_bytes / 8) {
                 // A fresh buffer, since growing would keep the size of the largest frame for good.
-                let mut larger = BytesMut::with_capacity(wanted.max(READ_BYTES));
+                let mut larger = BytesMut::with_capacity(wanted.max(read_bytes));
                 larger.extend_from_slice(&self.received);
                 self.received = larger;
             }
-            if timeout(SILENCE_MAX, self.connection.read_buf(&mut self.received)).await?? == 0 {
-                return Err(io::ErrorKind::UnexpectedEof.into());
+            let read = timeout(SILENCE_MAX, self.connection.read_buf(&mut self.received)).await?;
+            if read.map_err(explain)? == 0 {
+                return Err(self.met_tls().unwrap_or(io::ErrorKind::UnexpectedEof.into()));
             }
         }
+    }
+
+    /// The error, if what came in place of the first frame is a TLS alert or handshake.
+    fn met_tls(&self) -> Option<io::Error> {
+        (!self.has_heard && matches!(self.received[..], [0x15 | 0x16, 3, ..])).then(|| {
+            invalid("it speaks TLS, and this node has no certificates: give them to every node or to none")
+        })
     }
 
     pub async fn hear<M: Message>(&mut self) -> io::Result<M> {
@@ -123,8 +141,14 @@ impl Framed {
     pub async fn say(&mut self, body: &impl Message) -> io::Result<()> {
         let mut frame = Vec::new();
         encode(&mut frame, Kind::Dialogue, 0, body);
-        timeout(SILENCE_MAX, self.connection.write_all(&frame)).await?
+        timeout(SILENCE_MAX, send(&mut self.connection, &frame)).await?
     }
+}
+
+/// TLS may hold the end back until it is flushed.
+pub async fn send(connection: &mut (impl AsyncWrite + Unpin), frames: &[u8]) -> io::Result<()> {
+    connection.write_all(frames).await?;
+    connection.flush().await
 }
 
 #[cfg(test)]

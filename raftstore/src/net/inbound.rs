@@ -2,59 +2,55 @@
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
 
 use cluster_config::{NodeId, TabletId};
-use slog::{debug, warn};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::timeout;
+use ports::{Limits, Pass, Port, Socket};
 
 use super::frame::Frame;
-use super::handshake::{HANDSHAKE_TIMEOUT, greet};
+use super::handshake::{HANDSHAKE_TIMEOUT, give_verdict, greet};
 use super::{Framed, Kind, Link, decode, invalid, knock};
+use crate::error::fatal;
 use crate::node::Node;
 use crate::proto::peer::{Hello, Opaque};
 use crate::replica::Input;
 use crate::{audit, read, snapshot, write};
 
-const HANDSHAKES_MAX: usize = 256;
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// A link and a few snapshots from each node of the largest cluster.
+const LIMITS: Limits = Limits { connections: 4096, handshake: HANDSHAKE_TIMEOUT };
 
 pub async fn accept_peers(node: Arc<Node>, listener: std::net::TcpListener) {
-    let listener = TcpListener::from_std(listener).expect("an arbiter has an I/O driver");
-    let handshakes = Arc::new(Semaphore::new(HANDSHAKES_MAX));
-    while let Ok(handshake) = handshakes.clone().acquire_owned().await {
-        match listener.accept().await {
-            Ok((stream, address)) => {
-                let node = node.clone();
-                tokio::spawn(async move {
-                    let Err(error) = serve(&node, stream, handshake).await else { return };
-                    debug!(node.logger, "a peer connection ended";
-                        "from" => %address, "reason" => %error);
-                });
-            }
-            Err(error) => {
-                warn!(node.logger, "cannot accept a peer"; "reason" => %error);
-                tokio::time::sleep(ACCEPT_PAUSE).await;
-            }
+    let port = Port::new("peers", listener, LIMITS, &node.logger);
+    let mut port = port.unwrap_or_else(|error| fatal("listening for peers", error.into()));
+    loop {
+        let (arrival, node) = (port.accept().await, node.clone());
+        tokio::spawn(arrival.attend(|socket, pass| serve(node, socket, pass)));
+    }
+}
+
+async fn hear_hello(node: &Node, socket: Socket) -> io::Result<(Framed, Hello)> {
+    let mut framed = Framed::new(node.network.accept(socket).await?);
+    match framed.hear().await {
+        Ok(hello) => Ok((framed, hello)),
+        Err(error) => {
+            // Any answer at all tells a node that has tried TLS that this one has none.
+            _ = give_verdict::<()>(&mut framed, Err(error.to_string())).await;
+            Err(error)
         }
     }
 }
 
-async fn serve(
-    node: &Arc<Node>,
-    stream: TcpStream,
-    permit: OwnedSemaphorePermit,
-) -> io::Result<()> {
-    stream.set_nodelay(true)?;
-    let mut framed = Framed::new(Box::new(stream));
-    let hello: Hello = timeout(HANDSHAKE_TIMEOUT, framed.hear()).await??;
+async fn serve(node: Arc<Node>, socket: Socket, pass: Pass) -> io::Result<()> {
+    let node = &node;
+    let (mut framed, hello) = hear_hello(node, socket).await.inspect_err(|error| {
+        if error.kind() == io::ErrorKind::InvalidData {
+            pass.complain(error);
+        }
+    })?;
+    pass.admit().map_err(|_| io::Error::other("too many peers are connected"))?;
     if !hello.knock.is_empty() {
         return knock::answer(node, framed, hello.knock).await;
     }
     greet(node, &mut framed, &hello).await?;
-    drop(permit);
     if hello.snapshot {
         return snapshot::receive(node, framed).await;
     }

@@ -11,11 +11,11 @@ use parking_lot::Mutex;
 use protobuf::Message;
 use rustc_hash::FxHashMap;
 use slog::{info, warn};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncReadExt;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::frame::{Kind, decode, encode};
+use super::frame::{Kind, decode, encode, send};
 use super::{Framed, PeerStatus, Purpose, dial};
 use crate::CallError;
 use crate::node::Node;
@@ -182,7 +182,7 @@ impl Link {
             let mut frames = Vec::new();
             loop {
                 std::mem::swap(&mut frames, &mut self.state.lock().buffer);
-                if let Err(error) = writer.write_all(&frames).await {
+                if let Err(error) = send(&mut writer, &frames).await {
                     return error;
                 }
                 frames.clear();

@@ -11,12 +11,14 @@ mod knock;
 mod link;
 mod peers;
 mod roster;
+mod secured;
 
 use std::io;
 use std::time::Duration;
 
 use cluster_config::NodeId;
 use futures_util::future::BoxFuture;
+use ports::Socket;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 
@@ -27,6 +29,7 @@ pub use knock::knock;
 pub use link::Link;
 pub use peers::{PeerStatus, Peers};
 pub use roster::{Expulsion, Roster};
+pub use secured::Secured;
 
 /// A connection that carries nothing for this long is dead, whatever TCP thinks.
 const SILENCE_MAX: Duration = Duration::from_secs(30);
@@ -43,6 +46,11 @@ pub trait Network: Send + Sync {
         to: NodeId,
         address: &'a str,
     ) -> BoxFuture<'a, io::Result<Box<dyn Connection>>>;
+
+    /// Takes a connection that another has opened. No byte of it is decoded before this returns.
+    fn accept(&self, socket: Socket) -> BoxFuture<'_, io::Result<Box<dyn Connection>>> {
+        Box::pin(async move { Ok(Box::new(socket) as Box<dyn Connection>) })
+    }
 }
 
 pub struct Tcp;

@@ -3,6 +3,7 @@
 mod answer;
 mod file;
 mod login;
+mod opening;
 mod prepared;
 mod query;
 mod watch;
@@ -10,9 +11,9 @@ mod watch;
 use std::io;
 use std::time::Duration;
 
+use ports::{NoSeat, Pass, Socket, Stream};
 use table::cluster::{Presence, Work};
 use table::{Code, Error, Result};
-use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 pub use self::prepared::STATEMENTS_MAX;
@@ -33,7 +34,8 @@ pub const READ_TIMEOUT: Duration = Duration::from_secs(60);
 struct Connection<'a> {
     server: &'a Server,
     presence: &'a Presence,
-    channel: Channel<TcpStream>,
+    pass: &'a Pass,
+    channel: Channel<Stream>,
     challenge: Challenge,
     session: Session,
     /// Held while the command is a large one.
@@ -61,28 +63,34 @@ impl From<io::Error> for Failure {
 }
 
 /// Serves a client until it leaves, is idle for too long, or is killed.
-pub async fn run(
-    server: &Server,
-    mut channel: Channel<TcpStream>,
-    presence: &Presence,
-) -> io::Result<()> {
-    let challenge = Challenge::random();
-    let session = match login::greet(server, presence, &mut channel, challenge).await {
+pub async fn run(server: &Server, socket: Socket, pass: &Pass) -> io::Result<()> {
+    let (channel, challenge) = (Channel::new(Stream::Plain(socket)), Challenge::random());
+    let presence = server.cluster.connect(pass.peer()).ok_or(NoSeat(server.limits.connections));
+    let presence = &match pass.foresee_admission().and(presence) {
+        Ok(presence) => presence,
+        Err(full) => return refuse(channel, &opening::too_many_connections(full)).await,
+    };
+    let (mut channel, login) = opening::greet(server, channel, challenge, presence.id()).await?;
+    let admitted =
+        async { login::admit(server, presence, pass, &mut channel, challenge, login?).await };
+    let session = match admitted.await {
         Ok(session) => session,
         Err(Failure::Disconnected(error)) => return Err(error),
-        Err(Failure::Refused(refusal)) => {
-            channel.send(|out| response::put_error(out, &refusal, Charset::default()));
-            return channel.flush().await;
-        }
+        Err(Failure::Refused(refusal)) => return refuse(channel, &refusal).await,
     };
     let (place, has_more_results) = (None, false);
     let mut connection =
-        Connection { server, presence, channel, challenge, session, place, has_more_results };
+        Connection { server, presence, pass, channel, challenge, session, place, has_more_results };
     tokio::select! {
         biased;
         ended = connection.converse() => ended,
         () = presence.closed() => Ok(()),
     }
+}
+
+async fn refuse(mut channel: Channel<Stream>, refusal: &Error) -> io::Result<()> {
+    channel.send(|out| response::put_error(out, refusal, Charset::default()));
+    channel.flush().await
 }
 
 impl Connection<'_> {
@@ -161,8 +169,8 @@ impl Connection<'_> {
             }
             Command::ChangeUser(payload) => {
                 let login = Login::decode_change(&payload, self.session.wishes)?;
-                let Self { server, presence, channel, challenge, .. } = self;
-                let session = login::admit(server, presence, channel, *challenge, login);
+                let Self { server, presence, pass, channel, challenge, .. } = self;
+                let session = login::admit(server, presence, pass, channel, *challenge, login);
                 self.session = Box::pin(session).await?;
                 statements.clear();
                 self.send_ok();

@@ -10,6 +10,8 @@ use std::io;
 use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
+use ports::Stream;
+use ports::tls::ServiceTls;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 const HEADER_BYTES: usize = 4;
@@ -139,11 +141,31 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Channel<S> {
 
     pub async fn flush(&mut self) -> io::Result<()> {
         for chunk in self.output.chunks(4 * FLUSH_BYTES) {
-            tokio::time::timeout(WRITE_TIMEOUT, self.stream.write_all(chunk)).await??;
+            let write = async {
+                self.stream.write_all(chunk).await?;
+                self.stream.flush().await
+            };
+            tokio::time::timeout(WRITE_TIMEOUT, write).await??;
         }
         self.output.clear();
         self.output.shrink_to(2 * FLUSH_BYTES);
         Ok(())
+    }
+}
+
+impl Channel<Stream> {
+    pub fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
+    /// Goes on inside TLS. What was read ahead is left to the handshake, so that no byte that came
+    /// in the clear can pass for part of the session.
+    pub async fn secure(self, tls: &ServiceTls) -> io::Result<Self> {
+        let Stream::Plain(mut socket) = self.stream else {
+            return Err(io::Error::other("TLS has already begun"));
+        };
+        socket.put_back(&self.input);
+        Ok(Self { sequence: self.sequence, ..Self::new(tls.accept(socket).await?) })
     }
 }
 

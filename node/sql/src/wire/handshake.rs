@@ -48,17 +48,18 @@ impl Challenge {
         Self(std::array::from_fn(|_| fastrand::u8(b'!'..=b'~')))
     }
 
-    pub fn put_greeting(&self, out: &mut Vec<u8>, connection_id: u32) {
+    pub fn put_greeting(&self, out: &mut Vec<u8>, connection_id: u32, offers_tls: bool) {
         const PROTOCOL_VERSION: u8 = 10;
+        let capabilities = if offers_tls { CAPABILITIES | SSL } else { CAPABILITIES };
         let (head, tail) = self.0.split_at(8);
         out.push(PROTOCOL_VERSION);
         put_terminated(out, SERVER_VERSION.as_bytes());
         out.put_u32_le(connection_id);
         put_terminated(out, head);
-        out.put_u16_le(CAPABILITIES as u16);
+        out.put_u16_le(capabilities as u16);
         out.push(UTF8MB4_GENERAL_CI);
         out.put_u16_le(Status { autocommit: true, ..Status::default() }.flags());
-        out.put_u16_le((CAPABILITIES >> 16) as u16);
+        out.put_u16_le((capabilities >> 16) as u16);
         out.push(self.0.len() as u8 + 1);
         out.put_bytes(0, 10);
         put_terminated(out, tail);
@@ -71,6 +72,11 @@ impl Challenge {
         put_terminated(out, PLUGIN);
         put_terminated(out, &self.0);
     }
+}
+
+/// Whether a client has answered the greeting with SSLRequest: a login cut off before the name.
+pub fn asks_for_tls(payload: &[u8]) -> bool {
+    payload.len() == 32 && Fields(payload).u32().is_ok_and(|flags| flags & SSL != 0)
 }
 
 /// A client's answer to the greeting.
@@ -103,8 +109,8 @@ impl Login {
         }
         let (_packet_bytes_max, collation, _padding) =
             (fields.u32()?, fields.u8()?, fields.bytes(23)?);
-        if has(SSL) && fields.0.is_empty() {
-            return Err(unsupported("TLS"));
+        if asks_for_tls(payload) {
+            return Err(unsupported("TLS without a certificate, or within TLS"));
         }
         let wishes = Wishes {
             charset: Charset::of_collation(collation.into())?,

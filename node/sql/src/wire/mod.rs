@@ -3,7 +3,7 @@
 //! Only [`Channel`] does I/O; the rest turns bytes into values and back. Nothing that a client
 //! sends can panic a decoder, or make it allocate more than the payload's size.
 //!
-//! Left out, and so not advertised: TLS, compression and cursors.
+//! Left out, and so not advertised: compression and cursors.
 
 mod channel;
 mod command;
@@ -18,7 +18,7 @@ mod tests;
 
 pub use channel::{Channel, Incoming, WRITE_TIMEOUT};
 pub use command::Command;
-pub use handshake::{Challenge, Login, Wishes};
+pub use handshake::{Challenge, Login, Wishes, asks_for_tls};
 pub use parameters::Parameters;
 
 const UTF8MB4_GENERAL_CI: u8 = 45;

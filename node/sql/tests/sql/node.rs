@@ -80,8 +80,9 @@ async fn serve(dir: &Path, listener: TcpListener, stopped: oneshot::Receiver<()>
     };
     let cluster = Cluster::start(store, Some(peers), this_node, logger.clone()).await.unwrap();
     cluster.ready().await;
+    let limits = ports::Limits { connections: MAX_CONNECTIONS, handshake: PATIENCE };
     tokio::select! {
-        Err(error) = sql::serve(listener, cluster.clone(), arbiters, MAX_CONNECTIONS, logger) => {
+        Err(error) = sql::serve(listener, cluster.clone(), arbiters, limits, None, logger) => {
             panic!("{error}");
         }
         _ = stopped => cluster.shutdown().await,

@@ -29,6 +29,9 @@ pub struct Shape {
     /// Allow `pause`, `isolate` and `lag`, until the cluster is next down
     #[arg(long)]
     pub faults: bool,
+    /// Make certificates, use TLS between the nodes and offer it to clients; it is remembered
+    #[arg(long, value_name = "true|false", num_args = 0..=1, default_missing_value = "true")]
+    pub tls: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +45,8 @@ pub struct Layout {
     /// Whether the nodes reach each other through the proxy.
     #[serde(default)]
     pub faults: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tls: bool,
     /// The nodes from 1 to this founded the cluster. The others joined it.
     founders: u32,
     /// The highest id that was ever given.
@@ -71,6 +76,7 @@ impl Layout {
             cluster_name: format!("local-{:08x}", fastrand::u32(..)),
             base_port: shape.base_port.unwrap_or(DEFAULT_BASE_PORT),
             faults: shape.faults,
+            tls: shape.tls.unwrap_or(false),
             founders,
             last_id: founders,
             nodes: (1..=founders.min(NODES_MAX)).map(founder).collect(),
@@ -80,6 +86,7 @@ impl Layout {
 
     pub(super) fn reshaped(&self, shape: Shape, is_running: bool) -> Result<Self> {
         let base_port = shape.base_port.unwrap_or(self.base_port);
+        let tls = shape.tls.unwrap_or(self.tls);
         let count = self.nodes.len();
         if shape.nodes.is_some_and(|wanted| wanted as usize != count) {
             ensure!(
@@ -89,9 +96,12 @@ impl Layout {
                 self.dir.display(),
                 if count == 1 { "" } else { "s" },
             );
-            return Self::new(&self.dir, Shape { base_port: Some(base_port), ..shape });
+            return Self::new(
+                &self.dir,
+                Shape { base_port: Some(base_port), tls: Some(tls), ..shape },
+            );
         }
-        let mut layout = Self { base_port, faults: shape.faults, ..self.clone() };
+        let mut layout = Self { base_port, faults: shape.faults, tls, ..self.clone() };
         if !is_running {
             layout.nodes.iter_mut().zip(1..).for_each(|(entry, lane)| entry.lane = lane);
         }

@@ -7,10 +7,14 @@ use anyhow::{Context, Result, ensure};
 use cluster_config::{NodeId, settings};
 
 use super::Layout;
+use crate::certs::{self, CertFolder};
 use crate::{files, folder};
 
 const LAYOUT_FILE: &str = "cluster.toml";
 const SETTINGS_FILE: &str = "settings.toml";
+const CERTS_FOLDER: &str = "certs";
+/// The nodes share a host, and so a certificate.
+const CERTIFIED_HOST: &str = "localhost";
 
 impl Layout {
     pub(in crate::launcher) fn load(dir: &Path) -> Result<Option<Self>> {
@@ -65,6 +69,29 @@ impl Layout {
              # The nodes share this machine's cores.\n\
              worker_threads = {threads}\n"
         )
+    }
+
+    /// Makes the certificates that are missing, and renews one that is about to end.
+    pub(in crate::launcher) fn provide_certificates(&self) -> Result<()> {
+        if !self.tls {
+            return Ok(());
+        }
+        let host = CERTIFIED_HOST.parse().expect("it is a host name");
+        let folder = CertFolder::open(&self.dir.join(CERTS_FOLDER))?;
+        if !folder.has_current(&host) {
+            folder.issue(&host, &[], certs::DEFAULT_DAYS)?;
+        }
+        Ok(())
+    }
+
+    /// `None` without TLS.
+    pub fn tls_dir(&self) -> Option<PathBuf> {
+        self.tls.then(|| self.dir.join(CERTS_FOLDER).join(CERTIFIED_HOST))
+    }
+
+    /// What clients check the nodes by. `None` without TLS.
+    pub fn ca_file(&self) -> Option<PathBuf> {
+        self.tls.then(|| certs::ca_file(&self.dir.join(CERTS_FOLDER)))
     }
 
     pub fn data_dir(&self, node: NodeId) -> PathBuf {

@@ -12,6 +12,7 @@ pub enum Kind {
     /// Always `utf8mb4_general_ci`. It matters only where no column takes part.
     ConnectionCollation,
     GroupConcatMaxLen,
+    HaveSsl,
     HideExpiredRows,
     /// Any level is taken, as for MyISAM, with a warning that nothing is isolated.
     Isolation,
@@ -23,6 +24,7 @@ pub enum Kind {
     QueryTimeout,
     ReadConsistency,
     ReadOnly,
+    RequireTls,
     ResultsCharset,
     SelectLimit,
     SessionToken,
@@ -78,7 +80,7 @@ pub const VARIABLES: &[(&str, Kind)] = &[
     ("gtid_executed", ReadOnlyText("")),
     ("gtid_mode", ReadOnlyText("OFF")),
     ("have_query_cache", ReadOnlyText("NO")),
-    ("have_ssl", ReadOnlyText("NO")),
+    ("have_ssl", HaveSsl),
     ("hide_expired_rows", HideExpiredRows),
     ("init_connect", ReadOnlyText("")),
     ("innodb_lock_wait_timeout", InertNumber(50)),
@@ -113,6 +115,7 @@ pub const VARIABLES: &[(&str, Kind)] = &[
     ("query_cache_size", ReadOnlyNumber(0)),
     ("query_cache_type", Switch(false)),
     ("read_only", Switch(false)),
+    ("require_secure_transport", RequireTls),
     ("server_id", Node),
     ("session_token", SessionToken),
     ("skip_name_resolve", Switch(true)),
@@ -147,7 +150,13 @@ impl Kind {
     pub fn is_switch(self) -> bool {
         matches!(
             self,
-            Autocommit | HideExpiredRows | ReadOnly | SqlNotes | Switch(_) | InertSwitch(_)
+            Autocommit
+                | HideExpiredRows
+                | ReadOnly
+                | RequireTls
+                | SqlNotes
+                | Switch(_)
+                | InertSwitch(_)
         )
     }
 }

@@ -53,6 +53,8 @@ pub struct Variables {
     pub sql_select_limit: u64,
     pub group_concat_max_len: u64,
     max_connections: usize,
+    has_tls: bool,
+    requires_tls: bool,
     node: NodeId,
     port: u16,
 }
@@ -80,7 +82,9 @@ impl Variables {
             sql_notes: true,
             sql_select_limit: u64::MAX,
             group_concat_max_len: GROUP_CONCAT_BYTES_DEFAULT,
-            max_connections: server.max_connections,
+            max_connections: server.limits.connections,
+            has_tls: server.tls.is_some(),
+            requires_tls: server.tls.as_ref().is_some_and(|tls| tls.is_required),
             node: server.cluster.node(),
             port: server.port,
         })
@@ -96,6 +100,7 @@ impl Variables {
             Kind::ClientCharset => self.client_charset.name().into(),
             Kind::ConnectionCollation => GENERAL_CI[0].into(),
             Kind::GroupConcatMaxLen => self.group_concat_max_len.into(),
+            Kind::HaveSsl => if self.has_tls { "YES" } else { "DISABLED" }.into(),
             Kind::HideExpiredRows => self.hide_expired_rows.into(),
             Kind::Isolation => ISOLATION.into(),
             Kind::MaxConnections => (self.max_connections as u64).into(),
@@ -108,6 +113,7 @@ impl Variables {
                 self.client.consistency(self.read_consistency).level.name().into()
             }
             Kind::ReadOnly => self.read_only.into(),
+            Kind::RequireTls => self.requires_tls.into(),
             Kind::ResultsCharset => self.results_charset.map(Charset::name).into(),
             Kind::SelectLimit => self.sql_select_limit.into(),
             Kind::SessionToken => self.client.token().into(),
