@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use bytes::BytesMut;
 use obkv::wire::*;
+use table::access::{Proof, random_bytes};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -61,9 +62,15 @@ pub fn answer<T: Wire>(frame: &Frame) -> Result<T> {
 impl Client {
     /// Logs in as the tenant's `root`, in the database `test`.
     pub async fn open(address: SocketAddr, tenant: &str) -> Result<Self> {
+        Self::open_as(address, &format!("root@{tenant}"), "").await
+    }
+
+    pub async fn open_as(address: SocketAddr, user: &str, password: &str) -> Result<Self> {
         let mut client = Self::connect(address).await?;
-        let user = format!("root@{tenant}#ebb");
-        client.log_in(&Login { user, database: "test".into(), ..Login::default() }).await?;
+        let scramble = Blob(random_bytes::<20>()?.to_vec().into());
+        let secret = Blob(Proof::respond(&scramble.0, password.as_bytes()).into());
+        let (user, database) = (format!("{user}#ebb"), "test".into());
+        client.log_in(&Login { user, secret, scramble, database, ..Login::default() }).await?;
         Ok(client)
     }
 

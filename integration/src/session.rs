@@ -11,6 +11,12 @@ use mysql_async::{Conn, Value};
 
 pub struct Session(Conn);
 
+impl From<Conn> for Session {
+    fn from(connection: Conn) -> Self {
+        Self(connection)
+    }
+}
+
 impl Session {
     /// Logs in as the tenant's `root`.
     pub async fn open(address: SocketAddr, tenant: &str) -> Result<Self> {

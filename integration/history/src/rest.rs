@@ -19,6 +19,14 @@ const KEY: &[u8] = b"the key of tests and benchmarks";
 pub struct Connection {
     address: SocketAddr,
     sender: SendRequest<String>,
+    /// What its next requests carry. At first it is the key of [`key_statement`].
+    pub credential: Credential,
+}
+
+#[derive(Clone, Debug)]
+pub enum Credential {
+    Key(Vec<u8>),
+    Token(String),
 }
 
 #[derive(Debug)]
@@ -39,7 +47,7 @@ impl Connection {
         stream.set_nodelay(true)?;
         let (sender, connection) = handshake(TokioIo::new(stream)).await?;
         tokio::spawn(connection);
-        Ok(Self { address, sender })
+        Ok(Self { address, sender, credential: Credential::Key(KEY.into()) })
     }
 
     pub fn is_closed(&self) -> bool {
@@ -56,7 +64,13 @@ impl Connection {
     ) -> Result<Response> {
         #[expect(clippy::disallowed_methods, reason = "a client signs with its own clock")]
         let date = httpdate::fmt_http_date(SystemTime::now());
-        let (host, authorization) = (self.address.to_string(), authorization(method, path, &date)?);
+        let (host, authorization) = (
+            self.address.to_string(),
+            match &self.credential {
+                Credential::Key(key) => authorization(key, method, path, &date)?,
+                Credential::Token(token) => token.clone(),
+            },
+        );
         let own = [("host", &*host), ("x-ms-date", &date), ("authorization", &authorization)];
         let request = Request::builder().method(method).uri(format!("/{path}"));
         let request =
@@ -92,12 +106,18 @@ impl Response {
     }
 }
 
-fn authorization(method: &str, path: &str, date: &str) -> Result<String> {
+impl Credential {
+    pub fn key(base64: &str) -> Result<Self> {
+        Ok(Self::Key(BASE64_STANDARD.decode(base64)?))
+    }
+}
+
+fn authorization(key: &[u8], method: &str, path: &str, date: &str) -> Result<String> {
     let (parent, last) = path.rsplit_once('/').unwrap_or(("", path));
     let is_feed = path.split('/').count() % 2 == 1;
     let (kind, link) =
         if is_feed { (last, parent) } else { (parent.rsplit('/').next().unwrap_or(""), path) };
     let text = format!("{}\n{kind}\n{link}\n{}\n\n", method.to_lowercase(), date.to_lowercase());
-    let signature = Hmac::<Sha256>::new_from_slice(KEY)?.chain_update(text).finalize();
+    let signature = Hmac::<Sha256>::new_from_slice(key)?.chain_update(text).finalize();
     Ok(format!("type=master&ver=1.0&sig={}", BASE64_STANDARD.encode(signature.into_bytes())))
 }

@@ -48,7 +48,7 @@ fn by_key(catalog: &Catalog, request: &Request, signature: &str, now_s: i64) -> 
     let (text, signature) = (signed_text(request, date), BASE64_STANDARD.decode(signature));
     let signature = signature.unwrap_or_default();
     let signs = |key: &[u8]| mac(key, text.as_bytes()).verify_slice(&signature).is_ok();
-    let tenant = catalog.tenants().find(|it| it.document_key.as_deref().is_some_and(signs));
+    let tenant = catalog.tenants().find(|it| it.document_keys().any(signs));
     let tenant = tenant.ok_or_else(|| {
         unknown(format!("No tenant's key gives this signature of {text:?}: see SHOW DOCUMENT KEY"))
     })?;
@@ -79,8 +79,8 @@ fn by_token(catalog: &Catalog, token: &str, now_s: i64) -> Result<Caller> {
         let (expires_s, signature) = rest.split_first_chunk()?;
         let (id, expires_s) = (ResourceId(u32::from_be_bytes(*id)), i64::from_be_bytes(*expires_s));
         let permission = catalog.resource(id)?;
-        let key = catalog.tenant(permission.family.tenant).ok()?.document_key.as_ref()?;
-        mac(key, &claim(id, expires_s)).verify_slice(signature).ok()?;
+        let mut keys = catalog.tenant(permission.family.tenant).ok()?.document_keys();
+        keys.find(|key| mac(key, &claim(id, expires_s)).verify_slice(signature).is_ok())?;
         Some((permission.clone(), expires_s))
     };
     match verified() {

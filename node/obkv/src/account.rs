@@ -1,7 +1,7 @@
 //! Logging in, and who a connection is from then on.
 
-use cluster_config::TenantId;
-use table::cluster::{Client, Cluster, Deadline, OBKV_VERSION, Presence, Work};
+use table::access::{Object, Principal, Proof};
+use table::cluster::{Claim, Client, Cluster, Deadline, OBKV_VERSION, Presence, Work};
 
 use crate::Answer;
 use crate::wire::{Blob, Login, ResultCode, Welcome};
@@ -10,18 +10,11 @@ const DEFAULT_TENANT: &str = "sys";
 
 pub struct Account {
     pub client: Client,
-    pub owner: Owner,
+    pub owner: Principal,
     pub database: String,
     /// It is no secret: a request is trusted for its connection's login. So it is the same on all
     /// of an account's connections, and a client may mix them up.
     credential: Blob,
-}
-
-/// Whose a cursor is.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Owner {
-    pub tenant: TenantId,
-    pub user: String,
 }
 
 impl Account {
@@ -32,16 +25,18 @@ impl Account {
         deadline: Deadline,
     ) -> Answer<Self> {
         let (user, tenant) = user_and_tenant(login);
-        let from_loopback = presence.peer().ip().to_canonical().is_loopback();
-        let has_no_password = login.secret.0.is_empty();
-        let tenant = cluster.login(tenant, user, has_no_password, from_loopback, deadline).await?;
+        let proof = Proof::Answer { challenge: &login.scramble.0, response: &login.secret.0 };
+        let claim = Claim { tenant, user, proof, peer: presence.peer().ip() };
+        let owner = cluster.login(claim, deadline).await?;
+        let (tenant, asked) = (owner.tenant, Object::Database(&*login.database));
+        cluster.authorize(&owner, false, deadline, |account| account.require_any(asked)).await?;
         let database = cluster.database(tenant, &login.database, deadline).await?;
-        presence.log_in(tenant, user);
+        presence.log_in(owner.clone());
         presence.show(Work::Idle, Some(&database.as_str().into()));
         Ok(Self {
             client: cluster.client(tenant),
             credential: Blob(format!("{user}@{tenant}/{database}").into()),
-            owner: Owner { tenant, user: user.to_owned() },
+            owner,
             database,
         })
     }

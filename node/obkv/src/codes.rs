@@ -26,7 +26,10 @@ impl ResultCode {
             Code::STORAGE_FAILED => Self::IO_ERROR,
             Code::NOT_SUPPORTED => Self::NOT_SUPPORTED,
             Code::LOGIN_DENIED => Self::LOGIN_DENIED,
-            Code::DATABASE_ACCESS_DENIED | Code::PRIVILEGE_NEEDED => Self::NO_PRIVILEGE,
+            Code::DATABASE_ACCESS_DENIED
+            | Code::TABLE_ACCESS_DENIED
+            | Code::PRIVILEGE_NEEDED
+            | Code::ACCOUNT_LOCKED => Self::NO_PRIVILEGE,
             Code::UNKNOWN_TENANT => Self::UNKNOWN_TENANT,
             Code::UNKNOWN_DATABASE => Self::UNKNOWN_DATABASE,
             Code::UNKNOWN_TABLE => Self::UNKNOWN_TABLE,

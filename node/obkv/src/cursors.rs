@@ -7,9 +7,8 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use table::access::Principal;
 use tokio::time::Instant;
-
-use crate::account::Owner;
 
 pub const IDLE_MAX: Duration = Duration::from_secs(60);
 const COUNT_MAX: usize = 1024;
@@ -30,7 +29,7 @@ pub struct Cursors<T>(HashMap<CursorId, Kept<T>>);
 
 struct Kept<T> {
     cursor: T,
-    owner: Owner,
+    owner: Principal,
     bytes: usize,
     since: Instant,
 }
@@ -46,7 +45,7 @@ impl<T> Cursors<T> {
     pub fn keep(
         &mut self,
         id: CursorId,
-        owner: Owner,
+        owner: Principal,
         cursor: T,
         bytes: usize,
         now: Instant,
@@ -62,7 +61,7 @@ impl<T> Cursors<T> {
     }
 
     /// Another owner's is as unknown as one that is gone.
-    pub fn take(&mut self, id: CursorId, owner: &Owner) -> Option<T> {
+    pub fn take(&mut self, id: CursorId, owner: &Principal) -> Option<T> {
         self.0.get(&id).filter(|kept| kept.owner == *owner)?;
         self.0.remove(&id).map(|kept| kept.cursor)
     }
@@ -93,8 +92,8 @@ mod tests {
 
     use super::*;
 
-    fn owner(tenant: u64) -> Owner {
-        Owner { tenant: TenantId(tenant), user: "root".into() }
+    fn owner(tenant: u64) -> Principal {
+        Principal { tenant: TenantId(tenant), user: "root".into(), id: Default::default() }
     }
 
     #[test]

@@ -71,6 +71,8 @@ impl Code {
     pub const TOO_MANY_COLUMNS: Self = Self(1117);
     pub const ROW_TOO_LARGE: Self = Self(1118);
     pub const NULL_IN_COLUMN: Self = Self(1138);
+    pub const NO_SUCH_GRANT: Self = Self(1141);
+    pub const TABLE_ACCESS_DENIED: Self = Self(1142);
     pub const UNKNOWN_TABLE: Self = Self(1146);
     pub const TOO_LARGE: Self = Self(1153);
     pub const BAD_COLUMN_NAME: Self = Self(1166);
@@ -81,6 +83,7 @@ impl Code {
     pub const BAD_ARGUMENTS: Self = Self(1210);
     /// A transaction read what has since changed: run it again.
     pub const READ_OUTDATED: Self = Self(1213);
+    pub const WRONG_GRANT_LEVEL: Self = Self(1221);
     pub const PRIVILEGE_NEEDED: Self = Self(1227);
     pub const BAD_VARIABLE_VALUE: Self = Self(1231);
     pub const NOT_SUPPORTED: Self = Self(1235);
@@ -99,6 +102,9 @@ impl Code {
     pub const DIVISION_BY_ZERO: Self = Self(1365);
     pub const BAD_VALUE: Self = Self(1366);
     pub const BAD_NUMBER_LITERAL: Self = Self(1367);
+    pub const BAD_PASSWORD_HASH: Self = Self(1372);
+    /// The account exists already, or does not exist.
+    pub const ACCOUNT_STATEMENT_FAILED: Self = Self(1396);
     pub const DATA_TOO_LONG: Self = Self(1406);
     pub const BAD_FUNCTION_VALUE: Self = Self(1411);
     pub const SCALE_TOO_BIG: Self = Self(1425);
@@ -119,6 +125,7 @@ impl Code {
     pub const ARITHMETIC_OVERFLOW: Self = Self(1690);
     pub const UNKNOWN_PARTITION: Self = Self(1735);
     pub const ROW_OUTSIDE_PARTITIONS: Self = Self(1748);
+    pub const ACCOUNT_LOCKED: Self = Self(3118);
     pub const INVALID_JSON: Self = Self(3140);
     pub const JSON_IN_KEY: Self = Self(3152);
     pub const JSON_TOO_DEEP: Self = Self(3157);

@@ -5,6 +5,7 @@
 //! - [`value`], [`expr`] and [`schema`] say what a row is, and [`codec`] how it is stored.
 //! - [`document`] says how a table holds JSON documents, and indexes their paths.
 //! - [`tablet`] is the state machine of one partition: the row operations, reads and sweeps.
+//! - [`access`] says what an account may do.
 //! - [`catalog`] is the state machine of the meta group: tenants, tables and TTL tasks.
 //! - [`consistency`] decides which replica may answer a read.
 //! - [`cluster`] is the shell around them. It routes, refreshes and retries, and runs the jobs
@@ -13,6 +14,7 @@
 //!
 //! Everything below `cluster` is free of I/O, clocks and actors.
 
+pub mod access;
 pub mod catalog;
 pub mod cluster;
 pub mod codec;

@@ -8,6 +8,7 @@ mod rows;
 use std::sync::Arc;
 use std::time::Duration;
 
+use table::access::{self, Object, Rights};
 use table::catalog::Table;
 use table::cluster::{Deadline, Presence};
 use table::consistency::{Consistency, ConsistencyLevel};
@@ -149,11 +150,24 @@ impl Caller<'_> {
         }
     }
 
+    async fn authorize(&self, rights: Rights, on: Object<&str>, is_strong: bool) -> Answer<()> {
+        let check = |it: &access::Account| match rights {
+            Rights::NONE => it.require_any(on),
+            _ => it.require(rights, on),
+        };
+        Ok(self
+            .server
+            .cluster
+            .authorize(&self.account.owner, is_strong, self.deadline, check)
+            .await?)
+    }
+
     /// Finds the table by its name, since a client keeps its id after it is dropped and made again.
     /// `work` runs anew if the table turns out to have changed before anything was done.
     async fn with_table<T>(
         &self,
         target: Target<'_>,
+        rights: Rights,
         consistency: Consistency,
         work: impl AsyncFn(Arc<Table>) -> Answer<T>,
     ) -> Answer<T> {
@@ -162,6 +176,8 @@ impl Caller<'_> {
         if target.entity_type == EntityType::HBASE {
             return Err(ResultCode::NOT_SUPPORTED.because("Ebb does not support the HBase API"));
         }
+        self.authorize(rights, Object::Table(database, target.table), consistency.is_strong())
+            .await?;
         let mut replans = 0..REPLANS_MAX;
         loop {
             let table =

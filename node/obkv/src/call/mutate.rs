@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use table::access::Rights;
 use table::catalog::Table;
 use table::cluster::RangeQuery;
 use table::consistency::Consistency;
@@ -28,6 +29,7 @@ impl Caller<'_> {
             }
             Ok(MutationResult { affected_rows, matched: translate::rows(&headings, outcome.rows) })
         };
-        self.with_table(target!(request), Consistency::STRONG, call).await
+        let rights = Rights::SELECT | translate::rights(&asked.operations.list, false);
+        self.with_table(target!(request), rights, Consistency::STRONG, call).await
     }
 }

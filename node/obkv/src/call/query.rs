@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use table::access::{Object, Rights};
 use table::catalog::Table;
 use table::cluster::{RangeQuery, RangeRows, RouteId};
 use tokio::time::Instant;
@@ -18,6 +19,8 @@ use crate::wire::{
 const PAGE_BYTES_MAX: usize = 1 << 20;
 
 pub struct Cursor {
+    /// The database and the table, to check the right to each page.
+    source: (String, String),
     rows: RangeRows,
     headings: Vec<Heading>,
     page_rows: usize,
@@ -102,6 +105,7 @@ impl Caller<'_> {
             let size =
                 |asked: i64| usize::try_from(asked).ok().filter(|&it| it > 0).unwrap_or(usize::MAX);
             let cursor = Cursor {
+                source: (self.account.database.clone(), table.name.clone()),
                 rows: client.query_ranges(table, RangeQuery { columns, ..query }, consistency)?,
                 headings,
                 page_rows: size(asked.page_rows.into()),
@@ -110,12 +114,15 @@ impl Caller<'_> {
             };
             self.read(CursorId::random(), cursor).await
         };
-        self.with_table(target!(request), consistency, open).await
+        self.with_table(target!(request), Rights::SELECT, consistency, open).await
     }
 
     /// A failure ends the cursor, so it must not invite the client to ask again.
     async fn next_page(&self, id: CursorId) -> Answer<Page> {
-        self.read(id, self.take(id)?).await.map_err(|Status { code, message }| {
+        let cursor = self.take(id)?;
+        let (database, table) = &cursor.source;
+        self.authorize(Rights::SELECT, Object::Table(database, table), false).await?;
+        self.read(id, cursor).await.map_err(|Status { code, message }| {
             let code = if code.invites_retry() { ResultCode::TIMEOUT } else { code };
             code.because(format!("The query cannot go on. {message}"))
         })

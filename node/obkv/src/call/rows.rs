@@ -29,7 +29,8 @@ impl Caller<'_> {
                 outcome => Ok(result(operation, *flags, headings, outcome)),
             }
         };
-        self.with_table(target!(request), consistency, call).await
+        let rights = translate::rights([operation], *returns_entity);
+        self.with_table(target!(request), rights, consistency, call).await
     }
 
     pub(super) async fn batch(&self, request: &Batch) -> Answer<BatchResult> {
@@ -53,7 +54,8 @@ impl Caller<'_> {
             );
             Ok(BatchResult { results: results.collect() })
         };
-        self.with_table(target!(request), consistency, call).await
+        let rights = translate::rights(operations, request.returns_entity);
+        self.with_table(target!(request), rights, consistency, call).await
     }
 }
 

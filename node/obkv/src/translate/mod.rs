@@ -14,7 +14,7 @@ use table::catalog::Table;
 use table::schema::{COLUMNS_MAX, Column};
 use table::value::Value;
 
-pub use self::operation::{mutation, row_call, row_calls};
+pub use self::operation::{mutation, rights, row_call, row_calls};
 pub use self::query::range_query;
 pub use self::totals::Totals;
 use self::value::Shape;

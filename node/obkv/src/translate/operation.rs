@@ -1,5 +1,6 @@
 //! Operations: a key, and the columns to read or write.
 
+use table::access::Rights;
 use table::catalog::Table;
 use table::cluster::{Mutation, RowCall};
 use table::tablet::{Cells, Verb};
@@ -65,6 +66,18 @@ pub fn mutation(table: &Table, asked: &wire::Mutation) -> Answer<Mutation> {
         true => Mutation::Once { verb, cells, if_any: asked.checks & CHECK_NOT_EXISTS == 0 },
         false => Mutation::Each(verb, cells),
     })
+}
+
+/// What the operations need. One of an unknown type is refused later, for that.
+pub fn rights<'a>(
+    operations: impl IntoIterator<Item = &'a Operation>,
+    returns_entity: bool,
+) -> Rights {
+    let verbs = operations.into_iter().filter_map(|operation| verb(operation.kind).ok());
+    let needs = |verb: Verb| {
+        Rights::to(verb) | Rights::SELECT.only_if(returns_entity && verb.accumulates())
+    };
+    verbs.map(needs).collect()
 }
 
 fn verb(kind: OperationType) -> Answer<Verb> {

@@ -1,5 +1,6 @@
 //! A statement as it was written: names are still names, and nothing has been looked up.
 
+mod accounts;
 mod definition;
 mod expr;
 mod load;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use table::cluster::Kill;
 use table::schema::Alteration;
 
+pub use self::accounts::*;
 pub use self::definition::*;
 pub use self::expr::*;
 pub use self::load::*;
@@ -38,6 +40,7 @@ pub enum Statement {
     /// Compares the replicas of each table.
     CheckTables(Vec<TableName>),
     AlterSystem(AlterSystem),
+    Accounts(Accounts),
     Set(Vec<Set>),
     Use(String),
     Show(Show),
@@ -59,7 +62,18 @@ impl Statement {
 
     /// Whether it is sure to have changed nothing if it is stopped half way.
     pub fn only_reads(&self) -> bool {
-        !self.writes() && !matches!(self, Self::AlterSystem(_) | Self::Set(_))
+        !self.writes() && !matches!(self, Self::AlterSystem(_) | Self::Accounts(_) | Self::Set(_))
+    }
+
+    /// What others are shown in place of its text, if that may hold a password or a key.
+    pub fn discreet_text(&self) -> Option<&'static str> {
+        match self {
+            Self::Accounts(Accounts::Edit { .. }) => Some("<a statement about accounts>"),
+            Self::AlterSystem(AlterSystem {
+                action: SystemAction::SetDocumentKey { .. }, ..
+            }) => Some("<a statement about the document key>"),
+            _ => None,
+        }
     }
 
     /// The table whose rows the statement reads or writes, and the clause that names it.

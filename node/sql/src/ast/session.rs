@@ -2,7 +2,7 @@
 
 use table::catalog::Scope;
 
-use super::{Expr, TableName};
+use super::{Expr, TableName, User};
 
 /// Something that the session knows, and that may differ each time a statement runs.
 #[derive(Clone, Debug, PartialEq)]
@@ -117,9 +117,7 @@ pub enum Listing {
     Collations,
     CharacterSets,
     Engines,
-    Grants {
-        user: Option<String>,
-    },
+    Grants(User),
     /// Of things that Ebb has none of.
     Absent {
         labels: &'static str,

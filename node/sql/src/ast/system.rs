@@ -18,7 +18,12 @@ pub enum SystemAction {
         table: Option<TableName>,
     },
     Freeze(FreezeKind),
-    SetDocumentKey(String),
+    SetDocumentKey {
+        /// `ROTATE` gives none.
+        key: Option<String>,
+        retains: bool,
+    },
+    DiscardOldDocumentKey,
     /// Each by its id or its address.
     DeleteServers(Vec<String>),
     CancelDeleteServers(Vec<String>),

@@ -30,9 +30,11 @@ impl Connection<'_> {
                         self.send_done(affected_rows, &info);
                         return Ok(());
                     }
-                    Answer::Rows(result) => return self.send_rows(result, format, &watch).await,
+                    Answer::Rows(result) => {
+                        return self.send_rows(result, format, compiled, &watch).await;
+                    }
                     Answer::WantsFile(loader) => {
-                        answer = Box::pin(self.load(*loader, &watch)).await?;
+                        answer = Box::pin(self.load(*loader, compiled, &watch)).await?;
                     }
                 }
             }
@@ -48,11 +50,12 @@ impl Connection<'_> {
         self.channel.send(|out| response::put_ok(out, affected_rows, id, info, status));
     }
 
-    /// Reads more rows only as fast as the client takes them.
+    /// Reads more rows only as fast as the client takes them, and for as long as it may.
     async fn send_rows(
         &mut self,
         ResultSet { headings, mut rows, mut rest }: ResultSet,
         format: Format,
+        compiled: &Compiled,
         watch: &Watch<'_>,
     ) -> Result<(), Failure> {
         self.channel.send(|out| put_column_count(out, headings.len()));
@@ -71,6 +74,7 @@ impl Connection<'_> {
                 }
             }
             let Some(stream) = rest else { break };
+            Box::pin(self.executor().authorize(compiled)).await?;
             (rows, rest) = watch.over(pin!(stream.next(self.server))).await?;
         }
         (self.session.row_count, self.session.rows_sent) = (None, count);

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::watch::Watch;
 use super::{Connection, Failure};
 use crate::error::code;
-use crate::execute::{Answer, Loader};
+use crate::execute::{Answer, Compiled, Loader};
 use crate::wire::response;
 
 /// The file may be a pipe, whose writer takes its time.
@@ -19,6 +19,7 @@ impl Connection<'_> {
     pub(super) async fn load(
         &mut self,
         mut loader: Loader,
+        compiled: &Compiled,
         watch: &Watch<'_>,
     ) -> Result<Answer, Failure> {
         if !self.session.wishes.local_files {
@@ -35,7 +36,12 @@ impl Connection<'_> {
                 Ok(bytes) if bytes.is_empty() => break,
                 _ if taken.is_err() => {}
                 Ok(bytes) => {
-                    taken = watch.over(pin!(loader.take(&mut self.executor(), bytes))).await;
+                    let mut executor = self.executor();
+                    let take = async {
+                        executor.authorize(compiled).await?;
+                        loader.take(&mut executor, bytes).await
+                    };
+                    taken = watch.over(pin!(take)).await;
                 }
                 Err(too_large) => taken = Err(too_large),
             }

@@ -1,7 +1,8 @@
 //! From a login to a session.
 
 use ports::{Pass, Stream};
-use table::cluster::Presence;
+use table::access::Proof;
+use table::cluster::{Claim, Presence};
 
 use super::Failure;
 use super::opening::{answer, too_many_connections};
@@ -18,23 +19,23 @@ pub(super) async fn admit(
     challenge: Challenge,
     login: Login,
 ) -> Result<Session, Failure> {
-    let no_password = match login.auth_response {
-        Some(response) => response.is_empty(),
+    let response = match login.auth_response {
+        Some(response) => response.into(),
         None => {
             channel.send(|out| challenge.put_switch(out));
-            answer(channel).await?.is_empty()
+            answer(channel).await?
         }
     };
-    let (host, deadline) = (presence.peer().ip().to_canonical(), pass.verdict_deadline());
-    let tenant = (server.cluster)
-        .login(&login.tenant, &login.user, no_password, host.is_loopback(), deadline)
-        .await?;
+    let proof = Proof::Answer { challenge: challenge.bytes(), response: &response };
+    let peer = presence.peer().ip().to_canonical();
+    let claim = Claim { tenant: &login.tenant, user: &login.user, proof, peer };
+    let who = server.cluster.login(claim, pass.verdict_deadline()).await?;
     pass.admit().map_err(too_many_connections)?;
-    let account = format!("{}@{host}", login.user);
-    let mut session = Session::new(server, presence.id(), tenant, account, login.wishes)?;
+    let account = format!("{}@{peer}", login.user);
+    let mut session = Session::new(server, presence.id(), who.clone(), account, login.wishes)?;
     if let Some(name) = &login.database {
         Executor { server, session: &mut session }.use_database(name).await?;
     }
-    presence.log_in(tenant, &login.user);
+    presence.log_in(who);
     Ok(session)
 }

@@ -64,7 +64,8 @@ impl From<io::Error> for Failure {
 
 /// Serves a client until it leaves, is idle for too long, or is killed.
 pub async fn run(server: &Server, socket: Socket, pass: &Pass) -> io::Result<()> {
-    let (channel, challenge) = (Channel::new(Stream::Plain(socket)), Challenge::random());
+    let channel = Channel::new(Stream::Plain(socket));
+    let challenge = Challenge::random().map_err(io::Error::other)?;
     let presence = server.cluster.connect(pass.peer()).ok_or(NoSeat(server.limits.connections));
     let presence = &match pass.foresee_admission().and(presence) {
         Ok(presence) => presence,

@@ -28,7 +28,7 @@ impl Connection<'_> {
                 return Err(Code::SYNTAX.error(message).into());
             }
             self.has_more_results = rest.is_some();
-            self.show(Work::Running(text.slice(..compiled.text_bytes)));
+            self.show(Work::Running(compiled.shown(text.slice(..compiled.text_bytes))));
             match compiled.named() {
                 Some(named) => Box::pin(self.named(named, statements)).await?,
                 None => self.answer(&mut compiled, Vec::new(), Format::Text).await?,
@@ -96,7 +96,7 @@ impl Connection<'_> {
         if room::is_large(compiled.text_bytes) || room::is_large(bytes) && self.place.is_none() {
             self.take_place(bytes).await;
         }
-        self.show(Work::Running(text.clone()));
+        self.show(Work::Running(compiled.shown(text.clone())));
         self.answer(compiled, values, format).await
     }
 

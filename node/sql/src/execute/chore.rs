@@ -14,7 +14,7 @@ impl Executor<'_> {
         let (id, session) = (self.evaluate(id, parameters).await?, &*self.session);
         let id = id.to_text(&session.variables.time_zone).and_then(|text| text.parse().ok());
         let id = id.ok_or_else(|| Code::BAD_ARGUMENTS.error("KILL takes a connection's id"))?;
-        self.server.cluster.kill(session.tenant, id, kill, session.deadline()).await
+        self.server.cluster.kill(&session.principal, id, kill, session.deadline()).await
     }
 
     pub(super) fn transaction(&mut self, statement: &Transaction) -> Result<()> {

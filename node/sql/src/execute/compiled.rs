@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use cluster_config::TenantId;
+use table::catalog::SYSTEM_DATABASE;
 use table::{Error, Result};
 
 use super::{Executor, no_database};
@@ -44,8 +45,9 @@ impl Executor<'_> {
         let ansi_quotes = self.session.variables.sql_mode.ansi_quotes;
         let (syntax, source) =
             (Syntax { ansi_quotes, is_latin1: charset == Charset::Latin1 }, text.clone());
-        // Routes are of every tenant's tables.
-        let may_route = self.session.tenant == TenantId::SYS;
+        // OBKV clients ask for routes there, and no other statement should pay for the attempt.
+        let may_route = self.session.tenant == TenantId::SYS
+            || self.session.database.as_deref() == Some(SYSTEM_DATABASE);
         let parse = move || match may_route.then(|| parse_routing(&source, syntax)).flatten() {
             Some(routing) => Ok(routing),
             None => parse_first(&source, syntax),
@@ -70,6 +72,11 @@ impl Executor<'_> {
 impl Compiled {
     pub fn statement(&self) -> &Statement {
         &self.statement
+    }
+
+    /// `text`, as far as others may see it.
+    pub fn shown(&self, text: Bytes) -> Bytes {
+        self.statement.discreet_text().map_or(text, Bytes::from)
     }
 
     pub fn named(&self) -> Option<&Named> {

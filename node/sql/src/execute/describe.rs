@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use table::access::Object;
 use table::expr::Function;
 use table::value::{Collation, Value};
 use table::{Code, Result, views};
@@ -104,17 +105,18 @@ impl Executor<'_> {
             Content::Constant(rows) => Ok(rows()),
             Content::Databases => {
                 let catalog = cluster.fresh_catalog(self.session.deadline()).await?;
+                let account = catalog.account(&self.session.principal)?;
                 let own = catalog.tenant(tenant)?.databases().map(|it| (&*it.name, it.collation));
-                let system = [information::DATABASE, views::DATABASE]
-                    .map(|name| (name, Collation::default()));
-                let mut rows: Vec<_> =
-                    own.chain(system).map(|(name, it)| server::database(name, it)).collect();
+                let own = own.chain([(views::DATABASE, Collation::default())]);
+                let seen = own.filter(|(name, _)| account.sees(Object::Database(name)));
+                let seen = seen.chain([(information::DATABASE, Collation::default())]);
+                let mut rows: Vec<_> = seen.map(|(name, it)| server::database(name, it)).collect();
                 rows.sort_by(|a, b| a[1].sort_order(&b[1]));
                 Ok(rows)
             }
             Content::Processes => {
                 let (processes, warnings) =
-                    cluster.processes(tenant, self.session.deadline()).await;
+                    cluster.processes(&self.session.principal, self.session.deadline()).await?;
                 self.session.report(Level::Warning, warnings);
                 Ok(processes.into_iter().map(server::process).collect())
             }
@@ -149,9 +151,12 @@ impl Executor<'_> {
             wanted.includes(database, &table.name).then(|| self.table_subject(database, table))
         });
         let views = views::all(self.session.tenant).map(system_view);
-        let views = views.chain(information::all().map(information_view));
-        let views = views.filter(|view| wanted.includes(&view.database, &view.name));
-        let mut subjects: Vec<_> = tables.chain(views).collect();
+        let account = catalog.account(&self.session.principal)?;
+        let seen =
+            tables.chain(views).filter(|it| account.sees(Object::Table(&it.database, &it.name)));
+        let all = seen.chain(information::all().map(information_view));
+        let mut subjects: Vec<_> =
+            all.filter(|it| wanted.includes(&it.database, &it.name)).collect();
         subjects.sort_by_cached_key(|it| (it.database.to_lowercase(), it.name.to_lowercase()));
         Ok(subjects)
     }
@@ -161,6 +166,7 @@ impl Executor<'_> {
         if information::is_named(database) {
             return information::find(&name.table).map(information_view);
         }
+        self.require(|account| account.require_any(Object::Table(database, &name.table))).await?;
         if database.eq_ignore_ascii_case(views::DATABASE) {
             return views::find(self.session.tenant, &name.table).map(system_view);
         }

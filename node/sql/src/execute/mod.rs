@@ -1,9 +1,11 @@
 //! Carries statements out, by calls on the cluster.
 //!
 //! `planned` runs the statements about rows. A query then goes on in `query`, which pulls pages
-//! from a `feed` through a `pipeline`, and the others in `write`. The rest need no plan: `check`,
-//! `chore`, `define`, `load`, `routing`, `set`, `show` and `system`.
+//! from a `feed` through a `pipeline`, and the others in `write`. The rest need no plan: `accounts`,
+//! `check`, `chore`, `define`, `load`, `routing`, `set`, `show` and `system`. Before any of them,
+//! `rights` says whether the account may.
 
+mod accounts;
 mod batches;
 mod change;
 mod check;
@@ -21,6 +23,7 @@ mod load;
 mod pipeline;
 mod planned;
 mod query;
+mod rights;
 mod routing;
 mod set;
 mod show;
@@ -30,6 +33,7 @@ mod write;
 
 use std::sync::Arc;
 
+use table::access::Object;
 use table::consistency::Consistency;
 use table::value::{ColumnType, Value};
 use table::{Code, Result, views};
@@ -71,6 +75,7 @@ impl Answer {
 impl Executor<'_> {
     /// The columns of the statement's result, if it has one.
     pub async fn describe(&mut self, compiled: &mut Compiled) -> Result<Arc<[Heading]>> {
+        self.authorize(compiled).await?;
         if let Some((_, relation)) = compiled.information_view()? {
             return Ok(self.new_plan(&compiled.statement, compiled, relation).await?.headings());
         }
@@ -110,6 +115,7 @@ impl Executor<'_> {
             session.usual_variables = Some(Box::new(session.variables.clone()));
             Box::pin(self.set(&compiled.settings, values)).await?;
         }
+        self.authorize(compiled).await?;
         if statement.writes() || statement.subject().0.is_some() {
             self.session.transaction.admit(statement.writes(), &self.session.variables)?;
         }
@@ -156,11 +162,12 @@ impl Executor<'_> {
             }
             Statement::CheckTables(names) => return Box::pin(self.check(names, compiled)).await,
             Statement::AlterSystem(alter) => Box::pin(self.alter_system(alter, compiled)).await?,
+            Statement::Accounts(it) => Box::pin(self.change_accounts(it, compiled)).await?,
             Statement::Set(sets) => Box::pin(self.set(sets, &values)).await?,
             Statement::Use(name) => Box::pin(self.use_database(name)).await?,
             Statement::Transaction(statement) => self.transaction(statement)?,
             Statement::Chore(chore) => return Box::pin(self.chore(chore, compiled)).await,
-            Statement::Routing(query) => return Ok(Box::pin(self.route(query, &values)).await),
+            Statement::Routing(query) => return Box::pin(self.route(query, &values)).await,
             Statement::Kill(kill, id) => Box::pin(self.kill(*kill, id, &values)).await?,
             Statement::Do(exprs) => {
                 for expr in exprs {
@@ -182,6 +189,10 @@ impl Executor<'_> {
     async fn find_database(&self, name: &str) -> Result<String> {
         if information::is_named(name) {
             return Ok(information::DATABASE.to_owned());
+        }
+        // Anyone may start in the views' database, as OBKV clients do.
+        if !name.eq_ignore_ascii_case(views::DATABASE) {
+            self.require(|account| account.require_any(Object::Database(name))).await?;
         }
         self.server.cluster.database(self.session.tenant, name, self.session.deadline()).await
     }

@@ -6,6 +6,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cluster_config::{TableId, TenantId};
+use table::Result;
+use table::access::{Account, Object};
 use table::catalog::{SYSTEM_DATABASE, Table, Tenant};
 use table::cluster::{Directory, Endpoint, OBKV_VERSION, RouteId};
 use table::schema::{PartitionMethod, Partitioning};
@@ -29,15 +31,17 @@ macro_rules! row {
 }
 
 impl Executor<'_> {
-    pub(super) async fn route(&self, routing: &Routing, values: &[Value]) -> Answer {
+    pub(super) async fn route(&self, routing: &Routing, values: &[Value]) -> Result<Answer> {
         let directory = self.server.cluster.directory().await;
-        let inquiry = Inquiry { directory: &directory, routing, values };
+        let (asker, account) =
+            (self.session.tenant, directory.catalog.account(&self.session.principal)?);
+        let inquiry = Inquiry { directory: &directory, asker, account, routing, values };
         let limit = inquiry.number(Slot::Limit).map_or(usize::MAX, |limit| limit as usize);
         let chosen = |row: Row| {
             routing.columns.iter().map(|(field, _)| row[field.position].clone()).collect()
         };
         let rows = inquiry.rows().unwrap_or_default().into_iter().take(limit).map(chosen).collect();
-        Answer::Rows(ResultSet { headings: headings(routing), rows, rest: None })
+        Ok(Answer::Rows(ResultSet { headings: headings(routing), rows, rest: None }))
     }
 }
 
@@ -57,6 +61,8 @@ fn signed(value: Value) -> Value {
 
 struct Inquiry<'a> {
     directory: &'a Directory,
+    asker: TenantId,
+    account: &'a Account,
     routing: &'a Routing,
     values: &'a [Value],
 }
@@ -80,7 +86,8 @@ impl Inquiry<'_> {
             }
             Topic::Tablet => {
                 let tables = self.directory.catalog.tables(TenantId(self.number(Slot::TenantId)?));
-                let schemas: Vec<_> = tables.map(|table| &table.schema).collect();
+                let schemas: Vec<_> =
+                    tables.filter(|it| self.sees(it)).map(|table| &table.schema).collect();
                 let is_real =
                     |route: &RouteId| schemas.iter().any(|it| it.partition_at(*route).is_some());
                 Some(
@@ -103,7 +110,12 @@ impl Inquiry<'_> {
             let is_asked = self.routes().contains(&RouteId::WHOLE_TABLE);
             return is_asked.then(|| replicas(row![0_u64, DUMMY_ID, 1_u64, 1_u64], &live));
         }
-        let table = self.directory.catalog.table(tenant.id, &database, &name).ok()?;
+        let table = self
+            .directory
+            .catalog
+            .table(tenant.id, &database, &name)
+            .ok()
+            .filter(|it| self.sees(it))?;
         let schema = &table.schema;
         let partitions = schema.shown_partitioning().map_or(1, |shown| shown.count as u64);
         let of_route = |route: RouteId| {
@@ -119,7 +131,11 @@ impl Inquiry<'_> {
     fn index(&self) -> Option<Vec<Row>> {
         let name = self.text(Slot::Table)?;
         let (id, name) = name.strip_prefix("__idx_")?.split_once('_')?;
-        let table = self.directory.catalog.table_by_id(TableId(id.parse().ok()?))?;
+        let table = self
+            .directory
+            .catalog
+            .table_by_id(TableId(id.parse().ok()?))
+            .filter(|it| self.sees(it))?;
         let index = table.schema.index_named(name)?;
         let (own_id, kind) =
             (DUMMY_ID * u64::from(index.id.0) + table.id.0, 1 + u64::from(index.unique));
@@ -129,13 +145,19 @@ impl Inquiry<'_> {
     /// A query that names the tenant twice must name the same one.
     fn tenant(&self) -> Option<&Tenant> {
         let name = self.text(Slot::Tenant)?;
-        let tenant = self.directory.catalog.tenant_named(&name).ok()?;
+        let tenant = self.directory.catalog.tenant_named(&name).ok();
+        let tenant = tenant.filter(|it| [TenantId::SYS, it.id].contains(&self.asker))?;
         self.texts(Slot::Tenant).all(|other| other.eq_ignore_ascii_case(&name)).then_some(tenant)
     }
 
     fn table_by_id(&self) -> Option<&Table> {
         let table = self.directory.catalog.table_by_id(TableId(self.number(Slot::TableId)?))?;
-        (table.tenant == self.tenant()?.id).then_some(table)
+        (table.tenant == self.tenant()?.id && self.sees(table)).then_some(table)
+    }
+
+    fn sees(&self, table: &Table) -> bool {
+        let object = Object::Table(self.directory.catalog.database_name(table), &*table.name);
+        self.asker == TenantId::SYS || self.asker == table.tenant && self.account.sees(object)
     }
 
     /// A query that names none is about the whole table.

@@ -29,8 +29,11 @@ impl Executor<'_> {
             SystemAction::CancelDeleteServers(names) => {
                 return cluster.cancel_delete_servers(caller, names, deadline).await;
             }
-            SystemAction::SetDocumentKey(key) => {
-                return cluster.set_document_key(caller, key, deadline).await;
+            SystemAction::SetDocumentKey { key, retains } => {
+                return cluster.set_document_key(caller, key.as_deref(), *retains, deadline).await;
+            }
+            SystemAction::DiscardOldDocumentKey => {
+                return cluster.discard_old_document_key(caller, deadline).await;
             }
             SystemAction::Freeze(kind) => {
                 let deadline = self.long_deadline(JOB_ALLOWANCE).await?;

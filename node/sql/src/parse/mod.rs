@@ -7,6 +7,7 @@
 //! Invariants: any bytes give a statement or an error, in linear time; and no tree that leaves
 //! this module is deep, so the code after it may recurse.
 
+mod accounts;
 mod column_type;
 mod cursor;
 mod define;
@@ -47,6 +48,7 @@ type Rule = (&'static str, fn(&mut Cursor<'_>) -> Result<Statement>);
 const GRAMMAR: &[&[Rule]] = &[
     explain::STATEMENTS,
     session::STATEMENTS,
+    accounts::STATEMENTS,
     &[("SET", |c| c.set()), ("SHOW", |c| c.show())],
     &[("ALTER SYSTEM", |c| c.alter_system())],
     define::STATEMENTS,
@@ -61,8 +63,8 @@ const GRAMMAR: &[&[Rule]] = &[
 /// Statements that MySQL has and Ebb lacks, by their first word.
 #[rustfmt::skip]
 const MISSING_STATEMENTS: &[&str] = &[
-    "BINLOG", "CALL", "CHANGE", "CHECKSUM", "GET", "GRANT", "HANDLER", "HELP", "INSTALL", "PURGE",
-    "RESET", "REVOKE", "SHUTDOWN", "SIGNAL", "START", "STOP", "WITH", "XA",
+    "BINLOG", "CALL", "CHANGE", "CHECKSUM", "GET", "HANDLER", "HELP", "INSTALL", "PURGE", "RESET",
+    "SHUTDOWN", "SIGNAL", "START", "STOP", "WITH", "XA",
 ];
 
 #[derive(Debug, PartialEq)]

@@ -20,7 +20,7 @@ const TRANSACTION_MODES: &[(&str, (&str, &str))] = &[
 
 impl Cursor<'_> {
     pub fn set(&mut self) -> Result<Statement> {
-        if ["PASSWORD", "ROLE", "PERSIST"].iter().any(|form| self.is(form)) {
+        if ["ROLE", "PERSIST"].iter().any(|form| self.is(form)) {
             return Err(self.unsupported_form("SET"));
         }
         let named_scope = self.scope();

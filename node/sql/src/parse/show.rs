@@ -87,23 +87,13 @@ impl Cursor<'_> {
         } else if self.eat("DOCUMENT KEY") {
             Listing::DocumentKey
         } else if self.eat("GRANTS") {
-            Listing::Grants { user: self.clause("FOR", Self::user)?.flatten() }
+            Listing::Grants(self.clause("FOR", Self::user)?.flatten())
         } else if let Some(labels) = self.choose(ABSENT) {
             Listing::Absent { labels, database: self.in_database()? }
         } else {
             let form = if self.eat("CREATE") { "SHOW CREATE" } else { "SHOW" };
             return Err(self.unsupported_form(form));
         })
-    }
-
-    /// `None` for the current user. An account is the same from every host.
-    fn user(&mut self) -> Result<Option<String>> {
-        if self.eat_any(&["CURRENT_USER ( )", "CURRENT_USER"]) {
-            return Ok(None);
-        }
-        let user = self.word()?;
-        self.variable();
-        Ok(Some(user))
     }
 
     fn range(&mut self) -> Result<(usize, usize)> {

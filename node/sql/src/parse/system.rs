@@ -31,8 +31,7 @@ impl Cursor<'_> {
             let action = action(self.list(Self::word)?);
             return Ok(Statement::AlterSystem(AlterSystem { action, tenants }));
         }
-        if self.eat_any(&["SET DOCUMENT KEY =", "SET DOCUMENT KEY"]) {
-            let action = SystemAction::SetDocumentKey(self.word()?);
+        if let Some(action) = self.document_key()? {
             return Ok(Statement::AlterSystem(AlterSystem { action, tenants }));
         }
         let action = if let Some(command) = self.choose(TTL_COMMANDS) {
@@ -51,6 +50,19 @@ impl Cursor<'_> {
             tenants = self.tenants()?;
         }
         Ok(Statement::AlterSystem(AlterSystem { action, tenants }))
+    }
+
+    fn document_key(&mut self) -> Result<Option<SystemAction>> {
+        let key = if self.eat_any(&["SET DOCUMENT KEY =", "SET DOCUMENT KEY"]) {
+            Some(self.word()?)
+        } else if self.eat("ROTATE DOCUMENT KEY") {
+            None
+        } else {
+            return Ok(self
+                .eat("DISCARD OLD DOCUMENT KEY")
+                .then_some(SystemAction::DiscardOldDocumentKey));
+        };
+        Ok(Some(SystemAction::SetDocumentKey { key, retains: self.eat("RETAIN CURRENT KEY") }))
     }
 
     fn parameter(&mut self) -> Result<(String, String)> {

@@ -9,6 +9,7 @@ pub mod variables;
 use std::sync::Arc;
 
 use cluster_config::TenantId;
+use table::access::Principal;
 use table::cluster::{Client, Deadline};
 use table::{Error, Result};
 
@@ -25,6 +26,7 @@ use crate::wire::response::Status;
 pub struct Session {
     pub id: u32,
     pub tenant: TenantId,
+    pub principal: Principal,
     /// `user@host`
     pub account: String,
     pub wishes: Wishes,
@@ -50,16 +52,18 @@ impl Session {
     pub fn new(
         server: &Server,
         id: u32,
-        tenant: TenantId,
+        principal: Principal,
         account: String,
         wishes: Wishes,
     ) -> Result<Self> {
+        let tenant = principal.tenant;
         let mut variables = Variables::global(server, tenant)?;
         (variables.client_charset, variables.results_charset) =
             (wishes.charset, Some(wishes.charset));
         Ok(Self {
             id,
             tenant,
+            principal,
             account,
             wishes,
             found_rows: wishes.found_rows,
@@ -78,7 +82,8 @@ impl Session {
 
     /// Forgets all but the login and the database.
     pub fn reset(&mut self, server: &Server) -> Result<()> {
-        let new = Self::new(server, self.id, self.tenant, self.account.clone(), self.wishes)?;
+        let new =
+            Self::new(server, self.id, self.principal.clone(), self.account.clone(), self.wishes)?;
         *self = Self { database: self.database.take(), ..new };
         Ok(())
     }

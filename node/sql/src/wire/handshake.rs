@@ -2,6 +2,7 @@
 
 use bytes::BufMut;
 use table::Result;
+use table::access::random_bytes;
 
 use super::UTF8MB4_GENERAL_CI;
 use super::fields::{Fields, put_terminated};
@@ -44,8 +45,12 @@ const PLUGIN: &[u8] = b"mysql_native_password";
 pub struct Challenge([u8; 20]);
 
 impl Challenge {
-    pub fn random() -> Self {
-        Self(std::array::from_fn(|_| fastrand::u8(b'!'..=b'~')))
+    pub fn random() -> Result<Self> {
+        Ok(Self(random_bytes()?.map(|byte| b'!' + byte % 64)))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
     }
 
     pub fn put_greeting(&self, out: &mut Vec<u8>, connection_id: u32, offers_tls: bool) {

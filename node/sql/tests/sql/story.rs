@@ -1,7 +1,7 @@
 //! Runs the scripts in `stories/`. `UPDATE_GOLDENFILES=1` records their answers.
 //!
 //! `> SQL` runs a statement, and `name: > SQL` runs it on another connection, as root of the
-//! tenant `name`. `> until SQL` repeats a query until it has a row.
+//! tenant `name`, or as `"user@tenant"`. `> until SQL` repeats a query until it has a row.
 
 use std::collections::HashMap;
 use std::error::Error;
@@ -25,7 +25,7 @@ macro_rules! stories {
     )*};
 }
 
-stories!(comparisons, consistency, information, refusals, sessions, variables);
+stories!(accounts, comparisons, consistency, information, refusals, sessions, variables);
 
 struct Story {
     connections: HashMap<Option<String>, Conn>,
@@ -45,6 +45,9 @@ impl goldenscript::Runner for Story {
             let connection = match (self.connections.remove(&command.prefix), &command.prefix) {
                 (Some(connection), _) => connection,
                 (None, None) => self.node.connect().await,
+                (None, Some(login)) if login.contains('@') => {
+                    Conn::new(self.node.options(login)).await?
+                }
                 (None, Some(tenant)) => {
                     Conn::new(self.node.options(&format!("root@{tenant}"))).await?
                 }

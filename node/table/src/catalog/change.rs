@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::history::RecordId;
 use super::records::Key;
 use super::{
-    Catalog, Global, Goal, Job, NodeChange, Reach, Reservation, ResourceChange, Scope, TableName,
-    Tenant,
+    AccountChange, Catalog, Global, Goal, Job, NodeChange, Reach, Reservation, ResourceChange,
+    Scope, TableName, Tenant,
 };
 use crate::schema::{Schema, is_default};
 use crate::value::Collation;
@@ -95,6 +95,7 @@ pub enum Change {
         reservation: Reservation,
     },
     Resources(ResourceChange),
+    Accounts(AccountChange),
 
     SetParameters {
         tenants: Vec<TenantId>,
@@ -217,6 +218,7 @@ impl Draft {
             Change::ReplaceTable { table, hosts } => self.replace_table(table, hosts),
             Change::ReserveIds { table, reservation } => self.reserve_ids(table, reservation)?,
             Change::Resources(change) => self.change_resources(change)?,
+            Change::Accounts(change) => self.change_accounts(change)?,
 
             Change::SetParameters { tenants, values } => {
                 for tenant in tenants {

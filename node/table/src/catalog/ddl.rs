@@ -16,6 +16,7 @@ use super::names::{self, fold};
 use super::records::Key;
 use super::tenant::{SYS_HOLDS_NO_TABLES, only_sys_can};
 use super::{Database, Freezes, Globals, Job, Table, TableName, TableState, Tablet, Tenant};
+use crate::access::Accounts;
 use crate::schema::Schema;
 use crate::value::Collation;
 use crate::{Code, Error, Result};
@@ -41,6 +42,8 @@ impl Draft {
             globals: Globals::default(),
             freezes: Freezes::new(self.now),
             document_key: None,
+            old_document_key: None,
+            accounts: Accounts::default(),
             databases: OrdMap::new(),
             dropping: false,
         };

@@ -35,6 +35,7 @@
 //! Leaders, memory use and who is reachable change too fast to replicate, and are asked of the
 //! nodes when a view needs them.
 
+mod accounts;
 mod alter;
 mod change;
 mod ddl;
@@ -62,12 +63,13 @@ use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
 use ttl::Tasks;
 
+pub use self::accounts::{AccountChange, AccountEdit, UserName};
 pub use self::change::{Accepted, Change};
 pub use self::freeze::{FreezeKind, Freezes, Reach};
 pub use self::machine::{Answer, MetaMachine};
 pub use self::moves::Goal;
 pub use self::names::SYSTEM_DATABASE;
-use self::names::fold;
+pub(crate) use self::names::fold;
 use self::nodes::Membership;
 pub use self::nodes::{JoinToken, Member, NodeChange, NodeInfo, NodeState};
 use self::resources::Resources;
@@ -176,6 +178,10 @@ impl Catalog {
 
     pub fn table_of(&self, tablet: TabletId) -> Option<&Arc<Table>> {
         self.table_by_id(*self.tablet_owners.get(&tablet)?)
+    }
+
+    pub(crate) fn tenant_of(&self, tablet: TabletId) -> Option<TenantId> {
+        Some(self.tables.get(self.tablet_owners.get(&tablet)?)?.tenant)
     }
 
     /// Of any table, visible or not.

@@ -1,5 +1,5 @@
-//! What tenants, databases and tables may be called. A name keeps the case in which it was typed,
-//! and matches in any.
+//! What tenants, users, databases and tables may be called. A name keeps the case in which it was
+//! typed, and all but a user's match in any.
 
 use std::borrow::Cow;
 
@@ -37,6 +37,16 @@ pub fn check_tenant(name: &str) -> Result<()> {
         return Ok(());
     };
     Err(Code::BAD_ARGUMENTS.error(format!("Incorrect tenant name '{name}': {fault}")))
+}
+
+/// A login separates the user from the tenant and the cluster with these characters.
+pub fn check_user(name: &str) -> Result<()> {
+    check(name, "user", Code::BAD_ARGUMENTS)?;
+    if name.contains(|it: char| it.is_control() || "@#:".contains(it)) {
+        let why = "it may not hold '@', '#', ':' or a control character";
+        return Err(Code::BAD_ARGUMENTS.error(format!("Incorrect user name '{name}': {why}")));
+    }
+    Ok(())
 }
 
 pub fn check_database(name: &str) -> Result<()> {

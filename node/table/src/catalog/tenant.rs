@@ -8,6 +8,7 @@ use ttl::Zone;
 
 use super::names::{self, fold};
 use super::{Catalog, Freezes};
+use crate::access::Accounts;
 use crate::schema::is_default;
 use crate::value::Collation;
 use crate::{Code, Result};
@@ -22,6 +23,11 @@ pub struct Tenant {
     /// Signs the document API's requests. `None` until it is first asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub document_key: Option<Vec<u8>>,
+    /// The key before the last rotation, which signs too until it is discarded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old_document_key: Option<Vec<u8>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub accounts: Accounts,
     /// By folded name.
     pub(super) databases: OrdMap<String, Database>,
     /// Hidden, and removed with its last table.
@@ -69,6 +75,10 @@ pub(super) const SYS_HOLDS_NO_TABLES: &str =
     "the sys tenant holds no user tables; log in to a user tenant, such as root@test";
 
 impl Tenant {
+    pub fn document_keys(&self) -> impl Iterator<Item = &[u8]> {
+        [&self.document_key, &self.old_document_key].into_iter().filter_map(Option::as_deref)
+    }
+
     pub fn databases(&self) -> impl Iterator<Item = &Database> {
         self.databases.values().filter(|database| !database.dropping)
     }

@@ -1,6 +1,6 @@
 //! One client of a front door, and what it has seen.
 //!
-//! An account's clients on one node share a token, so a connection pool reads its own writes. Only
+//! A tenant's clients on one node share a token, so a connection pool reads its own writes. Only
 //! positions that a replica has reported go into it. A token that a client brings from elsewhere
 //! may be ahead of this node, or made up, so it binds that client alone.
 
@@ -33,7 +33,7 @@ pub struct Client(Arc<Inner>);
 struct Inner {
     cluster: Cluster,
     tenant: TenantId,
-    account: Arc<Mutex<Token>>,
+    shared: Arc<Mutex<Token>>,
     own: Mutex<Own>,
 }
 
@@ -56,11 +56,11 @@ pub struct Reader {
     began: Option<Instant>,
 }
 
-/// What each account has seen through this node. A tenant has one account.
+/// What each tenant has seen through this node.
 #[derive(Default)]
-pub(super) struct Accounts(Mutex<HashMap<TenantId, Arc<Mutex<Token>>>>);
+pub(super) struct SharedTokens(Mutex<HashMap<TenantId, Arc<Mutex<Token>>>>);
 
-impl Accounts {
+impl SharedTokens {
     pub fn token(&self, tenant: TenantId) -> Arc<Mutex<Token>> {
         self.0.lock().entry(tenant).or_default().clone()
     }
@@ -76,8 +76,8 @@ impl Accounts {
 impl Cluster {
     /// For a client that has logged in to `tenant`.
     pub fn client(&self, tenant: TenantId) -> Client {
-        let account = self.0.accounts.token(tenant);
-        Client(Arc::new(Inner { cluster: self.clone(), tenant, account, own: Mutex::default() }))
+        let shared = self.0.tokens.token(tenant);
+        Client(Arc::new(Inner { cluster: self.clone(), tenant, shared, own: Mutex::default() }))
     }
 }
 
@@ -152,11 +152,13 @@ impl Client {
 
     /// The text with which a client of any node can go on from here.
     pub fn token(&self) -> String {
-        let (catalog, mut token) = (self.cluster().catalog(), self.0.account.lock().clone());
+        let (catalog, mut token) = (self.cluster().catalog(), self.0.shared.lock().clone());
         if let Some(adopted) = &self.0.own.lock().adopted {
             token = token.joined(adopted);
         }
-        token.forget(|tablet| catalog.has_dropped(tablet));
+        // Another tenant's tablet goes as a dropped one does, or a made-up token could tell which exist.
+        let tenant = Some(self.0.tenant);
+        token.forget(|tablet| catalog.has_heard_of(tablet) && catalog.tenant_of(tablet) != tenant);
         token.to_text(catalog.cluster_id())
     }
 
@@ -173,7 +175,7 @@ impl Client {
     }
 
     pub(super) fn note_write(&self, tablet: TabletId, index: u64) {
-        self.0.account.lock().advance(tablet, index);
+        self.0.shared.lock().advance(tablet, index);
         if let Some(adopted) = &mut self.0.own.lock().adopted {
             adopted.advance(tablet, index);
         }
@@ -181,7 +183,7 @@ impl Client {
 
     /// The least that this client's next session read of `tablet` must include.
     pub fn floor(&self, tablet: TabletId) -> Floor {
-        let shared = self.0.account.lock().floor(tablet);
+        let shared = self.0.shared.lock().floor(tablet);
         self.0.own.lock().adopted.as_ref().map_or(shared, |token| token.floor(tablet).max(shared))
     }
 }
@@ -224,7 +226,7 @@ impl Reader {
 
     pub(super) fn note_page(&self, tablet: TabletId, served: Served, examined_bytes: u64) {
         let client = &self.client.0;
-        client.account.lock().advance(tablet, served.index);
+        client.shared.lock().advance(tablet, served.index);
         let mut own = client.own.lock();
         match &mut own.adopted {
             Some(token) if self.consistency.level.follows_session() => {

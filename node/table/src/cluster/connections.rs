@@ -16,6 +16,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::{Cluster, Deadline, Question, Warning};
+use crate::access::{Object, Principal, Rights};
 use crate::{Code, Result};
 
 const IDS_PER_NODE: u32 = 1_000_000;
@@ -44,7 +45,7 @@ struct Entry {
 
 struct Activity {
     /// `None` until the client has logged in.
-    account: Option<(TenantId, String)>,
+    account: Option<Principal>,
     database: Option<Arc<str>>,
     work: Work,
     since: Instant,
@@ -105,37 +106,44 @@ impl Cluster {
         Some(Presence { cluster: self.clone(), id, entry })
     }
 
-    /// The tenant's connections by id, and a warning for each node that did not answer.
+    /// The connections that `who` may see, by id, and a warning for each node that did not answer.
     pub async fn processes(
         &self,
-        tenant: TenantId,
+        who: &Principal,
         deadline: Deadline,
-    ) -> (Vec<Process>, Vec<Warning>) {
+    ) -> Result<(Vec<Process>, Vec<Warning>)> {
+        let sees_all = self.holds(who, Rights::PROCESS)?;
         let (mut processes, mut warnings) = (Vec::new(), Vec::new());
-        let question = Question::Processes { tenant };
+        let question = Question::Processes { tenant: who.tenant };
         for (_, answer) in self.ask_all::<Vec<Process>>(question, deadline).await {
             match answer {
                 Ok(more) => processes.extend(more),
                 Err(silence) => warnings.push(silence),
             }
         }
+        processes.retain(|process| sees_all || *process.user == *who.user);
         processes.sort_by_key(|process| process.id);
-        (processes, warnings)
+        Ok((processes, warnings))
     }
 
-    /// Another tenant's connection is as unknown as one that does not exist.
+    /// A connection that `who` may not stop is as unknown as one that does not exist.
     pub async fn kill(
         &self,
-        tenant: TenantId,
+        who: &Principal,
         id: u64,
         kill: Kill,
         deadline: Deadline,
     ) -> Result<()> {
         let unknown = || UNKNOWN_CONNECTION.error(format!("Unknown thread id: {id}"));
         let id = u32::try_from(id).map_err(|_| unknown())?;
+        let (tenant, user) =
+            (who.tenant, (!self.holds(who, Rights::SUPER)?).then(|| who.user.clone()));
         let nodes: Vec<_> = self.catalog().nodes().map(|(node, _)| node).collect();
         for node in nodes.into_iter().filter(|&node| prefix(node) == id / IDS_PER_NODE) {
-            if self.ask(node, Question::Kill { tenant, id, kill }, deadline).await? {
+            if self
+                .ask(node, Question::Kill { tenant, user: user.clone(), id, kill }, deadline)
+                .await?
+            {
                 return Ok(());
             }
         }
@@ -148,10 +156,21 @@ impl Cluster {
         registry.by_id.iter().filter_map(|(&id, entry)| entry.describe(id, tenant)).collect()
     }
 
-    pub(super) fn kill_own(&self, tenant: TenantId, id: u32, kill: Kill) -> bool {
+    fn holds(&self, who: &Principal, right: Rights) -> Result<bool> {
+        Ok(self.account(who)?.require(right, Object::Tenant).is_ok())
+    }
+
+    pub(super) fn kill_own(
+        &self,
+        tenant: TenantId,
+        user: Option<&str>,
+        id: u32,
+        kill: Kill,
+    ) -> bool {
         let registry = self.0.connections.0.lock();
         let Some(entry) = registry.by_id.get(&id) else { return false };
-        if entry.activity.lock().user_in(tenant).is_none() {
+        if entry.activity.lock().user_in(tenant).is_none_or(|own| user.is_some_and(|it| it != own))
+        {
             return false;
         }
         match kill {
@@ -171,7 +190,7 @@ fn prefix(node: NodeId) -> u32 {
 
 impl Activity {
     fn user_in(&self, tenant: TenantId) -> Option<&str> {
-        self.account.as_ref().filter(|(own, _)| *own == tenant).map(|(_, user)| user.as_str())
+        self.account.as_ref().filter(|who| who.tenant == tenant).map(|who| &*who.user)
     }
 }
 
@@ -205,8 +224,8 @@ impl Presence {
         self.entry.peer
     }
 
-    pub fn log_in(&self, tenant: TenantId, user: &str) {
-        self.entry.activity.lock().account = Some((tenant, user.to_owned()));
+    pub fn log_in(&self, who: Principal) {
+        self.entry.activity.lock().account = Some(who);
     }
 
     /// Returns the work that this replaces.

@@ -1,4 +1,4 @@
-//! From names to tenants, databases and tables.
+//! From names to databases and tables.
 //!
 //! A name that the local catalog knows costs no message. One that it does not know may be new, so
 //! the meta group is asked before the client is told no.
@@ -9,44 +9,14 @@ use std::time::Duration;
 use cluster_config::TenantId;
 
 use super::{Cluster, Deadline, after};
+use crate::Result;
 use crate::catalog::{Catalog, SYSTEM_DATABASE, Table};
 use crate::consistency::ConsistencyLevel;
-use crate::{Code, Result};
 
 /// How long a new connection waits for the meta group before it makes do with the local catalog.
 const CONNECTING_WAIT: Duration = Duration::from_secs(2);
 
 impl Cluster {
-    /// Works without the meta group too, so that an operator can get in and look.
-    pub async fn login(
-        &self,
-        tenant: &str,
-        user: &str,
-        auth_response_is_empty: bool,
-        from_loopback: bool,
-        deadline: Deadline,
-    ) -> Result<TenantId> {
-        let denied = |why: &str| {
-            let message = format!("Access denied for user '{user:.64}'@'{tenant:.64}': {why}");
-            Code::LOGIN_DENIED.error(message)
-        };
-        // Checked first, so that a stranger learns nothing of which tenants exist.
-        if !from_loopback {
-            return Err(denied("an account without a password works from loopback only"));
-        }
-        if user != "root" || !auth_response_is_empty {
-            return Err(denied("each tenant has one account, root, without a password"));
-        }
-        let find = |catalog: &Catalog| match catalog.tenant_named(tenant) {
-            Ok(tenant) => Ok(tenant.id),
-            Err(_) if catalog.version() == 0 => {
-                Err(Code::UNAVAILABLE.error("The cluster is waiting for a majority of its nodes"))
-            }
-            Err(_) => Err(denied("there is no such tenant")),
-        };
-        self.find_even_if_cut_off(find, deadline).await
-    }
-
     /// The database's name as it was created. Like a login, it works without the meta group.
     pub async fn database(
         &self,
@@ -79,7 +49,7 @@ impl Cluster {
         find(&*self.fresh_catalog(deadline).await?)
     }
 
-    async fn find_even_if_cut_off<T>(
+    pub(super) async fn find_even_if_cut_off<T>(
         &self,
         find: impl Fn(&Catalog) -> Result<T>,
         deadline: Deadline,

@@ -4,7 +4,8 @@
 //! takes a write to each tablet's leader (`write`) or a read to a replica that is fresh enough
 //! (`read`). Both are made for a [`Client`], which remembers what it has seen. Statements that
 //! change the catalog go through the meta group (`statements`, `meta`). The key-value
-//! API is in `key_value`, and the routes that its clients ask for in `directory`.
+//! API is in `key_value`, and the routes that its clients ask for in `directory`. Before any of
+//! this, a door has its caller checked by `access`.
 //!
 //! # Stale catalogs
 //!
@@ -29,11 +30,8 @@
 //!
 //! A write is applied, refused, or unknown ([`Code::OUTCOME_UNKNOWN`]). Unknown is never reported
 //! as refused, and a statement that changed some tablets and failed in others says so.
-//!
-//! # Left out
-//!
-//! Each tenant has one account, `root`.
 
+mod access;
 mod balancer;
 mod check;
 mod claims;
@@ -79,8 +77,9 @@ use slog::Logger;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+pub use self::access::Claim;
 use self::balancer::Review;
-use self::client::Accounts;
+use self::client::SharedTokens;
 pub use self::client::{Client, Reader};
 use self::connections::Connections;
 pub use self::connections::{Kill, Presence, Process, Work};
@@ -120,7 +119,7 @@ struct Shared {
     catalog: watch::Sender<Arc<Catalog>>,
     contact: Contact,
     review: Mutex<Option<Arc<Review>>>,
-    accounts: Accounts,
+    tokens: SharedTokens,
     sequences: Sequences,
     cursors: Cursors,
     connections: Connections,
@@ -151,7 +150,7 @@ impl Cluster {
             catalog,
             contact: Contact::new(),
             review: Mutex::default(),
-            accounts: Accounts::default(),
+            tokens: SharedTokens::default(),
             sequences: Sequences::default(),
             cursors: Cursors::default(),
             connections: Connections::default(),

@@ -48,8 +48,8 @@ pub enum Question {
     IndexAudit { tablet: TabletId },
     /// Answered with a [`Process`](super::Process) for each of the tenant's connections.
     Processes { tenant: TenantId },
-    /// Answered with whether the tenant has that connection on the node.
-    Kill { tenant: TenantId, id: u32, kill: super::Kill },
+    /// Answered with whether the tenant has that connection on the node, as `user` if that is given.
+    Kill { tenant: TenantId, user: Option<Arc<str>>, id: u32, kill: super::Kill },
 }
 
 impl Cluster {
@@ -146,7 +146,9 @@ impl Cluster {
             Question::IndexAudit { tablet } => to_json(&self.audit_indexes(tablet).await),
             Question::Census(request) => to_json(&self.take_census(request).await),
             Question::Processes { tenant } => to_json(&self.own_processes(tenant)),
-            Question::Kill { tenant, id, kill } => to_json(&self.kill_own(tenant, id, kill)),
+            Question::Kill { tenant, user, id, kill } => {
+                to_json(&self.kill_own(tenant, user.as_deref(), id, kill))
+            }
         }
     }
 }

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use cluster_config::TenantId;
 
 use super::{Cluster, Deadline, shutting_down};
+use crate::access::random_bytes;
 use crate::catalog::{Catalog, Change, NewResource, ResourceChange, ResourceId, Revision};
 use crate::consistency::ConsistencyLevel;
 use crate::document::ContainerDefinition;
@@ -23,30 +24,45 @@ pub fn parse_document_key(text: &str) -> Result<Vec<u8>> {
     })
 }
 
+fn random_key() -> Result<Vec<u8>> {
+    random_bytes::<{ *KEY_BYTES.end() }>().map(Vec::from)
+}
+
 impl Cluster {
     /// In base64. A tenant gets its key when it is first asked for.
     pub async fn document_key(&self, tenant: TenantId, deadline: Deadline) -> Result<String> {
         if self.fresh_catalog(deadline).await?.tenant(tenant)?.document_key.is_none() {
-            let mut key = vec![0; *KEY_BYTES.end()];
-            getrandom::fill(&mut key).map_err(|error| {
-                Code::UNAVAILABLE.error(format!("The system gives no random numbers: {error}"))
-            })?;
-            let change = ResourceChange::SetKey { tenant, key, replaces: false };
+            let change = ResourceChange::SetKey { tenant, key: random_key()?, replaces: false };
             self.execute(|_| Ok(Change::Resources(change.clone())), deadline).await?;
         }
         let key = self.catalog().tenant(tenant)?.document_key.clone();
         Ok(BASE64_STANDARD.encode(key.ok_or_else(shutting_down)?))
     }
 
+    /// Without a `key`, it makes one up. Unless it `retains` the present key, that stops working at
+    /// once, with the tokens that it signed.
     pub async fn set_document_key(
         &self,
         tenant: TenantId,
-        key: &str,
+        key: Option<&str>,
+        retains: bool,
         deadline: Deadline,
     ) -> Result<()> {
-        let change =
-            ResourceChange::SetKey { tenant, key: parse_document_key(key)?, replaces: true };
+        let key = key.map_or_else(random_key, parse_document_key)?;
+        let change = match retains {
+            true => ResourceChange::AddKey { tenant, key },
+            false => ResourceChange::SetKey { tenant, key, replaces: true },
+        };
         self.execute(|_| Ok(Change::Resources(change.clone())), deadline).await.map(drop)
+    }
+
+    pub async fn discard_old_document_key(
+        &self,
+        tenant: TenantId,
+        deadline: Deadline,
+    ) -> Result<()> {
+        let change = |_: &_| Ok(Change::Resources(ResourceChange::DiscardOldKey(tenant)));
+        self.execute(change, deadline).await.map(drop)
     }
 
     /// The catalog in which to look up what a request at `level` names. A node that is out of touch

@@ -61,6 +61,7 @@ enum Topic {
     TtlTables,
     TableLocations,
     MajorCompaction,
+    Users,
 }
 
 /// A view's rows, all of one moment.
@@ -80,6 +81,7 @@ static VIEWS: LazyLock<Vec<View>> = LazyLock::new(|| {
         ("OB_KV_TTL_TASK_HISTORY", tasks::COLUMNS, Topic::TaskHistory),
         ("OB_MAJOR_COMPACTION", tenants::COMPACTION_COLUMNS, Topic::MajorCompaction),
         ("OB_TABLE_LOCATIONS", tenants::LOCATION_COLUMNS, Topic::TableLocations),
+        ("OB_USERS", tenants::USER_COLUMNS, Topic::Users),
     ] {
         let with_tenant = [&[("TENANT_ID", NUMBER)], columns].concat().leak();
         views.push(view(format!("DBA_{name}").leak(), columns, Content::Own(topic)));
@@ -173,6 +175,7 @@ impl Topic {
                 one_page(expiry::tables::rows(cluster, catalog, tenant, *deadline).await?)
             }
             Self::MajorCompaction => one_page(vec![tenants::compaction(catalog.tenant(tenant)?)]),
+            Self::Users => one_page(tenants::users(catalog.tenant(tenant)?)),
             Self::TableLocations => {
                 let leaders = nodes::leaders(cluster, *deadline).await;
                 one_page(tenants::locations(catalog, tenant, &leaders))

@@ -1,4 +1,4 @@
-//! Tenants, their major freezes, and where their tables are.
+//! Tenants, their accounts and major freezes, and where their tables are.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,13 +7,18 @@ use cluster_config::{NodeId, TabletId, TenantId};
 
 use super::nodes::host_and_port;
 use super::{Columns, NUMBER, Row, TEXT, TIME, number, time};
+use crate::access::Account;
 use crate::catalog::{Catalog, Tenant};
+use crate::value::Value;
 
 pub const TENANT_COLUMNS: Columns =
     &[("TENANT_ID", NUMBER), ("TENANT_NAME", TEXT), ("STATUS", TEXT), ("TENANT_TYPE", TEXT)];
 
 pub const COMPACTION_COLUMNS: Columns =
     &[("START_TIME", TIME), ("LAST_FINISH_TIME", TIME), ("STATUS", TEXT)];
+
+pub const USER_COLUMNS: Columns =
+    &[("USER_NAME", TEXT), ("HOST", TEXT), ("HAS_PASSWORD", TEXT), ("IS_LOCKED", TEXT)];
 
 pub const LOCATION_COLUMNS: Columns = &[
     ("DATABASE_NAME", TEXT),
@@ -43,6 +48,16 @@ pub fn tenants(catalog: &Catalog, caller: TenantId) -> Vec<Row> {
 pub fn compaction(Tenant { freezes, .. }: &Tenant) -> Row {
     let status = if freezes.is_compacting() { "COMPACTING" } else { "IDLE" };
     vec![freezes.started_at.map(time).into(), freezes.finished_at.map(time).into(), status.into()]
+}
+
+pub fn users(tenant: &Tenant) -> Vec<Row> {
+    let answer = |is_so| if is_so { "YES" } else { "NO" };
+    let row = |it: &Arc<Account>| {
+        [&it.name, it.host.name(), answer(it.verifier.is_some()), answer(it.is_locked)]
+            .map(Value::from)
+            .into()
+    };
+    tenant.accounts.iter().map(row).collect()
 }
 
 /// A row for each replica.

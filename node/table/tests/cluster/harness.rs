@@ -11,12 +11,17 @@ use std::time::Duration;
 use cluster_config::{NodeId, Timestamp};
 use futures_util::future::BoxFuture;
 use raftstore::{Config, Connection, Network, Seams, Store, SystemClock, Tcp, WallClock};
-use table::cluster::{Cluster, Deadline, NodeInfo};
+use table::access::Proof;
+use table::cluster::{Claim, Cluster, Deadline, NodeInfo};
 use tokio::sync::watch;
 
 use crate::session::Session;
 
 /// For what must succeed, however loaded the machine.
+pub fn root_of(tenant: &str) -> Claim<'_> {
+    Claim { tenant, user: "root", proof: Proof::Password(b""), peer: [127, 0, 0, 1].into() }
+}
+
 pub fn patiently() -> Deadline {
     Deadline::now() + Duration::from_secs(60)
 }

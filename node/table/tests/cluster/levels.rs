@@ -12,7 +12,7 @@ use table::tablet::Visibility::{HideExpired, ShowExpired};
 use table::{Code, Result};
 use tokio::time::Instant;
 
-use crate::harness::{Nodes, briefly, patiently, until};
+use crate::harness::{Nodes, briefly, patiently, root_of, until};
 use crate::session::Session as Door;
 
 /// The rows of the first partition of `t`, without waiting long.
@@ -78,7 +78,7 @@ fn relaxed_reads_outlast_the_clock_and_the_catalog_but_weak_ones_only_their_boun
 
         let cluster = nodes.node(3);
         until("node 3 has lost the time", async || cluster.now().is_err()).await;
-        let tenant = cluster.login("test", "root", true, true, briefly()).await.unwrap();
+        let tenant = cluster.login(root_of("test"), briefly()).await.unwrap().tenant;
         let reader = Door::new(cluster.clone(), tenant);
         let find = async || reader.client.table("test", "t", Strong, briefly()).await;
         until("it distrusts its catalog", async || find().await.is_err()).await;

@@ -1,11 +1,13 @@
 //! Tenants: who gets in, what they may set, and what they see.
 
 use cluster_config::TenantId;
+use table::access::Proof;
 use table::catalog::{Global, Scope};
+use table::cluster::Claim;
 use table::consistency::ConsistencyLevel;
 use table::{Code, views};
 
-use crate::harness::{Nodes, briefly, patiently, until};
+use crate::harness::{Nodes, briefly, patiently, root_of, until};
 
 const SYS: TenantId = TenantId::SYS;
 
@@ -13,13 +15,13 @@ const SYS: TenantId = TenantId::SYS;
 fn root_logs_in_from_loopback_even_on_a_node_that_restarts_alone() {
     Nodes::run(3, async |nodes| {
         let test = nodes.session(1).tenant;
-        for (tenant, user, no_password, loopback) in [
-            ("test", "root", true, false),
-            ("test", "root", false, true),
-            ("test", "admin", true, true),
-            ("nobody", "root", true, true),
+        for claim in [
+            Claim { peer: [192, 0, 2, 1].into(), ..root_of("test") },
+            Claim { proof: Proof::Password(b"guess"), ..root_of("test") },
+            Claim { user: "admin", ..root_of("test") },
+            root_of("nobody"),
         ] {
-            let login = nodes.node(1).login(tenant, user, no_password, loopback, patiently());
+            let login = nodes.node(1).login(claim, patiently());
             assert_eq!(login.await.unwrap_err().code, Code::LOGIN_DENIED);
         }
         let error = nodes.node(1).database(SYS, "test", patiently()).await.unwrap_err();
@@ -29,7 +31,7 @@ fn root_logs_in_from_loopback_even_on_a_node_that_restarts_alone() {
         nodes.start_unready(1).await;
         let node = nodes.node(1);
         until("the log is replayed", async || {
-            node.login("TEST", "root", true, true, briefly()).await == Ok(test)
+            node.login(root_of("TEST"), briefly()).await.is_ok_and(|who| who.tenant == test)
         })
         .await;
         assert_eq!(node.database(test, "TEST", briefly()).await.unwrap(), "test");

@@ -105,7 +105,7 @@ impl Executor<'_> {
         Ok(Listed::new("Database Create+Database", [row![name, self.requoted(sql)]]))
     }
 
-    fn requoted(&self, sql: String) -> String {
+    pub(super) fn requoted(&self, sql: String) -> String {
         if self.session.variables.sql_mode.ansi_quotes {
             parse::with_ansi_quotes(&sql)
         } else {

@@ -1,6 +1,7 @@
 //! SHOW and DESCRIBE. Each makes a small table, which LIKE or WHERE then filters as a query would.
 
 mod catalog;
+mod grants;
 mod session;
 
 use std::sync::Arc;
@@ -122,7 +123,7 @@ impl Executor<'_> {
                     self.server.cluster.document_key(self.session.tenant, self.session.deadline());
                 Ok(Listed::new("Document_key", [row![key.await?]]))
             }
-            Listing::Grants { user } => self.grants(user.as_deref()),
+            Listing::Grants(user) => self.grants(user).await,
             Listing::Absent { labels, database } => {
                 if let Some(name) = database {
                     self.find_database(name).await?;

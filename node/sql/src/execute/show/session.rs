@@ -2,10 +2,10 @@
 
 use cluster_config::TenantId;
 use cluster_config::parameters::is_cluster_wide;
+use table::Result;
 use table::catalog::Scope;
 use table::consistency::Report;
 use table::value::Value;
-use table::{Code, Result};
 
 use super::{Executor, Listed, Row};
 use crate::ast::VariableScope;
@@ -14,7 +14,6 @@ use crate::session::Level;
 
 /// How much of a statement SHOW PROCESSLIST has without FULL.
 const BRIEF_CHARS: usize = 100;
-const NO_SUCH_GRANT: Code = Code(1141);
 
 impl Executor<'_> {
     /// This node's seconds of service, and the tenant's connections to it.
@@ -63,17 +62,6 @@ impl Executor<'_> {
             }
         }
         Ok(listed)
-    }
-
-    /// A tenant has one account, which may do anything in it.
-    pub(super) fn grants(&self, asked: Option<&str>) -> Result<Listed> {
-        let (user, host) = self.session.account.split_once('@').unwrap_or_default();
-        if let Some(other) = asked.filter(|&asked| asked != user) {
-            let message = format!("There is no such grant defined for user '{other:.64}'");
-            return Err(NO_SUCH_GRANT.error(message));
-        }
-        let grant = format!("GRANT ALL PRIVILEGES ON *.* TO '{user}'@'{host}'");
-        Ok(Listed::new(&format!("Grants+for+{user}@{host}"), [row![grant]]))
     }
 
     pub(super) async fn parameters(&self, tenants: &Scope) -> Result<Listed> {

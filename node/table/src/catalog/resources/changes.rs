@@ -42,6 +42,12 @@ pub enum ResourceChange {
         key: Vec<u8>,
         replaces: bool,
     },
+    /// As a `SetKey` that replaces, but the present key stays on as the old one.
+    AddKey {
+        tenant: TenantId,
+        key: Vec<u8>,
+    },
+    DiscardOldKey(TenantId),
     Create {
         resource: NewResource,
         hosts: Vec<Vec<NodeId>>,
@@ -61,6 +67,16 @@ impl Draft {
     pub fn change_resources(&mut self, change: ResourceChange) -> Result<()> {
         match change {
             ResourceChange::SetKey { tenant, key, replaces } => self.set_key(tenant, key, replaces),
+            ResourceChange::AddKey { tenant, key } => {
+                let present = self.catalog.tenant(tenant)?.document_key.clone();
+                self.set_key(tenant, key, true)?;
+                self.tenant_mut(tenant)?.old_document_key = present;
+                Ok(())
+            }
+            ResourceChange::DiscardOldKey(tenant) => {
+                self.tenant_mut(tenant)?.old_document_key = None;
+                Ok(())
+            }
             ResourceChange::Create { resource, hosts } => {
                 let id = self.create_resource(resource, hosts)?;
                 self.accepted.ids = id.0.into()..u64::from(id.0) + 1;
@@ -91,13 +107,13 @@ impl Draft {
         // HMAC pads a key with zeros, so two that differ only in those would sign alike.
         let stem =
             |key: &[u8]| key[..key.iter().rposition(|&it| it != 0).map_or(0, |at| at + 1)].to_vec();
-        let has_it = |it: &Tenant| it.document_key.as_deref().map(stem) == Some(stem(&key));
+        let has_it = |it: &Tenant| it.document_keys().any(|own| stem(own) == stem(&key));
         if self.catalog.tenants().any(|other| other.id != tenant && has_it(other)) {
             return Err(Code::BAD_ARGUMENTS.error("This document key cannot be used: take another"));
         }
-        let own = &mut self.tenant_mut(tenant)?.document_key;
-        if replaces || own.is_none() {
-            *own = Some(key);
+        let own = self.tenant_mut(tenant)?;
+        if replaces || own.document_key.is_none() {
+            (own.document_key, own.old_document_key) = (Some(key), None);
         }
         Ok(())
     }

@@ -1,1 +1,0 @@
-//! Each kind of statement and request, as each kind of account, on each door.
