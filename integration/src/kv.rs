@@ -67,8 +67,8 @@ impl Client {
 
     pub async fn open_as(address: SocketAddr, user: &str, password: &str) -> Result<Self> {
         let mut client = Self::connect(address).await?;
-        let scramble = Blob(random_bytes::<20>()?.to_vec().into());
-        let secret = Blob(Proof::respond(&scramble.0, password.as_bytes()).into());
+        let scramble = Blob(random_bytes::<20>()?.to_vec());
+        let secret = Blob(Proof::respond(&scramble.0, password.as_bytes()));
         let (user, database) = (format!("{user}#ebb"), "test".into());
         client.log_in(&Login { user, secret, scramble, database, ..Login::default() }).await?;
         Ok(client)

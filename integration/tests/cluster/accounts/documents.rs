@@ -1,5 +1,6 @@
 //! The document door, whose accounts are keys and tokens.
 
+use anyhow::Context;
 use history::rest::{self, Connection, Credential};
 use serde_json::{Value, json};
 
@@ -29,9 +30,10 @@ async fn furnish(client: &mut Connection) -> Result<[Credential; 2]> {
         create("dbs/shop/users", json!({"id": user})).await?;
         let permission = json!({"id": "p", "permissionMode": mode, "resource": CARTS});
         let made = create(&format!("dbs/shop/users/{user}/permissions"), permission).await?;
-        tokens.push(Credential::Token(made.body["_token"].as_str().unwrap().to_owned()));
+        tokens
+            .push(Credential::Token(made.body["_token"].as_str().context("no token")?.to_owned()));
     }
-    Ok(tokens.try_into().unwrap())
+    Ok([tokens.remove(0), tokens.remove(0)])
 }
 
 #[tokio::test]
