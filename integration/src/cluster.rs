@@ -32,14 +32,27 @@ pub struct TestCluster {
 impl TestCluster {
     /// `settings` are node settings by name, such as `("raft_log_limit", "64K")`.
     pub async fn up(binary: &Path, nodes: u32, settings: &[(&str, &str)]) -> Result<Self> {
+        Self::up_with_tls(binary, nodes, false, settings).await
+    }
+
+    pub async fn up_with_tls(
+        binary: &Path,
+        nodes: u32,
+        tls: bool,
+        settings: &[(&str, &str)],
+    ) -> Result<Self> {
         let ports = PortBlock::reserve_for(nodes.try_into()?)?;
         let dir = tempfile::Builder::new().prefix("ebb-test-").tempdir()?;
         let mut program = Program::new(binary, Lifetime::WithLauncher);
         for (key, value) in settings {
             program.variables.push((format!("EBB_{}", key.to_uppercase()), (*value).to_owned()));
         }
-        let shape =
-            Shape { nodes: Some(nodes), base_port: Some(ports.base_port), ..Shape::default() };
+        let shape = Shape {
+            nodes: Some(nodes),
+            base_port: Some(ports.base_port),
+            faults: false,
+            tls: Some(tls),
+        };
         let local = LocalCluster::up(dir.path(), shape, program.clone()).await?;
         Ok(Self { local, program, finished: false, _dir: dir, _ports: ports })
     }

@@ -11,8 +11,9 @@ use cluster_config::units::parse_duration;
 use history::{History, Workload};
 use integration::harness::{self, BUGS, Fault, Protocol, REPORT_FILE, Run};
 
-/// The launcher runs nodes and its proxy by these words, and a node its script engines.
-const EBB_COMMANDS: [&str; 3] = ["start", "cluster", documents::ENGINE_COMMAND];
+/// The launcher runs nodes and its proxy by these words, a test makes certificates, and a node runs
+/// its script engines.
+const EBB_COMMANDS: [&str; 4] = ["start", "cluster", "certs", documents::ENGINE_COMMAND];
 const DURATION_MAX: Duration = Duration::from_secs(30 * 86_400);
 
 /// Runs clients against a cluster of real processes under faults, and checks what they were told

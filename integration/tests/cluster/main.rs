@@ -2,6 +2,7 @@
 
 mod accounts;
 mod backups;
+mod certificates;
 mod clocks;
 mod disks;
 mod documents;
@@ -11,6 +12,7 @@ mod hosts;
 mod membership;
 mod obkv;
 mod replication;
+mod strangers;
 mod tasks;
 mod tenants;
 mod volume;

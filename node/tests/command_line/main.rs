@@ -7,3 +7,4 @@ mod resize;
 mod sandbox;
 mod shell;
 mod start;
+mod tls;

@@ -14,7 +14,7 @@ use tokio_rustls::rustls::version::TLS13;
 use tokio_rustls::rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio_rustls::{TlsAcceptor, TlsConnector, client, server};
 
-use super::certificate::{host_of, server_name};
+use super::certificate::{host_of, parse, server_name};
 use super::explain::{explain, flaw_of_own};
 use super::{BadFile, Identity, provider, read_authorities};
 
@@ -40,6 +40,10 @@ impl PeerTls {
         let unfit = |reason| BadFile::new(&identity.path, reason);
         let name = server_name(host_of(address)).map_err(unfit)?;
         let (own, issuers) = (&identity.certified.cert[0], &identity.certified.cert[1..]);
+        if parse(own, &identity.path)?.is_ca() {
+            let reason = "it is the certificate of a CA, and a node needs one that a CA has signed";
+            return Err(unfit(reason.to_owned()));
+        }
         of_callers
             .verify_client_cert(own, issuers, UnixTime::now())
             .and_then(|_| of_called.verify_server_cert(own, issuers, &name, &[], UnixTime::now()))

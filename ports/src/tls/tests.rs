@@ -109,6 +109,9 @@ fn a_node_finds_out_at_its_start_that_its_peers_would_refuse_it() {
     };
     assert!(refusal(&foreign, ADDRESS).contains("is from another CA"));
     assert!(refusal(&site, "db2.example:2884").contains("does not name the host db2.example"));
+    let ca = site.load(&site.ca.certificate, &site.ca.key).unwrap();
+    let refusal = PeerTls::new(&ca, &site.path("ca.crt"), ADDRESS).err().unwrap();
+    assert!(refusal.to_string().contains("it is the certificate of a CA"));
 
     let Issued { certificate, key, .. } = site.issue(29);
     assert!(site.load(certificate, key).unwrap().expiry.is_near());
