@@ -4,8 +4,8 @@
 //! [`Pass::admit`]. Strangers are few, are read little from, and have little time. Only those that
 //! were admitted count towards a port's limit on connections, so strangers cannot use that up.
 //!
-//! Invariant: whatever strangers do, each port holds at most 512 of them, and has read at most
-//! [`STRANGER_BYTES_MAX`] from each.
+//! Invariant: whatever strangers do, a port holds at most [`Limits::strangers`] of them, and has
+//! read at most [`STRANGER_BYTES_MAX`] from each.
 //!
 //! # Left out
 //!

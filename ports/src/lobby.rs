@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-const STRANGERS_MAX: usize = 512;
 /// Time to log in before a newcomer may take the place. Without it, the clients of a large pool
 /// that starts would push each other out.
 const GRACE: Duration = Duration::from_secs(1);
@@ -14,6 +13,7 @@ const GRACE: Duration = Duration::from_secs(1);
 pub struct Limits {
     /// Of those that were admitted.
     pub connections: usize,
+    pub strangers: usize,
     /// From being accepted to being admitted.
     pub handshake: Duration,
 }
@@ -40,12 +40,12 @@ pub enum Room<S> {
 impl<S: Clone> Lobby<S> {
     /// The strangers of four ports get at most a quarter of `open_files`, since storage cannot
     /// go on without descriptors.
-    pub fn new(seats: usize, open_files: usize) -> Self {
+    pub fn new(limits: Limits, open_files: usize) -> Self {
         Self {
             strangers: BTreeMap::new(),
-            strangers_max: (open_files / 16).clamp(1, STRANGERS_MAX),
+            strangers_max: (open_files / 16).min(limits.strangers).max(1),
             last_ticket: Ticket::default(),
-            free_seats: seats,
+            free_seats: limits.connections,
         }
     }
 
@@ -92,9 +92,11 @@ impl<S: Clone> Lobby<S> {
 mod tests {
     use super::*;
 
+    const LIMITS: Limits = Limits { connections: 1, strangers: 3, handshake: Duration::MAX };
+
     #[test]
     fn the_oldest_stranger_makes_room_once_it_has_had_its_chance() {
-        let (mut lobby, now) = (Lobby::new(1, 32), Instant::now());
+        let (mut lobby, now) = (Lobby::new(LIMITS, 32), Instant::now());
         let first = lobby.enter("first", now);
         assert_eq!(lobby.room(now + GRACE), Room::Free);
         lobby.enter("second", now + GRACE / 2);
@@ -108,8 +110,9 @@ mod tests {
 
     #[test]
     fn only_the_admitted_hold_seats() {
-        let (mut lobby, now) = (Lobby::new(1, 1024), Instant::now());
+        let (mut lobby, now) = (Lobby::new(LIMITS, 1024), Instant::now());
         let [first, second, third] = [(); 3].map(|()| lobby.enter((), now));
+        assert_ne!(lobby.room(now), Room::Free);
         assert!(lobby.seat(second) && lobby.seat(second) && !lobby.seat(first));
         lobby.leave(first);
         assert!(!lobby.has_seat());

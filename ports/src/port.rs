@@ -56,7 +56,7 @@ impl Port {
         let open_files = getrlimit(Resource::RLIMIT_NOFILE)?.0.try_into().unwrap_or(usize::MAX);
         let shared = Arc::new(Shared {
             limits,
-            lobby: Mutex::new(Lobby::new(limits.connections, open_files)),
+            lobby: Mutex::new(Lobby::new(limits, open_files)),
             vacancy: Notify::new(),
             complaints: Mutex::default(),
             logger: logger.new(o!("port" => name)),
@@ -147,7 +147,7 @@ mod tests {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
         let (limits, logger) =
-            (Limits { connections: 1, handshake }, Logger::root(slog::Discard, o!()));
+            (Limits { connections: 1, strangers: 1, handshake }, Logger::root(slog::Discard, o!()));
         (client, Port::new("test", listener, limits, &logger).unwrap().accept().await)
     }
 

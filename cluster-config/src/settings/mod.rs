@@ -56,6 +56,7 @@ pub const KEYS: &[(&str, &str)] = &[
     ("insecure", "Listen beyond loopback even without certificates, so that anyone can join"),
     ("worker_threads", "Threads that run replicas and connections"),
     ("max_connections", "The most connections at once, for each of SQL, OBKV and HTTP"),
+    ("max_handshakes", "The most connections that have yet to log in, for each of those ports"),
     ("handshake_timeout", "How long a client has from connecting to having logged in"),
     ("block_cache_size", "Memory for blocks read from disk"),
     ("raft_log_limit", "Log kept for a lagging replica, which needs a snapshot beyond it"),
@@ -87,6 +88,7 @@ pub struct Settings {
     pub insecure: bool,
     pub worker_threads: usize,
     pub max_connections: usize,
+    pub max_handshakes: usize,
     pub handshake_timeout: Duration,
     pub block_cache_bytes: u64,
     pub raft_log_limit_bytes: u64,
@@ -139,6 +141,7 @@ impl Settings {
             insecure: given.get("insecure", switch)?.unwrap_or(false),
             worker_threads: given.get("worker_threads", count(1..=256))?.unwrap_or_else(cores),
             max_connections: given.get("max_connections", count(1..=100_000))?.unwrap_or(4096),
+            max_handshakes: given.get("max_handshakes", count(1..=100_000))?.unwrap_or(512),
             handshake_timeout: given
                 .get("handshake_timeout", duration(handshakes))?
                 .unwrap_or(Duration::from_secs(10)),

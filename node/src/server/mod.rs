@@ -96,8 +96,7 @@ impl Node<'_> {
         })?;
 
         let (settings, tls) = (self.settings, &self.security.service);
-        let limits =
-            Limits { connections: settings.max_connections, handshake: settings.handshake_timeout };
+        let limits = client_limits(settings);
         let serve_sql = async {
             _ = tokio::time::timeout(READY_PATIENCE, cluster.ready()).await;
             let arbiters = store.arbiters().to_vec();
@@ -173,6 +172,14 @@ impl Node<'_> {
         }
         info!(self.log, "stopping: {}", expulsion.reason);
         Ok(())
+    }
+}
+
+fn client_limits(settings: &Settings) -> Limits {
+    Limits {
+        connections: settings.max_connections,
+        strangers: settings.max_handshakes,
+        handshake: settings.handshake_timeout,
     }
 }
 

@@ -16,7 +16,7 @@ use crate::replica::Input;
 use crate::{audit, read, snapshot, write};
 
 /// A link and a few snapshots from each node of the largest cluster.
-const LIMITS: Limits = Limits { connections: 4096, handshake: HANDSHAKE_TIMEOUT };
+const LIMITS: Limits = Limits { connections: 4096, strangers: 512, handshake: HANDSHAKE_TIMEOUT };
 
 pub async fn accept_peers(node: Arc<Node>, listener: std::net::TcpListener) {
     let port = Port::new("peers", listener, LIMITS, &node.logger);

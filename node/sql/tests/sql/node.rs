@@ -80,7 +80,8 @@ async fn serve(dir: &Path, listener: TcpListener, stopped: oneshot::Receiver<()>
     };
     let cluster = Cluster::start(store, Some(peers), this_node, logger.clone()).await.unwrap();
     cluster.ready().await;
-    let limits = ports::Limits { connections: MAX_CONNECTIONS, handshake: PATIENCE };
+    let limits =
+        ports::Limits { connections: MAX_CONNECTIONS, strangers: 512, handshake: PATIENCE };
     tokio::select! {
         Err(error) = sql::serve(listener, cluster.clone(), arbiters, limits, None, logger) => {
             panic!("{error}");

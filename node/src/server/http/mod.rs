@@ -44,7 +44,7 @@ pub async fn serve(
     log: &Logger,
 ) -> io::Result<Infallible> {
     let connections = settings.max_connections + SPARE_CONNECTIONS;
-    let limits = Limits { connections, handshake: settings.handshake_timeout };
+    let limits = Limits { connections, ..super::client_limits(settings) };
     let mut port = Port::new("HTTP", listener, limits, log)?;
     let node = Arc::new(Node::new(cluster, cluster_name, settings.max_connections));
     let start_worker = |_| {
