@@ -66,16 +66,15 @@ async fn members_with_and_without_tls_both_say_so_once() -> Result<()> {
     secure.start(&format!("{members} --node-id=1 --log-level=debug {}", certify(dir.path())?))?;
     plain.start(&format!("{members} --node-id=2 --log-level=debug"))?;
     for (host, cause) in [(&secure, "it does not speak TLS"), (&plain, "it speaks TLS")] {
-        let lines = |level| {
-            host.log().lines().filter(|it| it.contains(level) && it.contains(cause)).count()
-        };
+        let lines =
+            |kind| host.log().lines().filter(|it| it.contains(kind) && it.contains(cause)).count();
         eventually(async || {
-            ensure!(lines("DEBG") >= 5 && lines("WARN") >= 2, "{}", host.log());
+            let (calls_refused, own_calls) = (lines("DEBG"), lines("WARN no connection"));
+            ensure!(own_calls >= 1 && calls_refused >= 5 * own_calls, "{}", host.log());
             Ok(())
         })
         .await?;
-        // One for its own calls, and one for the other's.
-        assert_eq!(lines("WARN"), 2, "{}", host.log());
+        assert_eq!(lines("WARN refused a connection"), 1, "{}", host.log());
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use cluster_config::NodeId;
-use ebb::launcher::{Port, State};
+use ebb::launcher::Port;
 use futures_util::future::try_join_all;
 use history::rest::{self, Connection};
 use integration::{TestCluster, eventually, kv};
@@ -97,7 +97,7 @@ async fn withstands_a_siege(with_tls: bool) -> Result<()> {
     cluster.start(NodeId(2)).await?;
     let (mut newcomer, ..) = timeout(PATIENCE, clients()).await??;
     newcomer.run("INSERT INTO t VALUES (2)").await?;
-    ensure!(cluster.status().await?.nodes.iter().all(|node| node.state == State::Up));
+    cluster.await_stillness().await?;
 
     let growth = besieged.max(cluster.resident_bytes(FIRST)?).saturating_sub(before);
     ensure!(growth < GROWTH_BYTES_MAX, "the node grew by {} MiB", growth >> 20);
