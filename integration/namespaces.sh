@@ -112,9 +112,12 @@ expect 3 "CHECK TABLE t" $'test.t\tcheck\tstatus\tOK'
 
 echo "Clients on other hosts must use TLS, and health checks need not."
 ca=$dir/certs/ca.crt
-login=(mariadb --no-defaults "-h$(address 1)" -P2881 -uroot@test -e "DO 1")
-from_afar "ERROR 3159" "${login[@]}" --skip-ssl
-from_afar "ERROR 1045" "${login[@]}" --ssl-ca="$ca" --ssl-verify-server-cert
+expect 1 "CREATE USER IF NOT EXISTS app IDENTIFIED BY 'secret'" ""
+client=(mariadb --no-defaults "-h$(address 1)" -P2881 -e "SELECT CONCAT('as ', USER())")
+verified=(--ssl-ca="$ca" --ssl-verify-server-cert)
+from_afar "ERROR 3159" "${client[@]}" -uapp@test -psecret --skip-ssl
+from_afar "as app@$(address 2)" "${client[@]}" -uapp@test -psecret "${verified[@]}"
+from_afar "ERROR 1045" "${client[@]}" -uroot@test "${verified[@]}"
 from_afar "must use HTTPS" curl -sS --noproxy '*' "http://$(address 1):2883/"
 from_afar Unauthorized curl -sS --noproxy '*' --cacert "$ca" "https://$(address 1):2883/"
 from_afar '"ready":true' curl -sS --noproxy '*' "http://$(address 1):2883/health"

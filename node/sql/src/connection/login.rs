@@ -33,6 +33,7 @@ pub(super) async fn admit(
     pass.admit().map_err(too_many_connections)?;
     let account = format!("{}@{peer}", login.user);
     let mut session = Session::new(server, presence.id(), who.clone(), account, login.wishes)?;
+    session.cipher = channel.stream().cipher();
     if let Some(name) = &login.database {
         Executor { server, session: &mut session }.use_database(name).await?;
     }

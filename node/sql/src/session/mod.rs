@@ -9,6 +9,7 @@ pub mod variables;
 use std::sync::Arc;
 
 use cluster_config::TenantId;
+use ports::Cipher;
 use table::access::Principal;
 use table::cluster::{Client, Deadline};
 use table::{Error, Result};
@@ -30,6 +31,8 @@ pub struct Session {
     /// `user@host`
     pub account: String,
     pub wishes: Wishes,
+    /// `None` without TLS.
+    pub cipher: Option<Cipher>,
     /// Whether UPDATE reports the rows that it matched, and not those that it changed.
     pub found_rows: bool,
     pub database: Option<Arc<str>>,
@@ -66,6 +69,7 @@ impl Session {
             principal,
             account,
             wishes,
+            cipher: None,
             found_rows: wishes.found_rows,
             database: None,
             variables,
@@ -84,7 +88,7 @@ impl Session {
     pub fn reset(&mut self, server: &Server) -> Result<()> {
         let new =
             Self::new(server, self.id, self.principal.clone(), self.account.clone(), self.wishes)?;
-        *self = Self { database: self.database.take(), ..new };
+        *self = Self { database: self.database.take(), cipher: self.cipher, ..new };
         Ok(())
     }
 
