@@ -1,8 +1,9 @@
 //! `GET /health`: a node's own account of itself, as JSON.
 //!
 //! It needs no login and no majority, so the launcher can ask a node that serves nothing else. The
-//! status is 503 until the node is ready and its replicas have caught up, and 200 from then on,
-//! which suits a load balancer and a rolling restart.
+//! status is 200 while the node is ready for every kind of request, and else 503, which suits a load
+//! balancer and a rolling restart. Restarting would not help a node that waits for others, so a
+//! supervisor asks `/health/live`.
 
 use std::io;
 use std::net::SocketAddr;
@@ -19,19 +20,23 @@ const EXCHANGE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Health {
-    pub cluster: String,
+    pub alive: bool,
+    pub ready: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_for: Option<String>,
+    /// It names tables, so only loopback is told.
     #[serde(flatten)]
+    pub details: Option<Details>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Details {
+    pub cluster: String,
     pub status: NodeStatus,
 }
 
-impl Health {
-    pub fn is_well(&self) -> bool {
-        self.status.ready && self.status.replicas_behind == 0
-    }
-}
-
 /// `None` unless a node answers in time.
-pub async fn ask(address: SocketAddr) -> Option<Health> {
+pub async fn ask(address: SocketAddr) -> Option<Details> {
     let exchange = async {
         let mut stream = TcpStream::connect(address).await?;
         let request =
@@ -42,5 +47,5 @@ pub async fn ask(address: SocketAddr) -> Option<Health> {
         io::Result::Ok(response)
     };
     let response = timeout(EXCHANGE_TIMEOUT, exchange).await.ok()?.ok()?;
-    serde_json::from_str(response.split_once("\r\n\r\n")?.1).ok()
+    serde_json::from_str::<Health>(response.split_once("\r\n\r\n")?.1).ok()?.details
 }

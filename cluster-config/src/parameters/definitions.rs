@@ -22,6 +22,7 @@ pub struct Values {
     pub staleness_bound: StalenessBound,
     pub memstore_limit_bytes: u64,
     pub permanent_offline_time: Duration,
+    pub slow_watermark: Duration,
     pub ttl_thread_score: usize,
 }
 
@@ -147,6 +148,17 @@ pub const DEFINITIONS: &[Definition] = &[
         info: "How long a node may be silent before its replicas are rebuilt on other nodes",
         parse: |to, text| {
             duration(text, 1..=365 * DAY_S).map(|time| to.permanent_offline_time = time)
+        },
+    },
+    Definition {
+        name: "trace_log_slow_query_watermark",
+        default: "1s",
+        takes: "a duration from '1ms' to '365d'",
+        info: "A statement or request that takes this long is logged",
+        parse: |to, text| {
+            let time =
+                duration(text, 0..=365 * DAY_S).filter(|it| *it >= super::SLOW_WATERMARK_MIN);
+            time.map(|time| to.slow_watermark = time)
         },
     },
     Definition {

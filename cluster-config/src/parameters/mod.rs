@@ -29,6 +29,8 @@ pub struct Listed<'a> {
     pub name: &'static str,
     pub value: &'a str,
     pub default: &'static str,
+    /// The valid values, in words.
+    pub takes: &'static str,
     pub info: &'static str,
 }
 
@@ -42,6 +44,8 @@ pub enum ParameterError {
 
 /// The name of the parameter that lets TTL tasks run.
 pub const TTL_SWITCH: &str = "enable_kv_ttl";
+/// No request that is quicker is ever called slow.
+pub const SLOW_WATERMARK_MIN: Duration = Duration::from_millis(1);
 const OFFLINE_TIME: &str = "server_permanent_offline_time";
 
 /// No name or value comes near this, so longer text is refused unread, and quoted only so far.
@@ -69,6 +73,7 @@ impl Parameters {
             name: definition.name,
             value: self.set.get(definition.name).map_or(definition.default, String::as_str),
             default: definition.default,
+            takes: definition.takes,
             info: definition.info,
         })
     }
@@ -134,6 +139,11 @@ impl Parameters {
     /// `server_permanent_offline_time`, which counts only in `sys`.
     pub fn permanent_offline_time(&self) -> Duration {
         self.values.permanent_offline_time
+    }
+
+    /// `trace_log_slow_query_watermark`
+    pub fn slow_watermark(&self) -> Duration {
+        self.values.slow_watermark
     }
 
     /// `memstore_limit`

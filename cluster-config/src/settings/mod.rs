@@ -22,7 +22,9 @@ use crate::NodeId;
 use sources::Merged;
 pub use sources::{Sources, read_text};
 pub use tls::{IdentityFiles, PeerFiles, TlsSettings};
-use values::{address, count, duration, log_level, members, name, node_id, path, size, switch};
+use values::{
+    address, count, duration, log_format, log_level, members, name, node_id, path, size, switch,
+};
 
 /// Each node's peer address, as `host:port`.
 pub type Members = BTreeMap<NodeId, String>;
@@ -39,10 +41,7 @@ pub const KEYS: &[(&str, &str)] = &[
     ("zone", "The rack or site that fails as one; a tablet's replicas avoid sharing it"),
     ("sql_address", "Where to listen for MySQL clients"),
     ("obkv_address", "Where to listen for OBKV-Table clients, if not one port above sql_address"),
-    (
-        "http_address",
-        "Where to serve the document API, health checks and the OBKV configuration URL",
-    ),
+    ("http_address", "Where to serve the document API, the console, metrics and health checks"),
     ("peer_address", "Where to listen for other nodes"),
     ("advertise_address", "Where other nodes reach this one, if not at peer_address"),
     ("peer_routes", "Where to dial some peers instead, through NAT or a proxy, as 2=host:port"),
@@ -64,6 +63,7 @@ pub const KEYS: &[(&str, &str)] = &[
     ("snapshot_rate", "Bytes a second that a node may send to move or rebuild replicas"),
     ("max_clock_offset", "How far a node's clock may be from the majority's"),
     ("log_level", "error, warn, info or debug"),
+    ("log_format", "text or json"),
 ];
 
 /// The settings that are true or false. As flags they need no value.
@@ -96,6 +96,7 @@ pub struct Settings {
     pub snapshot_bytes_per_second: u64,
     pub max_clock_offset: Duration,
     pub log_level: LogLevel,
+    pub log_format: LogFormat,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +105,12 @@ pub enum LogLevel {
     Warn,
     Info,
     Debug,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LogFormat {
+    Text,
+    Json,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -157,6 +164,7 @@ impl Settings {
                 .get("max_clock_offset", duration(offsets))?
                 .unwrap_or(Duration::from_millis(500)),
             log_level: given.get("log_level", log_level)?.unwrap_or(LogLevel::Info),
+            log_format: given.get("log_format", log_format)?.unwrap_or(LogFormat::Text),
         })
     }
 }

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use super::*;
 
 const FILE: &str = r#"# The second node, in Zürich.
@@ -118,4 +120,20 @@ fn another_encoding_is_harmless_in_a_comment_and_refused_in_a_value() {
     assert_eq!(load(b"# Z\xfcrich\nnode_id = 2", &[], &[]).unwrap().node_id, Some(NodeId(2)));
     let error = load(b"data_dir = 'Z\xfcrich'", &[], &[]).unwrap_err();
     assert!(error.ends_with("save the file as UTF-8"), "{error}");
+}
+
+#[test]
+fn the_example_file_has_every_setting_and_the_true_defaults() {
+    const EXAMPLE: &str = include_str!("../../../deploy/ebb.toml");
+    let is_setting = |line: &&str| line.starts_with(|it: char| it.is_ascii_lowercase());
+    let lines =
+        Vec::from_iter(EXAMPLE.lines().filter_map(|it| it.strip_prefix('#')).filter(is_setting));
+    let keys = lines.iter().filter_map(|line| line.split(' ').next());
+    assert_eq!(BTreeSet::from_iter(keys), KEYS.iter().map(|(key, _)| *key).collect());
+
+    let defaults = Vec::from_iter(lines.iter().copied().filter(|it| !it.ends_with("# example")));
+    for file in [EXAMPLE, &defaults.join("\n")] {
+        assert_eq!(load(file, &[], &[]).unwrap(), load("", &[], &[]).unwrap());
+    }
+    assert_eq!(load(lines.join("\n"), &[], &[]).unwrap().members.unwrap().len(), 3);
 }

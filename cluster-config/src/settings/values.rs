@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{LogLevel, Members};
+use super::{LogFormat, LogLevel, Members};
 use crate::NodeId;
 use crate::units::{format_duration, format_size, parse_duration, parse_size};
 
@@ -100,5 +100,13 @@ pub fn log_level(text: &str) -> Parsed<LogLevel> {
         "info" => Ok(LogLevel::Info),
         "debug" => Ok(LogLevel::Debug),
         _ => Err(format!("'{text}' is not error, warn, info or debug")),
+    }
+}
+
+pub fn log_format(text: &str) -> Parsed<LogFormat> {
+    match text.to_lowercase().as_str() {
+        "text" => Ok(LogFormat::Text),
+        "json" => Ok(LogFormat::Json),
+        _ => Err(format!("'{text}' is not text or json")),
     }
 }

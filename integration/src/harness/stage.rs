@@ -49,6 +49,8 @@ impl Stage {
         // The first stops the node and the second hides the bug, which is there to lose writes.
         let has_small_buffers = bug != Some(BUG_SKIP_SYNC);
         let mut program = Program::new(binary, Lifetime::WithLauncher);
+        // Elections are counted from the log.
+        program.variables.push(("EBB_LOG_LEVEL".into(), "debug".into()));
         program
             .variables
             .extend(has_small_buffers.then(|| (SMALL_LOG.0.into(), SMALL_LOG.1.into())));

@@ -11,9 +11,9 @@ use bytes::{Bytes, BytesMut};
 use futures_util::StreamExt;
 use ports::Pass;
 use table::cluster::{Cluster, Deadline};
-use tokio::time::timeout_at;
+use tokio::time::{Instant, timeout_at};
 
-use crate::address::Address;
+use crate::address::{Address, Feed};
 use crate::call::{Call, is_about_items, seconds};
 use crate::error::{Error, Result};
 use crate::items::Turns;
@@ -110,20 +110,33 @@ async fn serve(
     payload: Payload,
 ) -> Result<Response> {
     let request = Arc::new(read_head(http, origin)?);
-    let call = let_in(service, origin, request.clone()).await?;
+    let call = let_in(service.clone(), origin, request.clone()).await?;
     let body = timeout_at(request.deadline, read_body(&request, payload)).await;
     let slow = |_| Error::new(StatusCode::REQUEST_TIMEOUT, "The request's body came too slowly");
     let body = body.map_err(slow)??;
-    let mut response = match request.address.subject() {
-        None => account::answer(&call, origin)?,
-        Some(_) if is_about_items(&request) => items::answer(call, body).await?,
-        Some(feed) => resources::answer(call, feed, body).await?,
+    let (began, tenant) = (Instant::now(), call.tenant);
+    let sender = if call.is_by_token { "(a token)" } else { "(the key)" };
+    let answered = match request.address.subject() {
+        None => account::answer(&call, origin),
+        Some(_) if is_about_items(&request) => items::answer(call, body).await,
+        Some(feed) => resources::answer(call, feed, body).await,
     };
+    service.cluster.log_if_slow(began, tenant, sender, || outline(&request));
+    let mut response = answered?;
     let is_one_write = !request.is_read() && response.headers.iter().any(|it| it.0 == "etag");
     if is_one_write && request.wants_no_body() {
         response.body = None;
     }
     Ok(response)
+}
+
+/// The method and the path, without the id of a document, which may be a secret.
+fn outline(Request { method, address, .. }: &Request) -> String {
+    let link = |(feed, name): &(Feed, String)| {
+        format!("/{}/{:.64}", feed.segment(), if *feed == Feed::Documents { "?" } else { name })
+    };
+    let feed = address.feed.map(|feed| format!("/{}", feed.segment()));
+    format!("{method} {}", String::from_iter(address.links.iter().map(link).chain(feed)))
 }
 
 fn read_head(http: &HttpRequest, origin: &Origin) -> Result<Request> {

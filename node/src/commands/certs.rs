@@ -9,7 +9,6 @@ use super::{own_name, say, shell_word};
 use crate::certs::{self, CertFolder, DEFAULT_DAYS};
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Run it again to add a node or to renew one. The CA stays as it is.")]
 pub struct Arguments {
     /// For each node, all the names and addresses that it is reached by, with commas between them
     #[arg(required = true, value_name = "HOST[,HOST...]", value_parser = node)]

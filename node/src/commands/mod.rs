@@ -2,7 +2,9 @@
 
 mod certs;
 mod cluster;
+mod completions;
 mod demo;
+mod examples;
 mod import;
 mod sql;
 mod start;
@@ -17,20 +19,29 @@ use crate::launcher::{LocalCluster, Port};
 
 /// A replicated table store for data that expires
 #[derive(Debug, clap::Parser)]
-#[command(name = "ebb", version, after_help = "New here? Run `ebb demo`.")]
+#[command(name = "ebb", version, after_help = examples::EBB)]
 pub enum Command {
     /// Watch rows expire on a temporary three-node cluster
+    #[command(after_help = examples::DEMO)]
     Demo(demo::Arguments),
     /// Run a cluster on this machine
+    #[command(after_help = examples::CLUSTER)]
     Cluster(cluster::Arguments),
     /// Run one node; alone, it is a one-node cluster
+    #[command(after_help = examples::START)]
     Start(start::Arguments),
     /// Make the certificates of a cluster, for TLS
+    #[command(after_help = examples::CERTS)]
     Certs(certs::Arguments),
     /// Run SQL: at a prompt, from -e, or from standard input
+    #[command(after_help = examples::SQL)]
     Sql(sql::Arguments),
     /// Load a CSV or JSON file into a table
+    #[command(after_help = examples::IMPORT)]
     Import(Box<import::Arguments>),
+    /// Print a script with which a shell completes ebb's commands
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions(completions::Arguments),
     /// For a node: run the document API's scripts
     #[command(name = documents::ENGINE_COMMAND, hide = true)]
     ScriptEngine,
@@ -45,6 +56,10 @@ impl Command {
             Self::Certs(arguments) => certs::run(arguments),
             Self::Sql(arguments) => block_on(sql::run(arguments)),
             Self::Import(arguments) => block_on(import::run(*arguments)),
+            Self::Completions(arguments) => {
+                completions::run(arguments);
+                Ok(())
+            }
             Self::ScriptEngine => Ok(documents::run_engine()?),
         }
     }

@@ -11,8 +11,6 @@ use raftstore::Seams;
 use crate::server;
 
 #[derive(Debug, Args)]
-#[command(after_help = "A flag such as --data-dir overrides the variable EBB_DATA_DIR, \
-    which overrides data_dir in the file.")]
 pub struct Arguments {
     /// A TOML file of settings
     #[arg(long, value_name = "FILE")]

@@ -9,6 +9,7 @@
 mod http;
 mod join;
 mod listeners;
+mod log;
 mod process;
 mod routes;
 mod security;
@@ -47,7 +48,7 @@ pub fn run(settings: &Settings, mut seams: Seams, parent: Option<u32>) -> Result
     // Storage threads may outlive this function, so only the end of the process unlocks.
     std::mem::forget(folder.claim().with_context(in_folder)?);
 
-    let log = process::logger(settings.log_level);
+    let log = log::open(settings.log_level, settings.log_format);
     let open_files = process::raise_open_file_limit()?;
     info!(log, "starting"; "version" => env!("CARGO_PKG_VERSION"),
         "data_dir" => %settings.data_dir.display(),

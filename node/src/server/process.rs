@@ -1,29 +1,13 @@
-//! What a node needs from its process: a log, enough descriptors, and pages of the right size.
+//! What a node needs from its process: enough descriptors, and pages of the right size.
 
-use std::io;
 use std::time::Duration;
 
-use cluster_config::settings::LogLevel;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use raftstore::Store;
-use slog::{Drain, Level, Logger};
 
 const OPEN_FILES_WANTED: u64 = 1 << 20;
 const HUGE_PAGES_FROM_BYTES: u64 = 12 << 20;
 const FILL_CHECK_INTERVAL: Duration = Duration::from_millis(250);
-
-/// Writes each line to standard error at once, so that an abort loses none.
-pub fn logger(level: LogLevel) -> Logger {
-    let level = match level {
-        LogLevel::Error => Level::Error,
-        LogLevel::Warn => Level::Warning,
-        LogLevel::Info => Level::Info,
-        LogLevel::Debug => Level::Debug,
-    };
-    let output = slog_term::PlainSyncDecorator::new(io::stderr());
-    let lines = slog_term::FullFormat::new(output).use_utc_timestamp().use_original_order().build();
-    Logger::root(lines.filter_level(level).ignore_res(), slog::o!())
-}
 
 /// Returns the new limit. macOS refuses less than its hard limit claims, hence the halving.
 pub fn raise_open_file_limit() -> nix::Result<u64> {

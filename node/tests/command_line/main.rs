@@ -8,3 +8,4 @@ mod sandbox;
 mod shell;
 mod start;
 mod tls;
+mod watching;

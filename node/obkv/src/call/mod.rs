@@ -12,6 +12,7 @@ use table::access::{self, Object, Rights};
 use table::catalog::Table;
 use table::cluster::{Deadline, Presence};
 use table::consistency::{Consistency, ConsistencyLevel};
+use tokio::time::Instant;
 
 pub use self::query::Cursor;
 use crate::Answer;
@@ -171,22 +172,25 @@ impl Caller<'_> {
         consistency: Consistency,
         work: impl AsyncFn(Arc<Table>) -> Answer<T>,
     ) -> Answer<T> {
-        let Account { client, database, .. } = self.account;
+        let Account { client, owner, database, .. } = self.account;
         self.account.check(target.credential)?;
         if target.entity_type == EntityType::HBASE {
             return Err(ResultCode::NOT_SUPPORTED.because("Ebb does not support the HBase API"));
         }
         self.authorize(rights, Object::Table(database, target.table), consistency.is_strong())
             .await?;
-        let mut replans = 0..REPLANS_MAX;
-        loop {
+        let (began, mut replans) = (Instant::now(), 0..REPLANS_MAX);
+        let answer = loop {
             let table =
                 client.table(database, target.table, consistency.level, self.deadline).await?;
             match work(table).await {
                 Err(status)
                     if status.code == ResultCode::SCHEMA_CHANGED && replans.next().is_some() => {}
-                answer => return answer,
+                answer => break answer,
             }
-        }
+        };
+        let describe = || format!("OBKV {rights} on {}", Object::Table(&**database, target.table));
+        self.server.cluster.log_if_slow(began, owner.tenant, &owner.user, describe);
+        answer
     }
 }

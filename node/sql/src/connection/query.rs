@@ -1,18 +1,21 @@
 //! The commands that carry statements: queries, and prepared statements by number or by name.
 
 use bytes::Bytes;
+use table::access::Principal;
 use table::cluster::Work;
 use table::value::{ColumnType, Value};
 use table::{Code, Result};
+use tokio::time::Instant;
 
 use super::prepared::{Prepared, Statements};
 use super::{Connection, Failure};
 use crate::ast::Named;
 use crate::charset::Charset;
 use crate::error::code;
-use crate::room;
+use crate::execute::Compiled;
 use crate::wire::response;
 use crate::wire::rows::{Format, Heading};
+use crate::{parse, room};
 
 impl Connection<'_> {
     /// Each statement is parsed once the one before it has run, and the first error ends them.
@@ -28,10 +31,10 @@ impl Connection<'_> {
                 return Err(Code::SYNTAX.error(message).into());
             }
             self.has_more_results = rest.is_some();
-            self.show(Work::Running(compiled.shown(text.slice(..compiled.text_bytes))));
+            let own_text = text.slice(..compiled.text_bytes);
             match compiled.named() {
                 Some(named) => Box::pin(self.named(named, statements)).await?,
-                None => self.answer(&mut compiled, Vec::new(), Format::Text).await?,
+                None => self.run(&mut compiled, own_text, Vec::new(), Format::Text).await?,
             }
             let Some(rest) = rest else { return Ok(()) };
             text = rest;
@@ -96,8 +99,23 @@ impl Connection<'_> {
         if room::is_large(compiled.text_bytes) || room::is_large(bytes) && self.place.is_none() {
             self.take_place(bytes).await;
         }
-        self.show(Work::Running(compiled.shown(text.clone())));
-        self.answer(compiled, values, format).await
+        self.run(compiled, text.clone(), values, format).await
+    }
+
+    /// Answers, in sight of SHOW PROCESSLIST and the log.
+    async fn run(
+        &mut self,
+        compiled: &mut Compiled,
+        text: Bytes,
+        values: Vec<Value>,
+        format: Format,
+    ) -> Result<(), Failure> {
+        let (began, text) = (Instant::now(), compiled.shown(text));
+        self.show(Work::Running(text.clone()));
+        let answered = self.answer(compiled, values, format).await;
+        let Principal { tenant, user, .. } = &self.session.principal;
+        self.server.cluster.log_if_slow(began, *tenant, user, || parse::outline(&text));
+        answered
     }
 
     /// PREPARE, EXECUTE and DEALLOCATE.

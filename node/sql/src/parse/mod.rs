@@ -16,6 +16,7 @@ mod expression;
 mod hint;
 mod lexer;
 mod load;
+mod outline;
 #[cfg(test)]
 mod properties;
 mod routing;
@@ -36,6 +37,7 @@ use self::cursor::Cursor;
 pub use self::expression::number;
 use self::lexer::{Lexer, Token};
 pub use self::lexer::{Syntax, unescape};
+pub use self::outline::outline;
 pub use self::routing::parse_routing;
 pub use self::table_options::switch;
 use crate::ast::{Set, Statement};

@@ -12,7 +12,7 @@ use documents::Origin;
 use table::cluster::Cluster;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::health::Health;
+use crate::health::{Details, Health};
 
 pub struct Node {
     cluster: Cluster,
@@ -44,6 +44,7 @@ impl Node {
         routes
             .app_data(Data::from(self))
             .route("/health", web::get().to(health))
+            .route("/health/live", web::get().to(liveness))
             .route("/services", web::get().to(services))
             .default_service(web::to(document_api));
     }
@@ -65,10 +66,22 @@ async fn document_api(node: Data<Node>, request: HttpRequest, payload: Payload) 
     response
 }
 
-async fn health(node: Data<Node>) -> HttpResponse {
-    let health = Health { cluster: node.cluster_name.clone(), status: node.cluster.status() };
-    let status = if health.is_well() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
-    HttpResponse::build(status).force_close().json(health)
+async fn health(node: Data<Node>, request: HttpRequest) -> HttpResponse {
+    let is_local = request.peer_addr().is_some_and(|it| it.ip().to_canonical().is_loopback());
+    let details = || Details { cluster: node.cluster_name.clone(), status: node.cluster.status() };
+    let waiting_for = node.cluster.waiting_for().map(str::to_owned);
+    let (ready, details) = (waiting_for.is_none(), is_local.then(details));
+    let status = if ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    HttpResponse::build(status).force_close().json(Health {
+        alive: true,
+        ready,
+        waiting_for,
+        details,
+    })
+}
+
+async fn liveness() -> HttpResponse {
+    HttpResponse::Ok().force_close().json(serde_json::json!({"alive": true}))
 }
 
 async fn services(node: Data<Node>) -> HttpResponse {

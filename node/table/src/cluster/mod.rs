@@ -57,6 +57,7 @@ mod replicas;
 mod resources;
 mod routing;
 mod sequences;
+mod slow;
 mod startup;
 mod statements;
 mod status;
@@ -123,6 +124,7 @@ struct Shared {
     sequences: Sequences,
     cursors: Cursors,
     connections: Connections,
+    slow_lines: Mutex<slow::Ration>,
     last_confirmed_time: Mutex<Option<(Timestamp, Instant)>>,
     /// The version of the catalog that this node's replicas and budgets reflect.
     reconciled: watch::Sender<u64>,
@@ -154,6 +156,7 @@ impl Cluster {
             sequences: Sequences::default(),
             cursors: Cursors::default(),
             connections: Connections::default(),
+            slow_lines: Mutex::default(),
             last_confirmed_time: Mutex::default(),
             reconciled: watch::Sender::default(),
             ready: watch::Sender::default(),

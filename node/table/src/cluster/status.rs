@@ -91,6 +91,19 @@ impl Cluster {
         }
     }
 
+    /// What keeps the node from serving every request, if anything does. Needs no other node.
+    pub fn waiting_for(&self) -> Option<&'static str> {
+        if !self.0.contact.is_recent() {
+            Some("a majority of the meta group")
+        } else if self.store().now().is_none() {
+            Some("a majority to confirm its clock")
+        } else if !*self.0.ready.borrow() || self.0.replicas_behind.load(Relaxed) > 0 {
+            Some("its replicas to catch up")
+        } else {
+            None
+        }
+    }
+
     fn move_status(&self, catalog: &Catalog, tablet: &Tablet) -> Option<MoveStatus> {
         let under_way = tablet.under_way()?;
         let table = match catalog.table_of(tablet.id) {

@@ -14,7 +14,7 @@ use actix::prelude::*;
 use cluster_config::{ReplicaId, TabletId};
 use parking_lot::Mutex;
 use raft::eraftpb::{Message as RaftMessage, MessageType};
-use slog::{Logger, info};
+use slog::{Logger, debug};
 use tokio::sync::{oneshot, watch};
 
 use super::consensus::{Consensus, Round};
@@ -195,7 +195,7 @@ impl ReplicaActor {
             self.outlets.board.lock().progress = None;
         }
         if self.consensus.leads() {
-            info!(self.outlets.logger, "became the leader"; "term" => testimony.term);
+            debug!(self.outlets.logger, "became the leader"; "term" => testimony.term);
             self.post_progress(&self.group());
         }
     }
