@@ -16,6 +16,8 @@ from account import HTTP_PORTS, KEY
 from cluster import PORTS, SPARE_PORT, ClusterTest, cluster, login, rows, run
 from test_node import node_test
 
+SSL_STATUS = "SHOW STATUS LIKE 'Ssl_%'"
+
 
 def mariadb(ca: object, sql: str, port: int = PORTS[0], *options: str) -> str:
     verified = [f"--ssl-ca={ca}", "--ssl-verify-server-cert", *options]
@@ -40,8 +42,10 @@ class Tls(ClusterTest):
 
     def test_mariadb(self) -> None:
         for version in ("TLSv1.2", "TLSv1.3"):
-            status = mariadb(self.ca, "status", PORTS[0], f"--tls-version={version}")
-            self.assertIn("Cipher in use is", status)
+            status = mariadb(self.ca, SSL_STATUS, PORTS[0], f"--tls-version={version}")
+            self.assertRegex(status, rf"Ssl_cipher\tTLS_\w+\nSsl_version\t{version}\n")
+        plain = rows(self.cursor(ssl_disabled=True), SSL_STATUS)
+        self.assertEqual(plain, [("Ssl_cipher", ""), ("Ssl_version", "")])
         long = "x" * 3_000_000
         self.assertTrue(mariadb(self.ca, f"SELECT '{long}' AS a") == f"{long}\n")
         with self.assertRaisesRegex(AssertionError, "ERROR 2026"):

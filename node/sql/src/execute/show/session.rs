@@ -28,8 +28,10 @@ impl Executor<'_> {
             VariableScope::Global => Vec::new(),
             _ => last_read(self.session.client().last_read()),
         };
+        let cipher = self.session.cipher.filter(|_| !matches!(scope, VariableScope::Global));
         rows.extend([
-            row!["Ssl_cipher", ""],
+            row!["Ssl_cipher", cipher.map(|it| it.name()).unwrap_or_default()],
+            row!["Ssl_version", cipher.map_or("", |it| it.version())],
             row!["Threads_connected", threads.to_string()],
             row!["Uptime", uptime_s.to_string()],
         ]);
