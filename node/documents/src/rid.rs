@@ -39,6 +39,15 @@ pub fn number_in(text: &str, depth: usize) -> Option<u32> {
     Some(u32::from_le_bytes(*decode(text)?.get(depth * DATABASE_BYTES..)?.first_chunk()?))
 }
 
+/// With `shift` added to the numbers of its first `resources`. What is no rid stays as it is.
+pub fn shifted(text: &str, resources: usize, shift: u32) -> String {
+    let Some(mut bytes) = decode(text) else { return text.to_owned() };
+    for number in bytes.as_chunks_mut().0.iter_mut().take(resources) {
+        *number = u32::from_le_bytes(*number).saturating_add(shift).to_le_bytes();
+    }
+    encode(&bytes)
+}
+
 pub fn self_link(lineage: &[Arc<Resource>]) -> String {
     let link = |(at, resource): (usize, &Arc<Resource>)| {
         format!("{}/{}/", Feed::Resources(resource.family.kind).segment(), of(&lineage[..=at]))

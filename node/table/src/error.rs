@@ -133,6 +133,8 @@ impl Code {
     pub const CHECK_OF_AUTO_INCREMENT: Self = Self(3818);
     pub const DUPLICATE_CHECK: Self = Self(3822);
     pub const COLUMN_IN_USE: Self = Self(3855);
+    /// A backup's file or folder cannot be read or written.
+    pub const FILE_FAILED: Self = Self(4009);
     /// The write may have been applied, or may yet be.
     pub const OUTCOME_UNKNOWN: Self = Self(4012);
     /// An earlier statement about the same name has not finished.
@@ -142,6 +144,9 @@ impl Code {
     pub const OVERLOADED: Self = Self(4030);
     /// No leader, majority or confirmed clock was found before the deadline.
     pub const UNAVAILABLE: Self = Self(4038);
+    pub const CANCELED: Self = Self(4072);
+    /// A file of the backup is missing, truncated or altered.
+    pub const BAD_BACKUP: Self = Self(4103);
     pub const BAD_PARAMETER_VALUE: Self = Self(4147);
     pub const NOT_ALLOWED: Self = Self(4179);
     pub const UNKNOWN_SERVER: Self = Self(4505);
@@ -155,6 +160,7 @@ impl Code {
     pub const TTL_COLUMN_TYPE: Self = Self(10503);
     pub const TTL_COMMAND_NOT_ALLOWED: Self = Self(10504);
     pub const TTL_NO_TASK: Self = Self(10505);
+    pub const TENANT_RESTORING: Self = Self(10506);
     pub const HBASE_TIME_TO_LIVE: Self = Self(10507);
     pub const HBASE_MAX_VERSIONS: Self = Self(10508);
 

@@ -11,10 +11,12 @@
 //! - [`cluster`] is the shell around them. It routes, refreshes and retries, and runs the jobs
 //!   that carry the catalog's decisions out.
 //! - [`expiry`] connects the `ttl` crate to all this, and [`views`] shows it as system tables.
+//! - [`backup`] is the files of a backup.
 //!
-//! Everything below `cluster` is free of I/O, clocks and actors.
+//! Everything else below `cluster` is free of I/O, clocks and actors.
 
 pub mod access;
+pub mod backup;
 pub mod catalog;
 pub mod cluster;
 pub mod codec;

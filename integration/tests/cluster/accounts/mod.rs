@@ -55,7 +55,7 @@ async fn stage(nodes: u32) -> Result<(TestCluster, Session)> {
 }
 
 /// To the last node, in no database.
-async fn sql_as(cluster: &TestCluster, user: &str, password: &str) -> Result<Session> {
+pub async fn sql_as(cluster: &TestCluster, user: &str, password: &str) -> Result<Session> {
     let node = cluster.layout.nodes().last().unwrap_or(FIRST);
     let options = OptsBuilder::default().ip_or_hostname("127.0.0.1").prefer_socket(false);
     let options = options.tcp_port(cluster.layout.address(node, Port::Sql).port());

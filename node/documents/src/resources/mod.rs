@@ -132,7 +132,11 @@ fn show(call: &Call, catalog: &Catalog, lineage: &[Arc<Resource>]) -> Result<Jso
 }
 
 pub fn properties_of(resource: &Resource) -> Result<Json> {
-    parse_json("A stored resource", resource.properties.as_bytes())
+    let mut properties = parse_json("A stored resource", resource.properties.as_bytes())?;
+    if resource.family.kind == ResourceKind::Permission {
+        permission::follow_restores(&mut properties, resource.id_shift);
+    }
+    Ok(properties)
 }
 
 pub fn etag(number: u64) -> String {

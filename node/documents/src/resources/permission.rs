@@ -11,12 +11,12 @@ use table::document::Json;
 
 use super::properties_of;
 use crate::address::{Address, Feed};
-use crate::auth;
 use crate::call::{Call, is_about_items, resolve, runs_procedure, seconds};
 use crate::container::Settings;
 use crate::error::{Error, Result};
 use crate::items::{is_bulk, names_triggers};
 use crate::message::{Request, choose, required};
+use crate::{auth, rid};
 
 const LIFETIME_S: i64 = 60 * 60;
 const LIFETIME_MAX_S: i64 = 24 * LIFETIME_S;
@@ -66,6 +66,19 @@ pub fn check_properties(request: &Request, given: &mut Json) -> Result<()> {
     lifetime_s(request)?;
     given.set("_token", Json::Undefined);
     Grant::of(given).map(drop)
+}
+
+/// A restore may have given the resource that a permission names another rid.
+pub fn follow_restores(properties: &mut Json, id_shift: u32) {
+    let link = properties.get("resource").as_str().filter(|_| id_shift > 0);
+    let address = link.and_then(|link| Address::of_link(link).ok()).filter(Address::is_by_rid);
+    let Some(Address { links, .. }) = address else { return };
+    let mut resources = 0;
+    let moved = links.iter().map(|(feed, text)| {
+        resources += usize::from(matches!(feed, Feed::Resources(_)));
+        format!("{}/{}/", feed.segment(), rid::shifted(text, resources, id_shift))
+    });
+    properties.set("resource", String::from_iter(moved));
 }
 
 pub fn token(call: &Call, permission: &Resource) -> Result<Option<String>> {

@@ -24,6 +24,15 @@ pub enum SystemAction {
         retains: bool,
     },
     DiscardOldDocumentKey,
+    /// An empty URI unsets it.
+    SetBackupDestination(String),
+    Backup,
+    CancelBackup,
+    Restore {
+        tenant: String,
+        uri: String,
+    },
+    CancelRestore(String),
     /// Each by its id or its address.
     DeleteServers(Vec<String>),
     CancelDeleteServers(Vec<String>),

@@ -35,6 +35,19 @@ impl Executor<'_> {
             SystemAction::DiscardOldDocumentKey => {
                 return cluster.discard_old_document_key(caller, deadline).await;
             }
+            SystemAction::SetBackupDestination(uri) => {
+                cluster.set_backup_destination(caller, tenants, uri, deadline).await?
+            }
+            SystemAction::Backup => cluster.back_up(caller, tenants, deadline).await?,
+            SystemAction::CancelBackup => cluster.cancel_backup(caller, tenants, deadline).await?,
+            SystemAction::Restore { tenant, uri } => {
+                let deadline = self.long_deadline(JOB_ALLOWANCE).await?;
+                cluster.restore(caller, tenant, uri, deadline).await?
+            }
+            SystemAction::CancelRestore(tenant) => {
+                let deadline = self.long_deadline(JOB_ALLOWANCE).await?;
+                cluster.cancel_restore(caller, tenant, deadline).await?
+            }
             SystemAction::Freeze(kind) => {
                 let deadline = self.long_deadline(JOB_ALLOWANCE).await?;
                 return cluster.freeze(caller, tenants, *kind, deadline).await;

@@ -34,6 +34,9 @@ impl Cursor<'_> {
         if let Some(action) = self.document_key()? {
             return Ok(Statement::AlterSystem(AlterSystem { action, tenants }));
         }
+        if let Some(action) = self.restore()? {
+            return Ok(Statement::AlterSystem(AlterSystem { action, tenants }));
+        }
         let action = if let Some(command) = self.choose(TTL_COMMANDS) {
             tenants = self.tenants()?;
             let names_table = command == Command::Trigger && self.eat_any(&["TABLE =", "TABLE"]);
@@ -41,6 +44,15 @@ impl Cursor<'_> {
             SystemAction::Ttl { command, table }
         } else if let Some(kind) = self.choose(FREEZES) {
             SystemAction::Freeze(kind)
+        } else if self.eat_any(&["SET DATA_BACKUP_DEST =", "SET DATA_BACKUP_DEST"]) {
+            SystemAction::SetBackupDestination(self.string()?)
+        } else if self.eat("CANCEL BACKUP") {
+            SystemAction::CancelBackup
+        } else if self.eat("BACKUP") {
+            if !self.eat("DATABASE") && !self.is("TENANT") {
+                return Err(self.unsupported_form("ALTER SYSTEM BACKUP"));
+            }
+            SystemAction::Backup
         } else if self.eat("SET") {
             SystemAction::Set(self.list(Self::parameter)?)
         } else {
@@ -63,6 +75,19 @@ impl Cursor<'_> {
                 .then_some(SystemAction::DiscardOldDocumentKey));
         };
         Ok(Some(SystemAction::SetDocumentKey { key, retains: self.eat("RETAIN CURRENT KEY") }))
+    }
+
+    fn restore(&mut self) -> Result<Option<SystemAction>> {
+        if self.eat("CANCEL RESTORE") {
+            return Ok(Some(SystemAction::CancelRestore(self.word()?)));
+        }
+        let Some(tenant) = self.clause("RESTORE", Self::word)? else { return Ok(None) };
+        self.expect("FROM")?;
+        let uri = self.string()?;
+        if self.is("UNTIL") || self.is("WITH") {
+            return Err(self.unsupported_form("ALTER SYSTEM RESTORE with"));
+        }
+        Ok(Some(SystemAction::Restore { tenant, uri }))
     }
 
     fn parameter(&mut self) -> Result<(String, String)> {

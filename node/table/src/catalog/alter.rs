@@ -41,8 +41,7 @@ impl Draft {
             true => table.schema.stages(&schema).map(|(it, endings)| (it.into(), Some(endings)))?,
             false => (schema, None),
         };
-        self.begin_job(Table { state: TableState::Altering, ..table });
-        Ok(())
+        self.begin_job(Table { state: TableState::Altering, ..table })
     }
 
     /// Call when every tablet has the table's schema, and has worked off what that asks of it.
@@ -68,8 +67,7 @@ impl Draft {
     pub fn truncate_table(&mut self, name: &TableName) -> Result<()> {
         let table = self.catalog.table(name.tenant, &name.database, &name.table)?;
         table.check_settled()?;
-        self.begin_job(Table { state: TableState::Truncating, ..Table::clone(table) });
-        Ok(())
+        self.begin_job(Table { state: TableState::Truncating, ..Table::clone(table) })
     }
 
     /// The old tablets refuse every request by now, so the name can pass to an empty table. That
@@ -97,8 +95,7 @@ impl Draft {
         self.check_name_is_free(database, &to.table)?;
         let schema = Schema { version: old.schema.version + 1, ..Schema::clone(&old.schema) };
         let (name, schema, state) = (to.table.clone(), schema.into(), TableState::Altering);
-        self.begin_job(Table { database, name, schema, state, ..Table::clone(&old) });
-        Ok(())
+        self.begin_job(Table { database, name, schema, state, ..Table::clone(&old) })
     }
 }
 

@@ -12,7 +12,7 @@ use super::history::RecordId;
 use super::records::Key;
 use super::{
     AccountChange, Catalog, Global, Goal, Job, NodeChange, Reach, Reservation, ResourceChange,
-    Scope, TableName, Tenant,
+    Scope, TableName, Tenant, TransferChange,
 };
 use crate::schema::{Schema, is_default};
 use crate::value::Collation;
@@ -96,6 +96,7 @@ pub enum Change {
     },
     Resources(ResourceChange),
     Accounts(AccountChange),
+    Transfers(TransferChange),
 
     SetParameters {
         tenants: Vec<TenantId>,
@@ -219,6 +220,7 @@ impl Draft {
             Change::ReserveIds { table, reservation } => self.reserve_ids(table, reservation)?,
             Change::Resources(change) => self.change_resources(change)?,
             Change::Accounts(change) => self.change_accounts(change)?,
+            Change::Transfers(change) => self.change_transfers(change)?,
 
             Change::SetParameters { tenants, values } => {
                 for tenant in tenants {

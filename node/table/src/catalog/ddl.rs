@@ -23,15 +23,21 @@ use crate::{Code, Error, Result};
 
 impl Draft {
     pub fn create_tenant(&mut self, caller: TenantId, name: String) -> Result<()> {
-        if self.tenant_to_manage(caller, &name)?.is_some() {
+        let id = self.admit_tenant(caller, &name)?;
+        self.add_tenant(id, name);
+        self.create_database(id, "test".to_owned(), Collation::default())
+    }
+
+    /// Gives a new user tenant its id and its task table.
+    pub fn admit_tenant(&mut self, caller: TenantId, name: &str) -> Result<TenantId> {
+        if self.tenant_to_manage(caller, name)?.is_some() {
             return Err(Code::TENANT_EXISTS.error(format!("Tenant '{name}' already exists")));
         }
-        names::check_tenant(&name)?;
+        names::check_tenant(name)?;
         let id = TenantId(next(&mut self.catalog.counters.tenant));
-        self.add_tenant(id, name);
         self.catalog.tasks.insert(id, Tasks::default());
         self.touched.insert(Key::Tasks(id));
-        self.create_database(id, "test".to_owned(), Collation::default())
+        Ok(id)
     }
 
     pub fn add_tenant(&mut self, id: TenantId, name: String) {
@@ -44,6 +50,8 @@ impl Draft {
             document_key: None,
             old_document_key: None,
             accounts: Accounts::default(),
+            backup_destination: None,
+            restoring: false,
             databases: OrdMap::new(),
             dropping: false,
         };
@@ -55,12 +63,18 @@ impl Draft {
         if self.tenant_to_manage(caller, name)? == Some(TenantId::SYS) {
             return Err(Code::NOT_SUPPORTED.error("The sys tenant cannot be dropped"));
         }
-        let id = self.catalog.tenant_named(name)?.id;
+        if self.stop_restore(name, "DROP TENANT")? {
+            return Ok(());
+        }
+        self.begin_dropping(self.catalog.tenant_named(name)?.id)
+    }
+
+    pub fn begin_dropping(&mut self, id: TenantId) -> Result<()> {
         self.tenant_mut(id)?.dropping = true;
         self.catalog.tasks.remove(&id);
         self.touched.insert(Key::Tasks(id));
         self.forget_resources(id, None);
-        self.drop_tables(|table| table.tenant == id);
+        self.drop_tables(|table| table.tenant == id)?;
         self.remove_emptied(id);
         Ok(())
     }
@@ -110,7 +124,7 @@ impl Draft {
         }
         let id = self.catalog.tenant(tenant)?.user_database(name)?.id;
         self.tenant_mut(tenant)?.databases[&*fold(name)].dropping = true;
-        self.drop_tables(|table| table.database == id);
+        self.drop_tables(|table| table.database == id)?;
         self.remove_emptied(tenant);
         Ok(())
     }
@@ -135,8 +149,8 @@ impl Draft {
         self.warn_if_ttl_is_idle(tenant, &schema)?;
         let table = self.new_table(tenant, database, name, schema, hosts);
         let id = table.id;
-        self.begin_job(table);
-        self.catalog.check_placement(&self.catalog.tables[&id])
+        self.begin_job(table)?;
+        self.catalog.check_placement([id])
     }
 
     pub fn check_name_is_free(&self, database: DatabaseId, name: &str) -> Result<()> {
@@ -179,8 +193,7 @@ impl Draft {
         if table.state == TableState::Dropping {
             return Err(busy("Table", name, "dropped"));
         }
-        self.begin_job(Table { state: TableState::Dropping, ..Table::clone(table) });
-        Ok(())
+        self.begin_job(Table { state: TableState::Dropping, ..Table::clone(table) })
     }
 
     /// A job that a later statement has overtaken finishes nothing.
@@ -202,9 +215,11 @@ impl Draft {
         }
     }
 
-    pub fn begin_job(&mut self, table: Table) {
+    pub fn begin_job(&mut self, table: Table) -> Result<()> {
+        self.catalog.check_is_not_awaited(&table)?;
         self.accepted.jobs.push(table.id);
         self.put_table(table);
+        Ok(())
     }
 
     pub fn put_table(&mut self, table: Table) {
@@ -212,11 +227,12 @@ impl Draft {
         self.catalog.insert_table(Arc::new(table));
     }
 
-    fn drop_tables(&mut self, doomed: impl Fn(&Table) -> bool) {
+    fn drop_tables(&mut self, doomed: impl Fn(&Table) -> bool) -> Result<()> {
         let tables = self.catalog.tables.clone();
         for table in tables.values().filter(|it| it.state != TableState::Replaced && doomed(it)) {
-            self.begin_job(Table { state: TableState::Dropping, ..Table::clone(table) });
+            self.begin_job(Table { state: TableState::Dropping, ..Table::clone(table) })?;
         }
+        Ok(())
     }
 
     /// Removes the tenant, and each of its databases, if it is being dropped and has no table left.
@@ -256,7 +272,7 @@ impl Draft {
     }
 }
 
-fn next(counter: &mut u64) -> u64 {
+pub(super) fn next(counter: &mut u64) -> u64 {
     *counter += 1;
     *counter
 }

@@ -15,6 +15,8 @@
 //! An alteration that the stored rows can refuse, such as a new index, takes two jobs in a row. A
 //! TRUNCATE retires the table's tablets, and then gives its name to a new table.
 //!
+//! A backup or a restore is one of the `transfers`.
+//!
 //! # Nodes and moves
 //!
 //! Nodes join and leave by `nodes`. The meta leader asks `upkeep` what should move, and records it
@@ -54,6 +56,7 @@ mod tasks;
 mod tenant;
 #[cfg(test)]
 mod tests;
+mod transfers;
 mod upkeep;
 
 use std::sync::Arc;
@@ -82,6 +85,11 @@ pub use self::table::{Job, Table, TableName, TableState};
 pub use self::tablet::{Move, Tablet};
 pub(crate) use self::tenant::only_sys_can;
 pub use self::tenant::{Database, Global, Globals, Scope, Tenant};
+use self::transfers::Transfers;
+pub(crate) use self::transfers::check_may_transfer;
+pub use self::transfers::{
+    Image, Origin, Part, Report, Stage, Transfer, TransferChange, TransferId,
+};
 pub use self::upkeep::{Agenda, Condition, Conditions};
 use crate::{Code, Result};
 
@@ -97,6 +105,7 @@ pub struct Catalog {
     /// Apart from `tables`, so that reserving ids outdates nobody's plan.
     sequences: OrdMap<TableId, Sequence>,
     resources: Resources,
+    transfers: Transfers,
     // Indexes of `tables`, which are not stored.
     table_names: OrdMap<DatabaseId, OrdMap<String, TableId>>,
     tablet_owners: OrdMap<TabletId, TableId>,
@@ -112,6 +121,8 @@ struct Counters {
     tablet: u64,
     #[serde(default, skip_serializing_if = "crate::schema::is_default")]
     resource: u32,
+    #[serde(default, skip_serializing_if = "crate::schema::is_default")]
+    transfer: u64,
 }
 
 impl Default for Counters {
@@ -124,6 +135,7 @@ impl Default for Counters {
             table: 500_000,
             tablet: 200_000,
             resource: 0,
+            transfer: 0,
         }
     }
 }
@@ -140,6 +152,11 @@ impl Catalog {
 
     /// By id, so `sys` comes first.
     pub fn tenants(&self) -> impl Iterator<Item = &Arc<Tenant>> {
+        self.all_tenants().filter(|tenant| !tenant.restoring)
+    }
+
+    /// Including those that are being restored, which no request may reach.
+    pub(crate) fn all_tenants(&self) -> impl Iterator<Item = &Arc<Tenant>> {
         self.tenants.values().filter(|tenant| !tenant.dropping)
     }
 
@@ -149,12 +166,14 @@ impl Catalog {
 
     pub fn tenant(&self, id: TenantId) -> Result<&Arc<Tenant>> {
         let tenant = self.tenants.get(&id).filter(|tenant| !tenant.dropping);
-        tenant.ok_or_else(|| Code::UNKNOWN_TENANT.error(format!("Tenant {id} has been dropped")))
+        let dropped = || Code::UNKNOWN_TENANT.error(format!("Tenant {id} has been dropped"));
+        tenant.ok_or_else(dropped).and_then(Tenant::unless_restoring)
     }
 
     pub fn tenant_named(&self, name: &str) -> Result<&Arc<Tenant>> {
-        let tenant = self.tenants().find(|tenant| tenant.is_named(name));
-        tenant.ok_or_else(|| Code::UNKNOWN_TENANT.error(format!("Unknown tenant '{name:.64}'")))
+        let tenant = self.all_tenants().find(|tenant| tenant.is_named(name));
+        let unknown = || Code::UNKNOWN_TENANT.error(format!("Unknown tenant '{name:.64}'"));
+        tenant.ok_or_else(unknown).and_then(Tenant::unless_restoring)
     }
 
     pub fn tasks(&self, tenant: TenantId) -> Option<&Tasks> {

@@ -6,13 +6,16 @@
 
 use std::sync::Arc;
 
-use cluster_config::{ClusterId, NodeId, TableId, TenantId};
+use cluster_config::{ClusterId, NodeId, TableId, TabletId, TenantId};
 use raftstore::{Batch, Direction, KeyRange, Source, StorageError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use ttl::Tasks;
 
-use super::{Catalog, Counters, Member, Membership, Resource, ResourceId, Sequence, Table, Tenant};
+use super::{
+    Catalog, Counters, Member, Membership, Part, Resource, ResourceId, Sequence, Table, Tenant,
+    Transfer, TransferId,
+};
 
 const VERSION_TAG: &[u8] = b"v1 ";
 const PREFIX: &str = "catalog/";
@@ -28,6 +31,8 @@ pub enum Key {
     Table(TableId),
     Sequence(TableId),
     Resource(ResourceId),
+    Transfer(TransferId),
+    Part(TransferId, TabletId),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,6 +46,8 @@ enum Record {
     Table(Arc<Table>),
     Sequence(TableId, Sequence),
     Resource(Arc<Resource>),
+    Transfer(Arc<Transfer>),
+    Part((TransferId, TabletId), Arc<Part>),
 }
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
@@ -68,6 +75,8 @@ impl Catalog {
                 Record::Tenant(tenant) => drop(catalog.tenants.insert(tenant.id, tenant)),
                 Record::Tasks(id, tasks) => drop(catalog.tasks.insert(id, tasks)),
                 Record::Resource(resource) => catalog.resources.insert(resource),
+                Record::Transfer(transfer) => catalog.transfers.insert(transfer),
+                Record::Part(key, part) => drop(catalog.transfers.parts.insert(key, part)),
                 Record::Table(table) => catalog.insert_table(table),
                 Record::Sequence(id, sequence) => drop(catalog.sequences.insert(id, sequence)),
             }
@@ -98,6 +107,15 @@ impl Catalog {
             Key::Resource(id) => (
                 format!("resource/{}", id.0),
                 self.resources.get(id).cloned().map(Record::Resource),
+            ),
+            Key::Transfer(id) => (
+                format!("transfer/{}", id.0),
+                self.transfers.get(id).cloned().map(Record::Transfer),
+            ),
+            Key::Part(id, tablet) => (
+                format!("part/{}/{tablet}", id.0),
+                (self.transfers.parts.get(&(id, tablet)))
+                    .map(|part| Record::Part((id, tablet), part.clone())),
             ),
             Key::Sequence(id) => (
                 format!("sequence/{id}"),

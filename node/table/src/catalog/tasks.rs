@@ -3,7 +3,7 @@
 
 use cluster_config::parameters::Parameters;
 use cluster_config::{TableId, TenantId};
-use ttl::{Command, Context, Event, Quorum, TaskError};
+use ttl::{Command, Context, Event, TaskError};
 
 use super::change::Draft;
 use super::history::RecordId;
@@ -20,8 +20,8 @@ impl Draft {
         command: Command,
         table: Option<&TableName>,
     ) -> Result<()> {
-        let tenants = self.catalog.resolve(caller, scope)?;
-        let quorum = if matches!(scope, Scope::Named(_)) { Quorum::All } else { Quorum::Any };
+        let mut tenants = self.catalog.resolve(caller, scope)?;
+        tenants.extend(self.catalog.skipped_as_restoring(caller, scope));
         let answers = tenants.into_iter().map(|tenant| {
             let answer = self.obey(tenant, command, table);
             answer.map_err(|error| match self.catalog.tenant(tenant) {
@@ -29,7 +29,7 @@ impl Draft {
                 _ => error,
             })
         });
-        (_, self.accepted.warnings) = quorum.decide(answers)?;
+        (_, self.accepted.warnings) = scope.quorum().decide(answers)?;
         Ok(())
     }
 

@@ -1,14 +1,17 @@
 //! A tenant, and the rule for which tenants a statement may reach.
 
+use std::sync::Arc;
+
 use cluster_config::parameters::{ConsistencyLevel, Parameters};
 use cluster_config::{DatabaseId, TenantId};
 use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
-use ttl::Zone;
+use ttl::{Quorum, Zone};
 
 use super::names::{self, fold};
 use super::{Catalog, Freezes};
 use crate::access::Accounts;
+use crate::backup::Location;
 use crate::schema::is_default;
 use crate::value::Collation;
 use crate::{Code, Result};
@@ -28,6 +31,12 @@ pub struct Tenant {
     pub old_document_key: Option<Vec<u8>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub accounts: Accounts,
+    /// `DATA_BACKUP_DEST`
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backup_destination: Option<Location>,
+    /// Hidden until its tablets are loaded.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub restoring: bool,
     /// By folded name.
     pub(super) databases: OrdMap<String, Database>,
     /// Hidden, and removed with its last table.
@@ -71,6 +80,13 @@ pub enum Scope {
     Named(Vec<String>),
 }
 
+impl Scope {
+    /// Tenants that are named must all be able to act. Otherwise those that cannot are skipped.
+    pub(super) fn quorum(&self) -> Quorum {
+        if matches!(self, Self::Named(_)) { Quorum::All } else { Quorum::Any }
+    }
+}
+
 pub(super) const SYS_HOLDS_NO_TABLES: &str =
     "the sys tenant holds no user tables; log in to a user tenant, such as root@test";
 
@@ -102,6 +118,14 @@ impl Tenant {
         })
     }
 
+    pub(super) fn unless_restoring(self: &Arc<Self>) -> Result<&Arc<Self>> {
+        if !self.restoring {
+            return Ok(self);
+        }
+        let message = format!("Tenant '{}' is being restored", self.name);
+        Err(Code::TENANT_RESTORING.error(message))
+    }
+
     pub(super) fn is_named(&self, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name)
     }
@@ -131,6 +155,12 @@ impl Catalog {
             // The same answer whether or not the other tenant exists.
             _ => Err(only_sys_can("act on other tenants")),
         }
+    }
+
+    /// Those that [`Self::resolve`] leaves out of all tenants, and that a command should warn of.
+    pub(super) fn skipped_as_restoring(&self, caller: TenantId, scope: &Scope) -> Vec<TenantId> {
+        let means_all = caller == TenantId::SYS && scope.quorum() == Quorum::Any;
+        self.all_tenants().filter(|it| means_all && it.restoring).map(|it| it.id).collect()
     }
 }
 

@@ -21,7 +21,7 @@ use crate::schema::{
 };
 use crate::value::ColumnType;
 
-type Outcome<T = String> = std::result::Result<T, Box<dyn Error>>;
+pub(super) type Outcome<T = String> = std::result::Result<T, Box<dyn Error>>;
 
 #[derive(Default)]
 struct Story {
@@ -196,6 +196,7 @@ fn change(
             let tenants = catalog.resolve(caller, &scope)?;
             Change::SetParameters { tenants, values: values.collect() }
         }
+        "transfer" => transfers::tests::change(&first, args, (caller, scope), catalog)?,
         "set_zone" => Change::SetGlobal { tenant, global: Global::TimeZone(Zone::parse(&first)?) },
         "freeze" => Change::BeginFreeze { tenants: vec![tenant], reach: Reach::Tenant },
         "ttl" => {
@@ -297,12 +298,23 @@ fn show(catalog: &Catalog) -> String {
             }
         }
     }
+    transfers::tests::show(catalog, &mut text);
     text
 }
 
 fn run(name: &str) {
     let script = format!("src/catalog/testscripts/{name}");
     goldenscript::run(&mut Story::default(), script).unwrap();
+}
+
+#[test]
+fn backups() {
+    run("backups");
+}
+
+#[test]
+fn restores() {
+    run("restores");
 }
 
 #[test]
@@ -352,7 +364,7 @@ fn a_newer_format_is_refused_rather_than_misread() {
     assert!(error.to_string().contains("newer version"), "{error}");
 }
 
-fn all_well(catalog: &Catalog) -> Conditions {
+pub(super) fn all_well(catalog: &Catalog) -> Conditions {
     catalog.nodes().map(|(node, _)| (node, Condition::Well)).collect()
 }
 

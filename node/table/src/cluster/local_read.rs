@@ -179,7 +179,7 @@ impl Cluster {
         }
     }
 
-    pub(super) fn majority_is_up(&self, tablet: &Tablet) -> bool {
+    pub(crate) fn majority_is_up(&self, tablet: &Tablet) -> bool {
         2 * tablet.hosts.iter().filter(|&&host| self.is_up(host)).count() > tablet.hosts.len()
     }
 }

@@ -22,7 +22,8 @@
 //! restart or a failover needs no recovery of its own:
 //!
 //! - every node opens, steers and destroys its replicas (`replicas`), and compacts them (`freeze`);
-//! - each tablet's leader has its lazy indexes catch up (`lazy`);
+//! - each tablet's leader has its lazy indexes catch up (`lazy`), and backs it up or loads it
+//!   (`transfers`);
 //! - the meta leader carries DDL into the tablets (`jobs`), begins moves (`balancer`), starts the
 //!   daily freeze, and recycles the TTL history (`duties`).
 //!
@@ -63,6 +64,7 @@ mod statements;
 mod status;
 mod tables;
 mod time;
+mod transfers;
 mod write;
 
 use std::sync::Arc;
@@ -173,6 +175,7 @@ impl Cluster {
         cluster.spawn(cluster.clone().report_moves());
         cluster.spawn(cluster.clone().compact_when_owed());
         cluster.spawn(cluster.clone().run_jobs());
+        cluster.spawn(cluster.clone().run_transfers());
         cluster.spawn(cluster.clone().keep_up_lazy_indexes());
         cluster.spawn(cluster.clone().oversee_freezes());
         cluster.spawn(cluster.clone().recycle_history());

@@ -53,7 +53,7 @@ impl Cluster {
     }
 
     fn set_budgets(&self, catalog: &Catalog) {
-        for tenant in catalog.tenants() {
+        for tenant in catalog.all_tenants() {
             let limit_bytes = tenant.parameters.memstore_limit_bytes();
             let trigger_bytes = tenant.parameters.freeze_trigger_bytes();
             self.store().set_memstore_budget(tenant.id, Budget { limit_bytes, trigger_bytes });

@@ -29,6 +29,7 @@ pub const COUNTS: &[u8] = &[STATE, b'c'];
 pub const SWEPT_VERSIONS: &[u8] = &[STATE, b'v'];
 pub const OUTLOOK: &[u8] = &[STATE, b'o'];
 pub const BACKLOG: &[u8] = &[STATE, b'b'];
+pub const LOADED: &[u8] = &[STATE, b'l'];
 
 /// Names one row of a tablet, even if its table has no primary key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -104,6 +104,15 @@ pub fn converted(row: &[u8], schema: &Schema) -> Result<Vec<u8>, StorageError> {
     body.rewrite(schema, &ColumnSet::default(), &[], &mut out).map(|()| out)
 }
 
+/// The row for another tablet's log, which has it from the entry `index` on. It keeps its stamp.
+pub fn with_index(mut row: &[u8], index: u64) -> Result<Vec<u8>, StorageError> {
+    read_varint(&mut row).ok_or_else(undecodable)?;
+    let mut out = Vec::with_capacity(row.len() + 4);
+    write_varint(index, &mut out);
+    out.extend_from_slice(row);
+    Ok(out)
+}
+
 pub fn is_stored_alike(one: &Value, another: &Value) -> bool {
     Field::of(one) == Field::of(another)
 }

@@ -36,7 +36,7 @@ impl Host {
         let tablet = catalog.tablet(id).ok_or_else(|| absent(id))?;
         match self.cluster.propose(tablet, &command, attempt()).await? {
             Reply::Progress(progress) => Ok(progress),
-            Reply::Done | Reply::Unfinished | Reply::Written(_) | Reply::Transcript(_) => {
+            _ => {
                 unreachable!("TTL commands are answered with progress")
             }
         }

@@ -165,6 +165,19 @@ impl Schema {
         }
     }
 
+    /// For one that comes from a file: whether its positions are those of columns, and no
+    /// alteration of it is under way.
+    pub(crate) fn is_whole(&self) -> bool {
+        let keys = self.primary_key.iter().chain(self.partition_columns()).copied();
+        let indexed = self.indexes.iter().flat_map(Index::columns);
+        let checked = self.checks.iter().flat_map(Check::columns);
+        keys.chain(indexed).chain(checked).all(|at| at < self.columns.len())
+            && (1..=COLUMNS_MAX).contains(&self.columns.len())
+            && self.partitions() > 0
+            && self.conversions.is_empty()
+            && !self.is_building()
+    }
+
     /// The position of the AUTO_INCREMENT column.
     pub fn auto_increment(&self) -> Option<usize> {
         self.columns.iter().position(|column| column.auto_increment)

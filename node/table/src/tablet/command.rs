@@ -5,7 +5,7 @@ use std::sync::Arc;
 use raftstore::{COMMAND_BYTES_MAX, Priority};
 use ttl::{Fence, Progress, Sweep};
 
-use super::{Commit, Outcome, Script, Write};
+use super::{Commit, Load, Outcome, Script, Write};
 use crate::codec::key;
 use crate::expr::Expr;
 use crate::schema::Schema;
@@ -30,6 +30,8 @@ pub enum Command {
     CatchUp,
     Fence(Fence),
     Sweep(Sweep),
+    /// Adds rows of a backup to a tablet that is being restored.
+    Load(Load),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +44,8 @@ pub enum Reply {
     Transcript(Vec<Result<Outcome>>),
     /// After a fence or a sweep, whether or not it was admitted.
     Progress(Progress),
+    /// How many rows of its backup the tablet has by now.
+    Loaded(u64),
 }
 
 impl Command {
@@ -61,7 +65,7 @@ impl Command {
                 (sweep.scanned > 0, Priority::Background)
             }
             Self::Commit(commit) => (!commit.is_quick(), Priority::Foreground),
-            Self::Step { .. } | Self::CatchUp => (true, Priority::Background),
+            Self::Step { .. } | Self::CatchUp | Self::Load(_) => (true, Priority::Background),
             Self::SetSchema(_) | Self::Retire | Self::Fence(_) => (false, Priority::Control),
         };
         let bytes = self.to_bytes();
@@ -72,7 +76,8 @@ impl Command {
         }
         let adds_data = matches!(self, Self::Write(write) if write.adds_data())
             || matches!(self, Self::Script(script) if script.adds_data())
-            || matches!(self, Self::Commit(commit) if commit.adds_data());
+            || matches!(self, Self::Commit(commit) if commit.adds_data())
+            || matches!(self, Self::Load(_));
         Ok(raftstore::Command { bytes: bytes.into(), slow, adds_data, priority })
     }
 }

@@ -7,7 +7,9 @@ use raftstore::{Batch, Position, Published, Source, StateMachine, StorageError};
 use ttl::Zone;
 
 use super::failure::Failure;
-use super::{Command, Reply, TabletState, WRITE_BYTES_MAX, backlog, documents, sweep, wire, write};
+use super::{
+    Command, Reply, TabletState, WRITE_BYTES_MAX, backlog, documents, sweep, transfer, wire, write,
+};
 
 pub struct TabletMachine {
     state: TabletState,
@@ -51,6 +53,7 @@ impl TabletMachine {
                 Reply::Written(documents::apply(commit, at, state, batch, self.write_bytes_max)?)
             }
             Command::CatchUp => documents::catch_up(state, batch)?,
+            Command::Load(load) => Reply::Loaded(transfer::load(&load, at.index, state, batch)?),
             Command::Fence(fence) => {
                 state.progress.accept(fence);
                 state.save_progress(batch);

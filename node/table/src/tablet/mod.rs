@@ -36,6 +36,7 @@ mod state;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod transfer;
 mod update;
 mod wire;
 mod write;
@@ -55,4 +56,5 @@ pub use script::{Match, Script, Sequel, Step};
 pub(crate) use script::{check_answer, count_answer};
 pub use state::TabletState;
 pub use sweep::{Census, Prospect, count_expired, find_expired};
+pub use transfer::{Block, Export, Load};
 pub use write::WRITE_BYTES_MAX;

@@ -23,7 +23,7 @@ pub struct TabletState {
     /// How many rows are stored, expired or not.
     pub rows: u64,
     /// How many have been handed out, if the table has no primary key.
-    pub(super) hidden_keys: u64,
+    pub(crate) hidden_keys: u64,
     pub(super) backlog: Backlog,
     pub(super) outlook: Outlook,
     /// The one part that no record keeps.
@@ -53,7 +53,7 @@ impl TabletState {
     }
 
     /// The schema, if it is the one that a request was planned for.
-    pub(super) fn schema_at(&self, version: u64) -> Result<&Schema> {
+    pub(crate) fn schema_at(&self, version: u64) -> Result<&Schema> {
         let schema = self.live_schema().filter(|schema| schema.version == version);
         schema.ok_or_else(|| Code::SCHEMA_CHANGED.error("The table has been changed or dropped"))
     }

@@ -13,6 +13,7 @@
 mod nodes;
 mod tasks;
 mod tenants;
+mod transfers;
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -20,6 +21,7 @@ use std::time::Duration;
 use cluster_config::{TenantId, Timestamp};
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 
+use self::transfers::Listing;
 use crate::catalog::Catalog;
 pub use crate::catalog::SYSTEM_DATABASE as DATABASE;
 use crate::cluster::{Cluster, Deadline};
@@ -51,6 +53,7 @@ enum Content {
     Servers,
     Moves,
     Memstores,
+    Transfers(Listing),
 }
 
 /// What a view can say about one tenant.
@@ -87,6 +90,15 @@ static VIEWS: LazyLock<Vec<View>> = LazyLock::new(|| {
         views.push(view(format!("DBA_{name}").leak(), columns, Content::Own(topic)));
         views.push(view(format!("CDB_{name}").leak(), with_tenant, Content::OfAllTenants(topic)));
     }
+    for (name, columns, listing) in [
+        ("CDB_OB_BACKUP_PARAMETER", transfers::PARAMETER_COLUMNS, Listing::Destinations),
+        ("CDB_OB_BACKUP_JOBS", transfers::BACKUP_COLUMNS, Listing::Backups),
+        ("CDB_OB_BACKUP_JOB_HISTORY", transfers::BACKUP_COLUMNS, Listing::BackupHistory),
+        ("CDB_OB_RESTORE_PROGRESS", transfers::RESTORE_COLUMNS, Listing::Restores),
+        ("CDB_OB_RESTORE_HISTORY", transfers::RESTORE_COLUMNS, Listing::RestoreHistory),
+    ] {
+        views.push(view(name, columns, Content::Transfers(listing)));
+    }
     views.sort_by_key(|view| view.name);
     views
 });
@@ -100,6 +112,7 @@ pub fn all(tenant: TenantId) -> impl Iterator<Item = &'static View> {
 pub fn find(tenant: TenantId, name: &str) -> Result<&'static View> {
     let hint = match VIEWS.iter().find(|view| view.name.eq_ignore_ascii_case(name)) {
         Some(view) if view.exists_in(tenant) => return Ok(view),
+        Some(View { content: Content::Transfers(_), .. }) => ": only the sys tenant has it",
         Some(_) => ": only the sys tenant has CDB_ views; use the DBA_ one",
         None => "",
     };
@@ -122,6 +135,9 @@ impl View {
             Content::Tenants => {
                 one_page(tenants::tenants(&*cluster.fresh_catalog(deadline).await?, caller))
             }
+            Content::Transfers(listing) => {
+                one_page(listing.rows(cluster, &*cluster.fresh_catalog(deadline).await?))
+            }
             Content::Own(topic) => {
                 topic.pages(&Moment::now(cluster, deadline).await?, caller).await?
             }
@@ -139,7 +155,8 @@ impl View {
     }
 
     fn exists_in(&self, tenant: TenantId) -> bool {
-        tenant == TenantId::SYS || !matches!(self.content, Content::OfAllTenants(_))
+        tenant == TenantId::SYS
+            || !matches!(self.content, Content::OfAllTenants(_) | Content::Transfers(_))
     }
 }
 

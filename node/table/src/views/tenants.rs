@@ -34,13 +34,14 @@ pub const LOCATION_COLUMNS: Columns = &[
 
 /// `sys` sees every tenant, and any other only itself.
 pub fn seen_by(catalog: &Catalog, caller: TenantId) -> impl Iterator<Item = &Arc<Tenant>> {
-    catalog.tenants().filter(move |tenant| caller == TenantId::SYS || tenant.id == caller)
+    catalog.all_tenants().filter(move |tenant| caller == TenantId::SYS || tenant.id == caller)
 }
 
 pub fn tenants(catalog: &Catalog, caller: TenantId) -> Vec<Row> {
     let row = |tenant: &Arc<Tenant>| {
         let kind = if tenant.id == TenantId::SYS { "SYS" } else { "USER" };
-        vec![number(tenant.id.0), tenant.name.as_str().into(), "NORMAL".into(), kind.into()]
+        let status = if tenant.restoring { "RESTORE" } else { "NORMAL" };
+        vec![number(tenant.id.0), tenant.name.as_str().into(), status.into(), kind.into()]
     };
     seen_by(catalog, caller).map(row).collect()
 }

@@ -10,7 +10,7 @@ use crate::catalog::change::Draft;
 use crate::catalog::ddl::busy;
 use crate::catalog::records::Key;
 use crate::catalog::tenant::SYS_HOLDS_NO_TABLES;
-use crate::catalog::{TableName, Tenant, names};
+use crate::catalog::{Catalog, TableName, Tenant, names};
 use crate::schema::Schema;
 use crate::value::Collation;
 use crate::{Code, Result};
@@ -63,6 +63,17 @@ pub enum ResourceChange {
     },
 }
 
+impl Catalog {
+    /// Whether a tenant other than `tenant` has this document key.
+    pub(in crate::catalog) fn is_key_taken(&self, tenant: TenantId, key: &[u8]) -> bool {
+        // HMAC pads a key with zeros, so two that differ only in those would sign alike.
+        let stem =
+            |key: &[u8]| key[..key.iter().rposition(|&it| it != 0).map_or(0, |at| at + 1)].to_vec();
+        let has_it = |it: &Tenant| it.document_keys().any(|own| stem(own) == stem(key));
+        self.all_tenants().any(|other| other.id != tenant && has_it(other))
+    }
+}
+
 impl Draft {
     pub fn change_resources(&mut self, change: ResourceChange) -> Result<()> {
         match change {
@@ -104,11 +115,7 @@ impl Draft {
             let message = format!("There is no document key here: {SYS_HOLDS_NO_TABLES}");
             return Err(Code::DATABASE_ACCESS_DENIED.error(message));
         }
-        // HMAC pads a key with zeros, so two that differ only in those would sign alike.
-        let stem =
-            |key: &[u8]| key[..key.iter().rposition(|&it| it != 0).map_or(0, |at| at + 1)].to_vec();
-        let has_it = |it: &Tenant| it.document_keys().any(|own| stem(own) == stem(&key));
-        if self.catalog.tenants().any(|other| other.id != tenant && has_it(other)) {
+        if self.catalog.is_key_taken(tenant, &key) {
             return Err(Code::BAD_ARGUMENTS.error("This document key cannot be used: take another"));
         }
         let own = self.tenant_mut(tenant)?;
@@ -142,7 +149,8 @@ impl Draft {
             (Some(_), None) => None,
         };
         let (version, modified) = (self.catalog.version(), self.now);
-        let resource = Resource { id, family, name, properties, version, modified, backing };
+        let resource =
+            Resource { id, family, name, properties, version, modified, backing, id_shift: 0 };
         let family = resource.children(ResourceKind::Offer);
         self.put_resource(resource);
         if let Some(properties) = offer {
@@ -197,6 +205,7 @@ impl Draft {
             properties,
             version,
             modified,
+            id_shift: 0,
             ..Resource::clone(&old)
         });
         Ok(())
@@ -221,7 +230,7 @@ impl Draft {
         Ok(resource.clone())
     }
 
-    fn put_resource(&mut self, resource: Resource) {
+    pub(super) fn put_resource(&mut self, resource: Resource) {
         self.touched.insert(Key::Resource(resource.id));
         self.catalog.resources.insert(Arc::new(resource));
     }

@@ -7,6 +7,7 @@
 //! A resource's properties are the front door's business. Here they are text.
 
 mod changes;
+mod restore;
 
 use std::sync::Arc;
 
@@ -53,6 +54,9 @@ pub struct Resource {
     pub version: u64,
     pub modified: Timestamp,
     backing: Option<Backing>,
+    /// How far restores have moved the tenant's ids since `properties` was written.
+    #[serde(default, skip_serializing_if = "crate::schema::is_default")]
+    pub id_shift: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

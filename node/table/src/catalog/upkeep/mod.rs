@@ -10,10 +10,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use cluster_config::balance::{self, State, Step};
-use cluster_config::{NodeId, TenantId};
+use cluster_config::{NodeId, TableId, TenantId};
 use raftstore::PeerStatus;
 
-use super::{Catalog, Change, Goal, NodeChange, NodeState, Table};
+use super::{Catalog, Change, Goal, NodeChange, NodeState};
 use crate::{Code, Result};
 
 /// Each replica costs its node memory and a folder.
@@ -72,9 +72,10 @@ impl Catalog {
         balance::place(tablets, &self.nodes_to_balance(seen), &self.tablets_to_balance())
     }
 
-    /// Call once the new table is in the catalog.
-    pub(super) fn check_placement(&self, table: &Table) -> Result<()> {
-        if table.tablets.iter().flat_map(|it| &it.hosts).any(|&node| self.node(node).is_none()) {
+    /// Call once the new tables are in the catalog.
+    pub(super) fn check_placement(&self, new: impl IntoIterator<Item = TableId>) -> Result<()> {
+        let tablets = new.into_iter().flat_map(|id| &self.tables[&id].tablets);
+        if tablets.flat_map(|it| &it.hosts).any(|&node| self.node(node).is_none()) {
             return Err(Code::SCHEMA_CHANGED.error("A node was removed while the statement ran"));
         }
         let mut held = BTreeMap::<NodeId, usize>::new();

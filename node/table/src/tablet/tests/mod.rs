@@ -14,6 +14,7 @@ mod reads;
 mod replica;
 mod sweep_model;
 mod sweeps;
+mod transfers;
 mod visibility;
 mod work;
 mod writes;

@@ -17,7 +17,7 @@ use crate::expr::{Context, Expr};
 use crate::proto::tablet::{self as pb, Action, Command_oneof_kind as Kind, Selection_oneof_bound};
 use crate::schema::NewRow;
 use crate::tablet::{
-    Assignment, Command, OnDuplicate, Operation, Selection, SortKey, Visibility, Write,
+    Assignment, Block, Command, Load, OnDuplicate, Operation, Selection, SortKey, Visibility, Write,
 };
 
 const FORMAT: u32 = 1;
@@ -34,6 +34,7 @@ impl Command {
             Self::CatchUp => Kind::catch_up(true),
             Self::Fence(fence) => Kind::fence(fence_to_proto(*fence)),
             Self::Sweep(sweep) => Kind::sweep(sweep_to_proto(sweep)),
+            Self::Load(load) => Kind::load(load_to_proto(load)),
         };
         serialize(&pb::Command { format: FORMAT, kind: Some(kind), ..Default::default() })
     }
@@ -53,8 +54,16 @@ impl Command {
             Kind::catch_up(_) => Self::CatchUp,
             Kind::fence(fence) => Self::Fence(fence_from_proto(&fence)),
             Kind::sweep(sweep) => Self::Sweep(sweep_from_proto(&sweep)),
+            Kind::load(pb::Load { first, rows, packed, hidden_keys, .. }) => {
+                Self::Load(Load { first, block: Block { rows, packed }, hidden_keys })
+            }
         })
     }
+}
+
+fn load_to_proto(load: &Load) -> pb::Load {
+    let Load { first, block: Block { rows, packed }, hidden_keys } = load.clone();
+    pb::Load { first, rows, packed, hidden_keys, ..Default::default() }
 }
 
 fn write_to_proto(write: &Write) -> pb::Write {

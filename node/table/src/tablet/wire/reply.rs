@@ -30,6 +30,7 @@ impl Reply {
                 Some(Kind::progress(progress)) => {
                     Ok(Self::Progress(progress_from_proto(&progress)))
                 }
+                Some(Kind::loaded(rows)) => Ok(Self::Loaded(rows)),
                 Some(Kind::refusal(refusal)) => Err(error_from_proto(refusal)),
             };
             Ok((reply, index))
@@ -44,6 +45,7 @@ pub fn encode_reply(reply: Result<Reply>, index: u64) -> Vec<u8> {
         Ok(Reply::Written(outcome)) => Some(Kind::outcome(outcome_to_proto(outcome))),
         Ok(Reply::Transcript(steps)) => Some(Kind::transcript(transcript_to_proto(steps))),
         Ok(Reply::Progress(progress)) => Some(Kind::progress(progress_to_proto(&progress))),
+        Ok(Reply::Loaded(rows)) => Some(Kind::loaded(rows)),
         Err(error) => Some(Kind::refusal(error_to_proto(error))),
     };
     serialize(&pb::Reply { kind, index, ..Default::default() })
