@@ -1,39 +1,8 @@
-//! The errors that only SQL can cause, and the SQLSTATE of every error.
+//! How SQL words a refusal, and the SQLSTATE of every error.
 
 use std::fmt::Display;
 
 use table::{Code, Error};
-
-pub mod code {
-    use table::Code;
-
-    pub const TOO_MANY_CONNECTIONS: Code = Code(1040);
-    pub const NO_DATABASE: Code = Code(1046);
-    pub const UNKNOWN_COMMAND: Code = Code(1047);
-    pub const NOT_GROUPED: Code = Code(1055);
-    pub const EMPTY_QUERY: Code = Code(1065);
-    pub const TABLE_GIVEN_TWICE: Code = Code(1066);
-    pub const NO_TABLES: Code = Code(1096);
-    pub const UNKNOWN_VIEW: Code = Code(1109);
-    pub const MISPLACED_AGGREGATE: Code = Code(1111);
-    pub const COLUMN_COUNT: Code = Code(1136);
-    pub const LOCAL_FILES_OFF: Code = Code(1148);
-    pub const UNKNOWN_VARIABLE: Code = Code(1193);
-    pub const INCOMPLETE_ROLLBACK: Code = Code(1196);
-    pub const READ_ONLY_VARIABLE: Code = Code(1238);
-    pub const UNKNOWN_STATEMENT: Code = Code(1243);
-    pub const NOT_PREPARABLE: Code = Code(1295);
-    pub const UNKNOWN_SAVEPOINT: Code = Code(1305);
-    pub const INTERRUPTED: Code = Code(1317);
-    pub const TOO_MANY_PARAMETERS: Code = Code(1390);
-    pub const TOO_MANY_STATEMENTS: Code = Code(1461);
-    pub const TRANSACTION_UNDER_WAY: Code = Code(1568);
-    pub const READ_ONLY_TRANSACTION: Code = Code(1792);
-    pub const MALFORMED_PACKET: Code = Code(1835);
-    pub const STATEMENT_TIMEOUT: Code = Code(1969);
-    pub const QUERY_TIMEOUT: Code = Code(3024);
-    pub const BAD_VARIABLE_NAME: Code = Code(3061);
-}
 
 pub fn unsupported(feature: impl Display) -> Error {
     Code::NOT_SUPPORTED.error(format!("Ebb does not support {feature}"))

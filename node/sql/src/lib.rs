@@ -41,6 +41,7 @@ mod session;
 mod trial;
 mod wire;
 
+pub use error::sql_state;
 pub use server::serve;
 
 /// Drivers choose their features by the MySQL version that this starts with.

@@ -6,11 +6,10 @@
 
 use std::sync::Arc;
 
-use table::Result;
+use table::{Code, Result};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::STATEMENT_BYTES_MAX;
-use crate::error::code;
 
 /// Smaller statements never wait. `max_connections` bounds them.
 const LARGE_BYTES: usize = 256 << 10;
@@ -48,7 +47,7 @@ impl Room {
     pub fn keep(&self, bytes: usize) -> Result<Option<Place>> {
         let take = || Arc::clone(&self.prepared).try_acquire_many_owned(bytes as u32);
         is_large(bytes).then(take).transpose().map_err(|_| {
-            code::TOO_MANY_STATEMENTS.error(format!(
+            Code::TOO_MANY_STATEMENTS.error(format!(
                 "A node keeps {} MiB of prepared statements that are over {} KiB each: close some",
                 PREPARED_BYTES_MAX >> 20,
                 LARGE_BYTES >> 10

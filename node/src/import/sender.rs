@@ -19,8 +19,6 @@ use crate::{client, signals};
 const BATCH_BYTES: usize = 512 << 10;
 const BATCH_ROWS: usize = 4000;
 
-/// Someone killed the statement, at whatever point it had reached.
-const INTERRUPTED: Code = Code(1317);
 /// Refusals that are not about any one row.
 const TROUBLES: [Code; 6] = [
     Code::DISK_FULL,
@@ -143,7 +141,7 @@ impl Sender {
 /// The error's number, if it is certain that the statement changed nothing.
 fn refusal(error: &Error) -> Option<Code> {
     let Error::Server(ServerError { code, message, .. }) = error else { return None };
-    let is_certain = ![Code::OUTCOME_UNKNOWN, INTERRUPTED].contains(&Code(*code))
+    let is_certain = ![Code::OUTCOME_UNKNOWN, Code::INTERRUPTED].contains(&Code(*code))
         && !message.contains("failed part way");
     is_certain.then_some(Code(*code))
 }

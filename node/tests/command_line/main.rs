@@ -3,6 +3,7 @@
 mod cluster;
 mod demo;
 mod faults;
+mod reference;
 mod resize;
 mod sandbox;
 mod shell;

@@ -8,8 +8,6 @@ use table::{Code, Error};
 
 use super::{Fact, Order};
 
-const WRONG_WIDTH: Code = Code(1241);
-
 #[derive(Clone, Debug, PartialEq)]
 pub enum Expr {
     Literal(Value),
@@ -57,7 +55,7 @@ impl Expr {
 
     /// For a row, or a single value, where one of `columns` values belongs.
     pub fn wrong_width(columns: usize) -> Error {
-        WRONG_WIDTH.error(format!("Operand should contain {columns} column(s)"))
+        Code::WRONG_OPERAND_WIDTH.error(format!("Operand should contain {columns} column(s)"))
     }
 
     pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Self> {

@@ -6,9 +6,10 @@
 use std::pin::pin;
 use std::time::Duration;
 
+use table::Code;
+
 use super::watch::Watch;
 use super::{Connection, Failure};
-use crate::error::code;
 use crate::execute::{Answer, Compiled, Loader};
 use crate::wire::response;
 
@@ -24,7 +25,7 @@ impl Connection<'_> {
     ) -> Result<Answer, Failure> {
         if !self.session.wishes.local_files {
             let message = "LOAD DATA LOCAL is switched off in the client: enable local_infile";
-            return Err(code::LOCAL_FILES_OFF.error(message).into());
+            return Err(Code::LOCAL_FILES_OFF.error(message).into());
         }
         let name = self.session.variables.client_charset.encode(loader.file_name());
         self.channel.send(|out| response::put_file_request(out, &name));

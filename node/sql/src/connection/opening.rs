@@ -6,12 +6,10 @@ use bytes::Bytes;
 use ports::{NoSeat, Stream};
 use table::{Code, Error, Result};
 
-use crate::error::code;
 use crate::server::Server;
 use crate::wire::{Challenge, Channel, Incoming, Login, asks_for_tls};
 
 const ANSWER_BYTES_MAX: usize = 16 << 10;
-const TLS_REQUIRED: Code = Code(3159);
 
 /// Gives the channel to go on with, and the login or why there is none.
 pub(super) async fn greet(
@@ -29,7 +27,7 @@ pub(super) async fn greet(
         } else if tls.is_missed_on(channel.stream()) {
             let message = "Connections from other machines must use TLS, as with --ssl-ca, \
                 while this node's require_tls is on";
-            return Ok((channel, Err(TLS_REQUIRED.error(message))));
+            return Ok((channel, Err(Code::TLS_REQUIRED.error(message))));
         }
     }
     Ok((channel, Login::decode(&payload)))
@@ -47,5 +45,5 @@ pub(super) async fn answer(channel: &mut Channel<Stream>) -> io::Result<Bytes> {
 }
 
 pub(super) fn too_many_connections(cause: NoSeat) -> Error {
-    code::TOO_MANY_CONNECTIONS.error(cause.to_string())
+    Code::TOO_MANY_CONNECTIONS.error(cause.to_string())
 }

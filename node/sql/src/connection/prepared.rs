@@ -9,7 +9,6 @@ use table::value::Value;
 use table::{Code, Error, Result};
 
 use crate::STATEMENT_BYTES_MAX;
-use crate::error::code;
 use crate::execute::Compiled;
 use crate::room::Place;
 use crate::wire::Parameters;
@@ -53,7 +52,7 @@ impl Statements {
         if self.by_id.len().max(self.ids_by_name.len()) == STATEMENTS_MAX
             || text_bytes > TEXT_BYTES_MAX
         {
-            return Err(code::TOO_MANY_STATEMENTS.error(format!(
+            return Err(Code::TOO_MANY_STATEMENTS.error(format!(
                 "A connection may hold {STATEMENTS_MAX} prepared statements, \
                  with {} MiB of text in all: close some",
                 TEXT_BYTES_MAX >> 20
@@ -134,5 +133,5 @@ impl Statements {
 }
 
 fn unknown(id: impl Display) -> Error {
-    code::UNKNOWN_STATEMENT.error(format!("Unknown prepared statement handler ({id})"))
+    Code::UNKNOWN_STATEMENT.error(format!("Unknown prepared statement handler ({id})"))
 }

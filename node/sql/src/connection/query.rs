@@ -11,7 +11,6 @@ use super::prepared::{Prepared, Statements};
 use super::{Connection, Failure};
 use crate::ast::Named;
 use crate::charset::Charset;
-use crate::error::code;
 use crate::execute::Compiled;
 use crate::wire::response;
 use crate::wire::rows::{Format, Heading};
@@ -66,11 +65,11 @@ impl Connection<'_> {
             return Err(Code::SYNTAX.error("Only one statement can be prepared at a time"));
         }
         if compiled.named().is_some() {
-            return Err(code::NOT_PREPARABLE.error("This statement cannot be prepared"));
+            return Err(Code::NOT_PREPARABLE.error("This statement cannot be prepared"));
         }
         if compiled.parameters > u16::MAX.into() {
             let message = format!("A statement may have {} placeholders", u16::MAX);
-            return Err(code::TOO_MANY_PARAMETERS.error(message));
+            return Err(Code::TOO_MANY_PARAMETERS.error(message));
         }
         let headings = executor.describe(&mut compiled).await?.to_vec();
         Ok((Prepared::new(compiled, &text, place), headings))

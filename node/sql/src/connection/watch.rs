@@ -11,7 +11,6 @@ use table::{Code, Error, Result};
 use tokio::time::{Instant, sleep_until};
 
 use crate::ast::Statement;
-use crate::error::code;
 use crate::session::variables::Variables;
 
 pub struct Watch<'a> {
@@ -23,10 +22,10 @@ pub struct Watch<'a> {
 impl<'a> Watch<'a> {
     pub fn new(presence: &'a Presence, statement: &Statement, variables: &Variables) -> Self {
         let limits = [
-            (variables.max_statement_time, code::STATEMENT_TIMEOUT, true),
+            (variables.max_statement_time, Code::STATEMENT_TIMEOUT, true),
             (
                 variables.max_execution_time,
-                code::QUERY_TIMEOUT,
+                Code::QUERY_TIMEOUT,
                 matches!(statement, Statement::Select(_)),
             ),
         ];
@@ -39,7 +38,7 @@ impl<'a> Watch<'a> {
 
     pub async fn over<T>(&self, work: Pin<&mut impl Future<Output = Result<T>>>) -> Result<T> {
         if self.presence.is_interrupted() {
-            return Err(self.stopped(code::INTERRUPTED));
+            return Err(self.stopped(Code::INTERRUPTED));
         }
         let timed_out = async {
             let Some((end, code)) = self.limit else { return std::future::pending().await };
@@ -49,15 +48,15 @@ impl<'a> Watch<'a> {
         tokio::select! {
             biased;
             result = work => result,
-            () = self.presence.interrupted() => Err(self.stopped(code::INTERRUPTED)),
+            () = self.presence.interrupted() => Err(self.stopped(Code::INTERRUPTED)),
             code = timed_out => Err(self.stopped(code)),
         }
     }
 
     fn stopped(&self, code: Code) -> Error {
         let why = match code {
-            code::STATEMENT_TIMEOUT => " (max_statement_time exceeded)",
-            code::QUERY_TIMEOUT => ", maximum statement execution time exceeded",
+            Code::STATEMENT_TIMEOUT => " (max_statement_time exceeded)",
+            Code::QUERY_TIMEOUT => ", maximum statement execution time exceeded",
             _ => "",
         };
         let effect =

@@ -13,7 +13,6 @@ use table::{Code, Result};
 
 use super::{Answer, Compiled, Executor, ResultSet};
 use crate::ast::{self, Ddl, Definition};
-use crate::error::code;
 use crate::session::Level;
 use crate::wire::rows::Heading;
 
@@ -178,7 +177,7 @@ impl Executor<'_> {
         let mut is_new =
             |it: &TableName| seen.insert((it.database.to_lowercase(), it.table.to_lowercase()));
         if let Some(TableName { table, .. }) = names.iter().find(|name| !is_new(name)) {
-            return Err(code::TABLE_GIVEN_TWICE.error(format!("Not unique table/alias: '{table}'")));
+            return Err(Code::TABLE_GIVEN_TWICE.error(format!("Not unique table/alias: '{table}'")));
         }
         let catalog = cluster.catalog();
         let is_missing =

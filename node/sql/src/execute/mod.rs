@@ -42,7 +42,7 @@ pub use self::compiled::Compiled;
 pub use self::load::Loader;
 pub use self::query::ResultSet;
 use crate::ast::{self, Chore, Listing, Show, Statement};
-use crate::error::{code, unsupported};
+use crate::error::unsupported;
 use crate::information::{self, Body};
 use crate::plan::Contents;
 use crate::server::Server;
@@ -228,5 +228,5 @@ impl Executor<'_> {
 }
 
 fn no_database() -> table::Error {
-    code::NO_DATABASE.error("No database selected")
+    Code::NO_DATABASE.error("No database selected")
 }

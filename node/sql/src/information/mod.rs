@@ -11,15 +11,14 @@ pub mod server;
 mod subject;
 mod tables;
 
-use table::Result;
 use table::value::{ColumnType, Value};
+use table::{Code, Result};
 use ttl::Zone;
 
 pub use self::columns::{COLUMNS, default_of};
 pub use self::keys::STATISTICS;
 pub use self::subject::{Body, Subject};
 pub use self::tables::TABLES;
-use crate::error::code;
 use crate::wire::rows::Heading;
 
 pub const DATABASE: &str = "information_schema";
@@ -60,7 +59,7 @@ pub fn is_named(database: &str) -> bool {
 }
 
 pub fn find(name: &str) -> Result<&'static View> {
-    let unknown = || code::UNKNOWN_VIEW.error(format!("Unknown table '{name:.64}' in {DATABASE}"));
+    let unknown = || Code::UNKNOWN_VIEW.error(format!("Unknown table '{name:.64}' in {DATABASE}"));
     all().find(|view| view.name.eq_ignore_ascii_case(name)).ok_or_else(unknown)
 }
 

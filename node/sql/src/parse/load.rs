@@ -8,7 +8,6 @@ use super::lexer::Token;
 use crate::ast::{FieldTarget, FileFormat, Load, Statement, Variable, VariableScope};
 use crate::error::unsupported;
 
-const BAD_SEPARATOR: Code = Code(1083);
 const TERMINATOR_BYTES_MAX: usize = 64;
 
 impl Cursor<'_> {
@@ -81,7 +80,7 @@ impl Cursor<'_> {
         };
         if bytes.len() > TERMINATOR_BYTES_MAX {
             let message = format!("A separator may have {TERMINATOR_BYTES_MAX} bytes");
-            return Err(BAD_SEPARATOR.error(message));
+            return Err(Code::BAD_FIELD_SEPARATOR.error(message));
         }
         self.advance();
         Ok(bytes)
@@ -97,7 +96,8 @@ impl Cursor<'_> {
         match self.marker()?[..] {
             [] => Ok(None),
             [byte] => Ok(Some(byte)),
-            _ => Err(BAD_SEPARATOR.error("ENCLOSED BY and ESCAPED BY take one byte, or none")),
+            _ => Err(Code::BAD_FIELD_SEPARATOR
+                .error("ENCLOSED BY and ESCAPED BY take one byte, or none")),
         }
     }
 

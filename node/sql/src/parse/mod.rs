@@ -31,7 +31,7 @@ mod table_options;
 mod tests;
 mod words;
 
-use table::Result;
+use table::{Code, Result};
 
 use self::cursor::Cursor;
 pub use self::expression::number;
@@ -41,7 +41,7 @@ pub use self::outline::outline;
 pub use self::routing::parse_routing;
 pub use self::table_options::switch;
 use crate::ast::{Set, Statement};
-use crate::error::{code, unsupported};
+use crate::error::unsupported;
 
 /// The words that start a statement, and what parses the rest of it.
 type Rule = (&'static str, fn(&mut Cursor<'_>) -> Result<Statement>);
@@ -84,7 +84,7 @@ pub struct Parsed {
 /// Parses the first statement. Also returns where the next starts, if there is one.
 pub fn parse_first(source: &[u8], syntax: Syntax) -> Result<(Parsed, Option<usize>)> {
     if source.trim_ascii().is_empty() {
-        return Err(code::EMPTY_QUERY.error("Query was empty"));
+        return Err(Code::EMPTY_QUERY.error("Query was empty"));
     }
     let mut cursor = Cursor::new(source, syntax);
     cursor.settings = cursor.statement_settings()?;

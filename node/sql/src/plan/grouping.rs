@@ -15,10 +15,8 @@ use super::relation::Contents;
 use super::resolver::Resolver;
 use super::template::{Template, fill_all};
 use crate::ast;
-use crate::error::code;
 
 const AGGREGATES_MAX: usize = 4096;
-const BESIDE_AGGREGATES: Code = Code(1140);
 
 pub struct GroupPlan {
     keys: Vec<Template>,
@@ -136,7 +134,8 @@ impl GroupPlan {
             return Ok(key);
         }
         if !self.is_determined[position] {
-            let code = if self.has_keys() { code::NOT_GROUPED } else { BESIDE_AGGREGATES };
+            let code =
+                if self.has_keys() { Code::NOT_GROUPED } else { Code::COLUMN_BESIDE_AGGREGATES };
             return Err(code.error(format!(
                 "'{column}' isn't in GROUP BY, nor in an aggregate such as ANY_VALUE"
             )));

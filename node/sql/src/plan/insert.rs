@@ -18,9 +18,6 @@ use super::select::SelectPlan;
 use super::template::{Budget, Template};
 use super::{Binding, Settings};
 use crate::ast::{self, ColumnName};
-use crate::error::code;
-
-const ALIAS_COLUMN_COUNT: Code = Code(1353);
 
 pub struct InsertPlan {
     /// The column that each value of a row is for.
@@ -86,7 +83,7 @@ impl InsertPlan {
             }
         };
         if positions.len() != width {
-            return Err(code::COLUMN_COUNT.error("Column count doesn't match value count at row 1"));
+            return Err(Code::COLUMN_COUNT.error("Column count doesn't match value count at row 1"));
         }
         Ok(Self { positions, supply, on_duplicate, remembered, lenient: insert.lenient })
     }
@@ -236,11 +233,11 @@ impl Names<'_> {
     fn check_alias(&self, resolver: &Resolver) -> Result<()> {
         let Some(ast::RowAlias { name, columns }) = &self.insert.alias else { return Ok(()) };
         if same_name(name, &resolver.relation.alias) {
-            return Err(code::TABLE_GIVEN_TWICE.error(format!("Not unique table/alias: '{name}'")));
+            return Err(Code::TABLE_GIVEN_TWICE.error(format!("Not unique table/alias: '{name}'")));
         }
         if !columns.is_empty() && columns.len() != self.positions.len() {
             let message = format!("The alias '{name}' does not name one column for each value");
-            return Err(ALIAS_COLUMN_COUNT.error(message));
+            return Err(Code::ALIAS_COLUMN_COUNT.error(message));
         }
         Ok(())
     }

@@ -13,12 +13,8 @@ use super::relation::{Relation, same_name};
 use super::resolver::Resolver;
 use super::template::{Budget, Template};
 use crate::ast::{self, ColumnName, Item};
-use crate::error::code;
 
 const COLUMNS_MAX: usize = 4096;
-const AMBIGUOUS_COLUMN: Code = Code(1052);
-const CANNOT_GROUP: Code = Code(1056);
-const ORDER_NOT_SELECTED: Code = Code(3065);
 
 /// The values that a query computes for each row or group: first those that it selects, and
 /// then those that only HAVING or ORDER BY reads.
@@ -178,7 +174,7 @@ impl Outputs {
             };
             if select.distinct && !self.follows_from_selected(&self.templates[position]) {
                 let message = "ORDER BY reads a column that SELECT DISTINCT does not select";
-                return Err(ORDER_NOT_SELECTED.error(message));
+                return Err(Code::ORDER_NOT_SELECTED.error(message));
             }
             order.push(SortColumn { position, descending: *descending });
         }
@@ -207,7 +203,7 @@ fn select_list<'s>(select: &'s ast::Select, relation: &Relation) -> Result<Vec<S
         match item {
             Item::Expr { expr, label } => selected.push(Selected::Expr(expr, label)),
             Item::Wildcard { .. } if relation.width() == 0 => {
-                return Err(code::NO_TABLES.error("No tables used"));
+                return Err(Code::NO_TABLES.error("No tables used"));
             }
             Item::Wildcard { qualifier } if !relation.answers_to(qualifier) => {
                 let message = format!("Unknown table '{}'", qualifier.join("."));
@@ -239,7 +235,7 @@ fn group_plan(
             None => Cow::Borrowed(expr),
             Some((item, _)) if taken.contains(&item) => continue,
             Some((_, Selected::Expr(expr, label))) if summarizes(expr) => {
-                return Err(CANNOT_GROUP.error(format!("Can't group on '{label}'")));
+                return Err(Code::CANNOT_GROUP.error(format!("Can't group on '{label}'")));
             }
             Some((_, item)) => item.expr(relation),
         };
@@ -275,7 +271,7 @@ fn is_column(expr: &ast::Expr, resolver: &Resolver) -> bool {
 }
 
 pub fn ambiguous(column: impl Display, clause: &str) -> table::Error {
-    AMBIGUOUS_COLUMN.error(format!("Column '{column}' in {clause} is ambiguous"))
+    Code::AMBIGUOUS_COLUMN.error(format!("Column '{column}' in {clause} is ambiguous"))
 }
 
 fn too_many_columns() -> table::Error {

@@ -12,7 +12,7 @@ use super::change::Assignments;
 use super::relation::Relation;
 use super::template::{Template, gap};
 use crate::ast::{self, ColumnName, Fact};
-use crate::error::{code, unsupported};
+use crate::error::unsupported;
 
 /// What a plan must be given each time that it is bound, besides its parameters.
 #[derive(Debug, Default)]
@@ -136,7 +136,7 @@ impl<'r> Resolver<'r> {
                 self.standing_in(default, expr)
             }
             A::Aggregate { .. } => {
-                return Err(code::MISPLACED_AGGREGATE.error("Invalid use of group function"));
+                return Err(Code::MISPLACED_AGGREGATE.error("Invalid use of group function"));
             }
             A::Row(_) => return Err(A::wrong_width(1)),
             A::Interval(..) => {

@@ -7,7 +7,6 @@ use table::{Code, Result};
 
 use super::variables::Variables;
 use crate::ast::Transaction;
-use crate::error::code;
 
 const SAVEPOINTS_MAX: usize = 1024;
 const NAME_BYTES_MAX: usize = 256;
@@ -37,7 +36,7 @@ impl TransactionState {
         if self.is_open() {
             let message =
                 "Transaction characteristics can't be changed while a transaction is in progress";
-            return Err(code::TRANSACTION_UNDER_WAY.error(message));
+            return Err(Code::TRANSACTION_UNDER_WAY.error(message));
         }
         self.read_only = Some(read_only);
         Ok(())
@@ -51,7 +50,7 @@ impl TransactionState {
         }
         if writes && read_only {
             let message = "Cannot execute statement in a READ ONLY transaction";
-            return Err(code::READ_ONLY_TRANSACTION.error(message));
+            return Err(Code::READ_ONLY_TRANSACTION.error(message));
         }
         Ok(())
     }
@@ -102,7 +101,7 @@ impl TransactionState {
     fn find(&self, name: &str) -> Result<usize> {
         let position = self.savepoints.iter().position(|(n, _)| n.eq_ignore_ascii_case(name));
         position.ok_or_else(|| {
-            code::UNKNOWN_SAVEPOINT.error(format!("SAVEPOINT {name} does not exist"))
+            Code::UNKNOWN_FUNCTION_OR_SAVEPOINT.error(format!("SAVEPOINT {name} does not exist"))
         })
     }
 
@@ -110,7 +109,7 @@ impl TransactionState {
         if self.writes == writes {
             return Ok(());
         }
-        Err(code::INCOMPLETE_ROLLBACK.error(
+        Err(Code::INCOMPLETE_ROLLBACK.error(
             "Some non-transactional changed tables couldn't be rolled back: \
              in Ebb each statement takes effect when it returns",
         ))

@@ -6,7 +6,6 @@ use table::value::Value;
 use table::{Code, Error, Result};
 
 use crate::STATEMENT_BYTES_MAX;
-use crate::error::code;
 
 const BYTES_MAX: usize = 2 * STATEMENT_BYTES_MAX;
 const NAME_CHARS_MAX: usize = 64;
@@ -59,7 +58,7 @@ impl Pending {
     pub fn set(&mut self, name: &str, value: Value) -> Result<()> {
         if name.chars().nth(NAME_CHARS_MAX).is_some() {
             let message = format!("User variable name '{name:.64}…' is too long");
-            return Err(code::BAD_VARIABLE_NAME.error(message));
+            return Err(Code::BAD_VARIABLE_NAME.error(message));
         }
         self.0.insert(name, value);
         if self.0.bytes > BYTES_MAX { Err(too_large()) } else { Ok(()) }

@@ -1,10 +1,10 @@
 //! What a client may ask once it has logged in.
 
 use bytes::Bytes;
-use table::Result;
+use table::{Code, Result};
 
 use super::fields::{Fields, malformed};
-use crate::error::{code, unsupported};
+use crate::error::unsupported;
 
 #[derive(Debug, PartialEq)]
 pub enum Command {
@@ -73,7 +73,7 @@ impl Command {
             0x1f => Self::ResetConnection,
             other => {
                 let message = format!("Ebb does not support protocol command {other:#04x}");
-                return Err(code::UNKNOWN_COMMAND.error(message));
+                return Err(Code::UNKNOWN_COMMAND.error(message));
             }
         })
     }

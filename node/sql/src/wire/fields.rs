@@ -1,9 +1,7 @@
 //! The integers and strings that payloads are made of.
 
 use bytes::BufMut;
-use table::{Error, Result};
-
-use crate::error::code;
+use table::{Code, Error, Result};
 
 /// Reads fields off the front of a payload. Running out of bytes is an error, never a panic.
 pub struct Fields<'a>(pub &'a [u8]);
@@ -56,7 +54,7 @@ impl<'a> Fields<'a> {
 }
 
 pub fn malformed() -> Error {
-    code::MALFORMED_PACKET.error("Malformed communication packet")
+    Code::MALFORMED_PACKET.error("Malformed communication packet")
 }
 
 pub fn put_count(out: &mut Vec<u8>, count: u64) {

@@ -24,7 +24,6 @@ const IDS_PER_NODE: u32 = 1_000_000;
 const NODE_PREFIXES: u32 = 2000;
 /// How much of each statement a listing has.
 const STATEMENT_BYTES_SHOWN: usize = 4096;
-const UNKNOWN_CONNECTION: Code = Code(1094);
 
 #[derive(Default)]
 pub(super) struct Connections(Mutex<Registry>);
@@ -134,7 +133,7 @@ impl Cluster {
         kill: Kill,
         deadline: Deadline,
     ) -> Result<()> {
-        let unknown = || UNKNOWN_CONNECTION.error(format!("Unknown thread id: {id}"));
+        let unknown = || Code::UNKNOWN_CONNECTION.error(format!("Unknown thread id: {id}"));
         let id = u32::try_from(id).map_err(|_| unknown())?;
         let (tenant, user) =
             (who.tenant, (!self.holds(who, Rights::SUPER)?).then(|| who.user.clone()));

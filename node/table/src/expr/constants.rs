@@ -80,7 +80,7 @@ impl Checker<'_> {
         let Some((own, beside)) = Domain::of(&value).zip(beside) else { return Ok(()) };
         match scope.unreadable_time(&value, own.meet(beside)) {
             Some(error) if self.is_strict => Err(error),
-            Some(error) => Err(Code::INCOMPARABLE_VALUE.error(error.message)),
+            Some(error) => Err(Code::BAD_LITERAL.error(error.message)),
             None => scope.check_reading(&value, own.meet(beside)),
         }
     }

@@ -9,8 +9,6 @@ use super::call::{Call, Eval, Stop, optional};
 use crate::Code;
 use crate::value::{Decimal, Number, Rounding, Value};
 
-const BAD_LOGARITHM: Code = Code(3020);
-
 /// Outside its function's domain a result is NULL.
 fn checked(call: &Call, result: f64) -> Eval {
     match result {
@@ -45,7 +43,7 @@ pub(super) fn logarithm(call: &Call, log: fn(f64) -> f64) -> Eval {
     let first = log(call.double(0)?);
     let result = if call.has(1) { log(call.double(1)?) / first } else { first };
     if !(first.is_finite() && result.is_finite()) {
-        return Err(call.refuse(BAD_LOGARITHM.error("Invalid argument for logarithm")));
+        return Err(call.refuse(Code::BAD_LOGARITHM.error("Invalid argument for logarithm")));
     }
     Ok(Value::Double(result))
 }

@@ -12,11 +12,6 @@ use super::strings::Chars;
 use crate::value::{Collation, Value};
 use crate::{Code, Error, Result};
 
-const ILLEGAL_ARGUMENT: Code = Code(3685);
-const INDEX_OUT_OF_BOUNDS: Code = Code(3686);
-const BAD_PATTERN: Code = Code(3688);
-const TOO_COSTLY: Code = Code(3699);
-
 const PATTERN_BYTES_MAX: usize = 32 << 10;
 const COMPILED_BYTES_MAX: usize = 4 << 20;
 /// At worst a search takes a step for each state of the pattern at each byte that is left.
@@ -48,7 +43,7 @@ impl Pattern {
     }
 
     fn compile(source: String) -> Result<Self> {
-        let too_large = || TOO_COSTLY.error("The regular expression is too large");
+        let too_large = || Code::REGEXP_TOO_COSTLY.error("The regular expression is too large");
         if source.len() > PATTERN_BYTES_MAX {
             return Err(too_large());
         }
@@ -75,15 +70,15 @@ fn explain(error: &regex_syntax::Error) -> Error {
                 ErrorKind::UnsupportedBackreference | ErrorKind::UnsupportedLookAround => {
                     Code::NOT_SUPPORTED
                 }
-                ErrorKind::GroupUnclosed | ErrorKind::GroupUnopened => Code(3691),
-                ErrorKind::ClassUnclosed => Code(3696),
-                ErrorKind::ClassRangeInvalid => Code(3697),
-                _ => BAD_PATTERN,
+                ErrorKind::GroupUnclosed | ErrorKind::GroupUnopened => Code::REGEXP_GROUP_UNMATCHED,
+                ErrorKind::ClassUnclosed => Code::REGEXP_CLASS_UNCLOSED,
+                ErrorKind::ClassRangeInvalid => Code::BAD_REGEXP_RANGE,
+                _ => Code::BAD_REGEXP,
             };
             (code, error.kind().to_string())
         }
-        regex_syntax::Error::Translate(error) => (BAD_PATTERN, error.kind().to_string()),
-        _ => (BAD_PATTERN, "unknown syntax".to_owned()),
+        regex_syntax::Error::Translate(error) => (Code::BAD_REGEXP, error.kind().to_string()),
+        _ => (Code::BAD_REGEXP, "unknown syntax".to_owned()),
     };
     code.error(format!("In the regular expression: {problem}"))
 }
@@ -114,7 +109,7 @@ impl<'a> Search<'a> {
             }
         }
         if pattern.is_empty() {
-            return Err(ILLEGAL_ARGUMENT.error("The regular expression is empty").into());
+            return Err(Code::BAD_REGEXP_ARGUMENT.error("The regular expression is empty").into());
         }
         // MySQL 5.7 spells the edges of a word so.
         let pattern = pattern.replace("[[:<:]]", r"\<").replace("[[:>:]]", r"\>");
@@ -128,7 +123,7 @@ impl<'a> Search<'a> {
         let position = self.call.integer_or(position_at, 1)?;
         if !(1..=self.subject.count() + 1).contains(&position) {
             let message = "Index out of bounds in regular expression search";
-            return Err(INDEX_OUT_OF_BOUNDS.error(message).into());
+            return Err(Code::REGEXP_INDEX_OUT_OF_BOUNDS.error(message).into());
         }
         Ok(Self { offset: self.subject.offset(position - 1), ..self })
     }
@@ -138,7 +133,8 @@ impl<'a> Search<'a> {
         let Some(left) = self.subject.len().checked_sub(self.offset) else { return Ok(false) };
         self.steps = self.steps.saturating_add(left.saturating_mul(self.pattern.states));
         if self.steps > STEPS_MAX {
-            return Err(TOO_COSTLY.error("The regular expression could take too long to match"));
+            return Err(Code::REGEXP_TOO_COSTLY
+                .error("The regular expression could take too long to match"));
         }
         Ok(true)
     }
@@ -220,7 +216,7 @@ fn expand(call: &Call, replacement: &str, found: &Captures, replaced: &mut Strin
             }
             ('$', Some(group)) => {
                 let message = format!("The regular expression has no group {group}");
-                return Err(INDEX_OUT_OF_BOUNDS.error(message).into());
+                return Err(Code::REGEXP_INDEX_OUT_OF_BOUNDS.error(message).into());
             }
             _ => replaced.push(character),
         }

@@ -13,8 +13,6 @@ const VARCHAR_CHARS_MAX: u32 = 262_144;
 const VARBINARY_BYTES_MAX: u32 = 1_048_576;
 const MEMBER_CHARS_MAX: u32 = 255;
 
-const DUPLICATE_MEMBER: Code = Code(1291);
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Refinement {
     /// The 1 of `TINYINT(1)`, which only clients heed, or the 7 of `FLOAT(7,2)`.
@@ -131,7 +129,7 @@ impl Refinement {
         let mut sorted: Vec<_> = self.members.iter().collect();
         sorted.sort_by(|one, another| collation.compare(one, another));
         match sorted.windows(2).find(|pair| collation.compare(pair[0], pair[1]).is_eq()) {
-            Some([twice, _]) => Err(DUPLICATE_MEMBER
+            Some([twice, _]) => Err(Code::DUPLICATE_MEMBER
                 .error(format!("Column '{name}' has duplicated value '{twice}' in ENUM"))),
             _ => Ok(()),
         }

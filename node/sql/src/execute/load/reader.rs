@@ -11,9 +11,6 @@ use crate::STATEMENT_BYTES_MAX;
 use crate::ast::FileFormat;
 use crate::parse::unescape;
 
-pub const TOO_FEW_FIELDS: Code = Code(1261);
-pub const TOO_MANY_FIELDS: Code = Code(1262);
-
 #[derive(Debug, PartialEq)]
 pub struct Record {
     /// Its first and last line, as `IGNORE n LINES` counts them.
@@ -239,7 +236,11 @@ impl Reader {
             count if count > self.width => return Err(self.too_many_fields()),
             count if count < self.width => {
                 let problem = format!("The row has {count} of its {} fields", self.width);
-                return Err(self.error(TOO_FEW_FIELDS, &problem, ": check FIELDS TERMINATED BY"));
+                return Err(self.error(
+                    Code::TOO_FEW_FIELDS,
+                    &problem,
+                    ": check FIELDS TERMINATED BY",
+                ));
             }
             _ => {
                 let fields =
@@ -269,12 +270,12 @@ impl Reader {
         }
         let problem = format!("The row has more than its {} fields", self.width);
         let advice = ": check ENCLOSED BY, or list a @variable for each field to skip";
-        self.error(TOO_MANY_FIELDS, &problem, advice)
+        self.error(Code::TOO_MANY_FIELDS, &problem, advice)
     }
 
     fn wrong_line_ends(&self) -> Error {
         let advice = ": set LINES TERMINATED BY to '\\n', '\\r\\n' or '\\r'";
-        self.error(TOO_MANY_FIELDS, "The line ends are not the statement's", advice)
+        self.error(Code::TOO_MANY_FIELDS, "The line ends are not the statement's", advice)
     }
 
     fn error(&self, code: Code, problem: &str, advice: &str) -> Error {

@@ -8,8 +8,6 @@ use crate::ast::{Expr, Fact, Order};
 use crate::error::unsupported;
 use crate::parse::words::{is_reserved, missing_function};
 
-const UNKNOWN_FUNCTION: Code = Code(1305);
-
 /// Reserved words that are also the names of functions.
 const RESERVED_NAMES: &[&str] = &["DEFAULT", "INSERT", "LEFT", "RIGHT", "VALUES"];
 
@@ -179,6 +177,8 @@ pub(super) fn named(name: &str, operands: Vec<Expr>) -> Result<Expr> {
 fn unknown(name: &str) -> Error {
     match missing_function(name) {
         Some(feature) => unsupported(feature),
-        None => UNKNOWN_FUNCTION.error(format!("FUNCTION {name:.64} does not exist")),
+        None => {
+            Code::UNKNOWN_FUNCTION_OR_SAVEPOINT.error(format!("FUNCTION {name:.64} does not exist"))
+        }
     }
 }

@@ -9,8 +9,6 @@ use crate::ast::{ColumnName, Expr, Fact, Variable};
 use crate::error::unsupported;
 use crate::parse::lexer::Token;
 
-const BAD_LITERAL: Code = Code(1525);
-
 /// Functions that may be written without parentheses.
 #[rustfmt::skip]
 const BARE_FUNCTIONS: &[&str] = &[
@@ -138,7 +136,7 @@ fn time_literal(kind: &str, text: &str) -> Result<Expr> {
         | ("TIMESTAMP", Some(value @ (Value::DateTime(..) | Value::Timestamp(..)))) => {
             Ok(literal(value))
         }
-        _ => Err(BAD_LITERAL.error(format!("Incorrect {kind} value: '{text:.64}'"))),
+        _ => Err(Code::BAD_LITERAL.error(format!("Incorrect {kind} value: '{text:.64}'"))),
     }
 }
 

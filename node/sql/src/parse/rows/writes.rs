@@ -2,13 +2,13 @@
 //!
 //! Words such as LOW_PRIORITY say how to wait for MySQL's table locks. Ebb has none to wait for.
 
-use table::Result;
+use table::{Code, Result};
 
 use crate::ast::{
     Assignment, Assignments, Change, ColumnName, Expr, Insert, OnDuplicate, RowAlias, Rows, Source,
     Statement, Values,
 };
-use crate::error::{code, unsupported};
+use crate::error::unsupported;
 use crate::parse::cursor::Cursor;
 use crate::parse::lexer::Token;
 
@@ -86,7 +86,7 @@ impl Cursor<'_> {
             if rows.count > 1 && cells.len() != rows.width {
                 let row = rows.count;
                 let message = format!("Column count doesn't match value count at row {row}");
-                return Err(code::COLUMN_COUNT.error(message));
+                return Err(Code::COLUMN_COUNT.error(message));
             }
             rows.width = cells.len();
             rows.cells.extend(cells);

@@ -9,17 +9,16 @@ mod setting;
 use std::time::Duration;
 
 use cluster_config::{NodeId, TenantId};
-use table::Result;
 use table::cluster::Client;
 use table::consistency::{ConsistencyLevel, Token};
 use table::value::Value;
+use table::{Code, Result};
 use ttl::Zone;
 
 use self::known::{GENERAL_CI, Kind, VARIABLES, WAIT_TIMEOUT_DEFAULT_S};
 pub use self::setting::global_change;
 use super::sql_mode::SqlMode;
 use crate::charset::Charset;
-use crate::error::code;
 use crate::server::Server;
 
 const QUERY_TIMEOUT_DEFAULT: Duration = Duration::from_secs(10);
@@ -144,6 +143,6 @@ impl Variables {
 
 fn kind_of(name: &str) -> Result<Kind> {
     let found = VARIABLES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
-    let unknown = || code::UNKNOWN_VARIABLE.error(format!("Unknown system variable '{name:.64}'"));
+    let unknown = || Code::UNKNOWN_VARIABLE.error(format!("Unknown system variable '{name:.64}'"));
     found.ok_or_else(unknown)
 }

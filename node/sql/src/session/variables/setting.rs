@@ -11,7 +11,7 @@ use ttl::Zone;
 use super::known::{GENERAL_CI, Kind};
 use super::{ISOLATION, SqlMode, Variables, kind_of};
 use crate::charset::Charset;
-use crate::error::{code, unsupported};
+use crate::error::unsupported;
 
 /// Tools set a huge number to mean no limit.
 const TIME_MAX: Duration = Duration::from_secs(100 * 365 * 86_400);
@@ -112,7 +112,7 @@ impl<'a> Setting<'a> {
             Kind::InertText(text) => (is(&text), true),
             _ => {
                 let message = format!("Variable '{}' is a read only variable", self.name);
-                return Err(code::READ_ONLY_VARIABLE.error(message));
+                return Err(Code::READ_ONLY_VARIABLE.error(message));
             }
         };
         match (is_same, is_tolerated) {

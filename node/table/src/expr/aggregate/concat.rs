@@ -6,8 +6,6 @@ use crate::Code;
 use crate::expr::{Context, Expr, STRING_BYTES_MAX};
 use crate::value::{ColumnType, Value};
 
-const CUT: Code = Code(1260);
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Joining {
     /// Each value to sort by, and whether it descends.
@@ -55,7 +53,10 @@ impl Joining {
             }
             if joined.len() > self.bytes_max() {
                 joined.truncate(self.bytes_max());
-                context.warn(CUT.error(format!("Row {} was cut by GROUP_CONCAT()", index + 1)));
+                context.warn(
+                    Code::GROUP_CONCAT_CUT
+                        .error(format!("Row {} was cut by GROUP_CONCAT()", index + 1)),
+                );
                 break;
             }
         }

@@ -9,9 +9,6 @@ use crate::expr::Function;
 use crate::expr::call::{Call, Eval, optional};
 use crate::value::json::{self, Json};
 
-const PATH_IS_ROOT: Code = Code(3153);
-const NULL_KEY: Code = Code(3158);
-
 /// An operand as a part of a document, where NULL is JSON's. `bytes` sums those of the call.
 fn member(call: &Call, at: usize, bytes: &mut usize) -> Eval<Json> {
     let value = call.nullable(at)?;
@@ -29,7 +26,8 @@ pub(in crate::expr) fn object(call: &Call) -> Eval {
     let (mut object, mut bytes) = (Map::new(), 0);
     for at in (0..call.count()).step_by(2) {
         let key = optional(call.text(at))?;
-        let key = key.ok_or_else(|| NULL_KEY.error("A key in a JSON document cannot be NULL"))?;
+        let key = key
+            .ok_or_else(|| Code::NULL_JSON_KEY.error("A key in a JSON document cannot be NULL"))?;
         bytes += key.len();
         object.insert(key, member(call, at + 1, &mut bytes)?);
     }
@@ -94,8 +92,9 @@ pub(in crate::expr) fn remove(call: &Call) -> Eval {
     let mut document = document(call, 0)?;
     for at in 1..call.count() {
         let mut legs = plain_path(call, at)?.0;
-        let last =
-            legs.pop().ok_or_else(|| PATH_IS_ROOT.error("The path '$' cannot be removed"))?;
+        let last = legs
+            .pop()
+            .ok_or_else(|| Code::JSON_PATH_IS_ROOT.error("The path '$' cannot be removed"))?;
         match (last, reach(&mut document, &legs)) {
             (Leg::Key(key), Some(Json::Object(members))) => drop(members.remove(&key)),
             (Leg::Item(index), Some(Json::Array(items))) => {

@@ -11,12 +11,6 @@ use crate::Code;
 use crate::value::json::{self, Json};
 use crate::value::{Collation, Value};
 
-const NOT_A_STRING: Code = Code(3064);
-const BAD_TEXT: Code = Code(3141);
-const BAD_TYPE: Code = Code(3146);
-const WILDCARD_NOT_ALLOWED: Code = Code(3149);
-const NEITHER_ONE_NOR_ALL: Code = Code(3154);
-
 fn document(call: &Call, at: usize) -> Eval<Json> {
     parsed(call, &*call.value(at)?, at)
 }
@@ -24,11 +18,13 @@ fn document(call: &Call, at: usize) -> Eval<Json> {
 fn parsed(call: &Call, value: &Value, at: usize) -> Eval<Json> {
     let place = || format!("in argument {} to function {}", at + 1, call.function.name());
     if !matches!(value, Value::Text(..) | Value::Bytes(_) | Value::Json(_)) {
-        return Err(BAD_TYPE.error(format!("Invalid data type for JSON data {}", place())).into());
+        return Err(Code::BAD_JSON_TYPE
+            .error(format!("Invalid data type for JSON data {}", place()))
+            .into());
     }
     call.scope.count(value.footprint_bytes())?;
     Ok(json::parse(value, call.zone()).map_err(|error| match error.code {
-        Code::INVALID_JSON => BAD_TEXT.error(format!("{error} {}", place())),
+        Code::INVALID_JSON => Code::BAD_JSON_TEXT.error(format!("{error} {}", place())),
         _ => error,
     })?)
 }
@@ -39,7 +35,8 @@ fn path(call: &Call, at: usize) -> Eval<Path> {
 
 /// A path that leads to one part at most.
 fn plain_path(call: &Call, at: usize) -> Eval<Path> {
-    let refusal = || WILDCARD_NOT_ALLOWED.error("This path may not have *, ** or a range").into();
+    let refusal =
+        || Code::JSON_WILDCARD_NOT_ALLOWED.error("This path may not have *, ** or a range").into();
     Some(path(call, at)?).filter(|path| !path.has_wildcard()).ok_or_else(refusal)
 }
 
@@ -145,7 +142,7 @@ pub(super) fn scalar(call: &Call) -> Eval {
 
 pub(super) fn quote(call: &Call) -> Eval {
     let (Value::Text(string, _) | Value::Enum(string, ..)) = &*call.value(0)? else {
-        return Err(NOT_A_STRING.error("JSON_QUOTE takes a string").into());
+        return Err(Code::ARGUMENT_NOT_A_STRING.error("JSON_QUOTE takes a string").into());
     };
     let quoted = Json::from(string.as_str()).to_string();
     call.reserve(quoted.len())?;
@@ -208,7 +205,7 @@ pub(super) fn contains_path(call: &Call) -> Eval {
         "one" => any(2..call.count(), |at| is_missing(at).map(|it: bool| !it))?.into(),
         "all" => (!any(2..call.count(), is_missing)?).into(),
         _ => {
-            return Err(NEITHER_ONE_NOR_ALL
+            return Err(Code::NEITHER_ONE_NOR_ALL
                 .error("JSON_CONTAINS_PATH takes 'one' or 'all'")
                 .into());
         }

@@ -5,8 +5,6 @@ use std::collections::HashSet;
 use crate::value::json::{self, Json};
 use crate::{Code, Result};
 
-const BAD_PATH: Code = Code(3143);
-
 pub(super) struct Path(pub Vec<Leg>);
 
 #[derive(PartialEq)]
@@ -50,7 +48,8 @@ impl Index {
 
 impl Path {
     pub fn parse(text: &str) -> Result<Self> {
-        let invalid = || BAD_PATH.error(format!("Invalid JSON path expression: '{text:.64}'"));
+        let invalid =
+            || Code::BAD_JSON_PATH.error(format!("Invalid JSON path expression: '{text:.64}'"));
         let mut rest = text.trim_ascii().strip_prefix('$').ok_or_else(invalid)?;
         let mut legs = Vec::new();
         while !rest.is_empty() {

@@ -8,7 +8,6 @@ use crate::Code;
 use crate::expr::call::{Call, Eval, Stop, optional};
 use crate::value::Value;
 
-const BAD_PARAMETERS: Code = Code(1583);
 const BASE64_LINE_CHARS: usize = 76;
 
 pub(super) fn to_hex(bytes: &[u8]) -> String {
@@ -134,6 +133,9 @@ pub(in crate::expr) fn sha2(call: &Call) -> Eval {
         0 | 256 => digest::<sha2::Sha256>(call),
         384 => digest::<sha2::Sha384>(call),
         512 => digest::<sha2::Sha512>(call),
-        _ => Err(call.refuse(BAD_PARAMETERS.error("SHA2 has 224, 256, 384 or 512 bits"))),
+        _ => {
+            Err(call
+                .refuse(Code::BAD_FUNCTION_PARAMETERS.error("SHA2 has 224, 256, 384 or 512 bits")))
+        }
     }
 }
