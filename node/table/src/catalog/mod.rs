@@ -76,7 +76,6 @@ pub(crate) use self::names::fold;
 use self::nodes::Membership;
 pub use self::nodes::{JoinToken, Member, NodeChange, NodeInfo, NodeState};
 use self::resources::Resources;
-pub(crate) use self::resources::only_documents_can;
 pub use self::resources::{
     Family, NewResource, Resource, ResourceChange, ResourceId, ResourceKind, Revision,
 };

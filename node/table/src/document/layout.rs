@@ -8,7 +8,6 @@ use raftstore::StorageError;
 use ttl::{ColumnKind, Policy, Rule, Unit, Zone};
 
 use super::PathIndex;
-use crate::Result;
 use crate::codec::RowKey;
 use crate::codec::row::Body;
 use crate::expr::Context;
@@ -16,7 +15,8 @@ use crate::schema::{
     ColumnDefinition, Index, IndexId, IndexPart, NewRow, PartitionDefinition, PartitionMethod,
     Readiness, Schema, TableDefinition,
 };
-use crate::value::{Collation, ColumnType, LobSize, Value};
+use crate::value::{Collation, ColumnType, LobSize, Value, ZERO_DATE};
+use crate::{Code, Error, Result};
 
 /// The member in which a document shows when it was last written. Its stored text lacks it.
 pub(super) const TIMESTAMP: &str = "_ts";
@@ -137,6 +137,14 @@ impl Schema {
         (next != *self).then_some(Self { version: self.version + 1, ..next })
     }
 
+    /// A container's rows follow rules that only a commit keeps to.
+    pub(crate) fn check_is_no_container(&self) -> Result<()> {
+        match self.holds_documents {
+            true => Err(only_documents_can("A container")),
+            false => Ok(()),
+        }
+    }
+
     fn adopt(&mut self, definition: &ContainerDefinition, state: Readiness) {
         self.ttl = self.policy(definition.lifetime);
         if self.ready_path_index().map(|(_, paths)| paths) != definition.index.as_ref() {
@@ -235,7 +243,7 @@ impl Document {
 pub(crate) fn number_in(schema: &Schema, row: Body, at: usize) -> Result<u64, StorageError> {
     let column = schema.columns.get(at).ok_or_else(undecodable)?;
     // The one pattern of bits that reads as no number is the zero date's.
-    Ok(row.integer(column.id, || None)?.unwrap_or(crate::value::ZERO_DATE).cast_unsigned())
+    Ok(row.integer(column.id, || None)?.unwrap_or(ZERO_DATE).cast_unsigned())
 }
 
 /// A row's text and the time of its write, unless it is kept out of the index.
@@ -251,6 +259,11 @@ pub(super) fn indexed_content(
         }
         _ => Err(undecodable()),
     }
+}
+
+pub(crate) fn only_documents_can(subject: impl std::fmt::Display) -> Error {
+    Code::NOT_SUPPORTED
+        .error(format!("{subject} is the document API's: other protocols can only read it"))
 }
 
 fn undecodable() -> StorageError {

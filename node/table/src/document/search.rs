@@ -11,8 +11,7 @@ use raftstore::{Direction, KeyRange, Pairs, Source, StorageError};
 use super::paths::path_code;
 use super::{IndexedValue, Section, Step, section};
 use crate::codec::{Keys, RowKey, key};
-use crate::schema::IndexId;
-use crate::tablet::TabletState;
+use crate::schema::{IndexId, Schema};
 
 /// The most entries that a span may have, where something else narrows the search anyway.
 const FEW_ENTRIES: u64 = 4096;
@@ -98,17 +97,18 @@ impl PathSearch {
     pub(crate) fn candidates(
         &self,
         source: &dyn Source,
-        state: &TabletState,
+        schema: &Schema,
+        stored_rows: u64,
         keys: &Keys,
         count: usize,
     ) -> Result<Option<Candidates>, StorageError> {
-        let ready = state.live_schema().and_then(|schema| schema.ready_path_index());
+        let ready = schema.ready_path_index();
         let Some(ranges) = keys.as_ranges().filter(|_| ready.is_some_and(|it| it.0 == self.index))
         else {
             return Ok(None);
         };
         let mut finder = Finder { source, index: self.index, examined_bytes: 0 };
-        let many = (state.rows / 4).clamp(FEW_ENTRIES, MANY_ENTRIES);
+        let many = (stored_rows / 4).clamp(FEW_ENTRIES, MANY_ENTRIES);
         let entries_max = if self.is_confined { FEW_ENTRIES } else { many };
         let Some(matching) = finder.open(&self.condition, entries_max)? else { return Ok(None) };
         let left_out = Stream::entries(section(self.index, Section::LeftOut));

@@ -157,14 +157,6 @@ impl Schema {
         }
     }
 
-    /// A container's rows follow rules that only a commit keeps to.
-    pub(crate) fn check_is_no_container(&self) -> Result<()> {
-        match self.holds_documents {
-            true => Err(crate::catalog::only_documents_can("A container")),
-            false => Ok(()),
-        }
-    }
-
     /// For one that comes from a file: whether its positions are those of columns, and no
     /// alteration of it is under way.
     pub(crate) fn is_whole(&self) -> bool {

@@ -10,7 +10,7 @@ use super::spans::value_of;
 use super::{Index, IndexId, IndexPart, Schema};
 use crate::codec::Keys;
 use crate::expr::{Context, Expr};
-use crate::tablet::SortColumn;
+use crate::value::order::SortColumn;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TableKey {

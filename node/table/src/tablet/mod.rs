@@ -51,10 +51,12 @@ pub use machine::TabletMachine;
 pub use operation::{
     Assignment, OnDuplicate, Operation, Outcome, Selection, SortKey, Visibility, Write,
 };
-pub use read::{Output, Page, ReadOutcome, ReadRequest, SortColumn, Top, read};
+pub use read::{Output, Page, ReadOutcome, ReadRequest, Top, read};
 pub use script::{Match, Script, Sequel, Step};
 pub(crate) use script::{check_answer, count_answer};
 pub use state::TabletState;
 pub use sweep::{Census, Prospect, count_expired, find_expired};
 pub use transfer::{Block, Export, Load};
 pub use write::WRITE_BYTES_MAX;
+
+pub use crate::value::order::SortColumn;

@@ -10,7 +10,7 @@ use raftstore::Source;
 use ttl::Policy;
 
 use self::gather::Gatherer;
-pub use self::request::{Output, Page, ReadRequest, SortColumn, Top};
+pub use self::request::{Output, Page, ReadRequest, Top};
 use super::TabletState;
 use super::failure::Failure;
 use crate::Result;
@@ -86,7 +86,8 @@ pub(super) fn read_or_fail(
     let keys = resolved.as_ref().unwrap_or(&request.keys);
     let named = request.search.as_ref().map(|search| {
         let rest = keys.between(request.resume.as_ref(), None);
-        search.candidates(source, state, &rest, request.page_rows.unwrap_or(EXAMINED_ROWS_MAX))
+        let count = request.page_rows.unwrap_or(EXAMINED_ROWS_MAX);
+        search.candidates(source, schema, state.rows, &rest, count)
     });
     let named = named.transpose()?.flatten();
     // Not the reader's: a page that these had filled would end before its first row, for ever.

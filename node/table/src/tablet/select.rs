@@ -1,6 +1,5 @@
 //! Chooses the rows of an update or a delete, before any is changed.
 
-use std::cmp::Ordering;
 use std::ops::ControlFlow;
 
 use raftstore::Direction;
@@ -11,6 +10,7 @@ use super::write::{ROW_OVERHEAD_BYTES, Writer};
 use crate::codec::row::{Body, ColumnSet};
 use crate::expr::Expr;
 use crate::value::Value;
+use crate::value::order::row_order;
 
 /// It is a copy, since a slice would pin its whole block.
 pub(super) struct Chosen {
@@ -70,11 +70,7 @@ impl Chosen {
 
 /// The sort is stable, so ties stay in key order.
 fn keep_first(chosen: &mut Vec<Chosen>, rows: &Selection, limit: usize) {
-    chosen.sort_by(|a, b| {
-        let pairs = a.sort_values.iter().zip(&b.sort_values).zip(&rows.order);
-        let mut orders = pairs
-            .map(|((a, b), key)| if key.descending { b.sort_order(a) } else { a.sort_order(b) });
-        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
-    });
+    let descending = || rows.order.iter().map(|key| key.descending);
+    chosen.sort_by(|a, b| row_order(a.sort_values.iter().zip(&b.sort_values).zip(descending())));
     chosen.truncate(limit);
 }

@@ -20,6 +20,7 @@ mod describe;
 pub(crate) mod json;
 mod number;
 mod obkv;
+pub(crate) mod order;
 mod refinement;
 mod store;
 pub(crate) mod temporal;

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::changes::{NewResource, ResourceChange, Revision};
 use super::{Catalog, Change, Table};
+use crate::document::layout::only_documents_can;
 use crate::{Code, Error, Result};
 
 /// Counts from 1, over all tenants.
@@ -199,9 +200,4 @@ impl Catalog {
 
 fn gone() -> Error {
     Code::NOT_FOUND.error("The resource has been deleted")
-}
-
-pub(crate) fn only_documents_can(subject: impl std::fmt::Display) -> Error {
-    Code::NOT_SUPPORTED
-        .error(format!("{subject} is the document API's: other protocols can only read it"))
 }

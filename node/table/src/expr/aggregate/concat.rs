@@ -1,9 +1,8 @@
 //! `GROUP_CONCAT`.
 
-use std::cmp::Ordering;
-
 use crate::Code;
 use crate::expr::{Context, Expr, STRING_BYTES_MAX};
+use crate::value::order::row_order;
 use crate::value::{ColumnType, Value};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,7 +41,8 @@ impl Joining {
         let Some(first) = rows.first() else { return Value::Null };
         let width = first.len().saturating_sub(self.order.len());
         let is_binary = first[..width].iter().any(|value| matches!(value, Value::Bytes(_)));
-        rows.sort_by(|a, b| self.compare(&a[width..], &b[width..]));
+        let descending = || self.order.iter().map(|(_, descending)| *descending);
+        rows.sort_by(|a, b| row_order(a[width..].iter().zip(&b[width..]).zip(descending())));
         let mut joined = Vec::new();
         for (index, row) in rows.iter().enumerate() {
             if index > 0 {
@@ -65,12 +65,5 @@ impl Joining {
         }
         // The cut may have split a character.
         joined.utf8_chunks().next().map_or("", |chunk| chunk.valid()).into()
-    }
-
-    fn compare(&self, a: &[Value], b: &[Value]) -> Ordering {
-        let mut orders = a.iter().zip(b).zip(&self.order).map(|((a, b), (_, descending))| {
-            if *descending { b.sort_order(a) } else { a.sort_order(b) }
-        });
-        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     }
 }

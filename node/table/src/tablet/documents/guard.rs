@@ -13,7 +13,6 @@ use crate::document::layout::{ETAG, number_in};
 use crate::document::{Etag, PathSearch};
 use crate::failpoints::BUG_SKIP_GUARDS;
 use crate::schema::Schema;
-use crate::tablet::TabletState;
 use crate::tablet::failure::Failure;
 
 /// Where a read looked, and what it found. So a document that has appeared there breaks it too.
@@ -34,11 +33,13 @@ impl Guard {
     pub(super) fn check(
         &self,
         source: &dyn Source,
-        state: &TabletState,
         schema: &Schema,
+        stored_rows: u64,
         stamp: Timestamp,
     ) -> Result<(), Failure> {
-        let named = self.search.as_ref().map(|it| it.candidates(source, state, &self.keys, !0));
+        let search = self.search.as_ref();
+        let named =
+            search.map(|it| it.candidates(source, schema, stored_rows, &self.keys, usize::MAX));
         let named = named.transpose()?.flatten();
         let (keys, mut found) = (named.as_ref().map_or(&self.keys, |it| &it.keys), Vec::new());
         keys.walk(source, Direction::Forward, None, |_, row| {

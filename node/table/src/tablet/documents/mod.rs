@@ -117,7 +117,7 @@ pub(super) fn apply(
 ) -> Result<Outcome, Failure> {
     let schema = state.schema_at(commit.schema_version)?;
     for guard in &commit.guards {
-        guard.check(batch, state, schema, at.stamp)?;
+        guard.check(batch, schema, state.rows, at.stamp)?;
     }
     let (mut touched, mut etags, mut operations) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
     let live_etag =

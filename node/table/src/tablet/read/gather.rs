@@ -1,6 +1,6 @@
 //! Makes a page of the rows that a filter has accepted.
 
-use super::{Output, Page, ReadRequest, SortColumn, Top};
+use super::{Output, Page, ReadRequest, Top};
 use crate::codec::RowKey;
 use crate::codec::row::{Body, ColumnSet};
 use crate::expr::{Context, Expr, Grouping, Groups};
@@ -8,6 +8,7 @@ use crate::schema::Schema;
 use crate::tablet::failure::Failure;
 use crate::tablet::update::Update;
 use crate::tablet::{Outcome, Write};
+use crate::value::order::SortColumn;
 use crate::value::{ColumnType, Value};
 use crate::{Code, Result};
 

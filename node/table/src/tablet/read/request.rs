@@ -1,7 +1,5 @@
 //! What a read asks of a tablet, and what it gets.
 
-use std::cmp::Ordering;
-
 use raftstore::Direction;
 
 use crate::codec::{Keys, RowKey};
@@ -10,6 +8,7 @@ use crate::expr::{Context, Expr, Group, Grouping, are_quick};
 use crate::schema::Schema;
 use crate::tablet::{Assignment, Visibility};
 use crate::value::Value;
+use crate::value::order::SortColumn;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ReadRequest {
@@ -57,12 +56,6 @@ pub struct Top {
     /// Over the output's values.
     pub order: Vec<SortColumn>,
     pub count: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SortColumn {
-    pub position: usize,
-    pub descending: bool,
 }
 
 /// A page may be empty and still not be the last.
@@ -150,15 +143,5 @@ impl Output {
     /// Those whose values go into the page.
     pub(super) fn exprs(&self) -> impl Iterator<Item = &Expr> {
         self.projection().iter().chain(self.grouping().into_iter().flat_map(Grouping::exprs))
-    }
-}
-
-impl SortColumn {
-    pub fn compare(order: &[Self], a: &[Value], b: &[Value]) -> Ordering {
-        let mut orderings = order.iter().map(|by| {
-            let ordering = a[by.position].sort_order(&b[by.position]);
-            if by.descending { ordering.reverse() } else { ordering }
-        });
-        orderings.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
     }
 }
