@@ -2,26 +2,12 @@
 
 use std::sync::Arc;
 
-use cluster_config::{NodeId, TableId};
+use cluster_config::TableId;
 
 use super::change::Draft;
-use super::ddl::busy;
-use super::{Job, Table, TableName, TableState, names};
+use super::{Table, TableName, TableState, names};
 use crate::schema::Schema;
 use crate::{Code, Error, Result};
-
-impl Table {
-    /// Refuses while the table is in a job that a further statement must not overtake.
-    pub(crate) fn check_settled(&self) -> Result<()> {
-        if matches!(self.state, TableState::Truncating | TableState::Renewing) {
-            return Err(busy("Table", &self.name, "truncated"));
-        }
-        if self.endings.is_some() || !self.schema.conversions.is_empty() {
-            return Err(busy("Table", &self.name, "altered"));
-        }
-        Ok(())
-    }
-}
 
 impl Draft {
     pub fn table(&self, id: TableId) -> Result<&Arc<Table>> {
@@ -44,45 +30,10 @@ impl Draft {
         self.begin_job(Table { state: TableState::Altering, ..table })
     }
 
-    /// Call when every tablet has the table's schema, and has worked off what that asks of it.
-    pub fn finish_installing(&mut self, table: &Table) {
-        let (schema, state) = match (&table.endings, table.schema.after_conversions()) {
-            (Some(endings), _) => (endings.proved.clone(), TableState::Altering),
-            (None, Some(next)) => (next.into(), TableState::Altering),
-            (None, None) => (table.schema.clone(), TableState::Ready),
-        };
-        self.put_table(Table { schema, state, endings: None, ..table.clone() });
-    }
-
-    pub fn abandon_build(&mut self, id: TableId, version: u64, reason: Error) {
-        let table = self.catalog.tables.get(&id).cloned();
-        if let Some(table) = table.filter(|it| it.job() == Some(Job::InstallSchema { version }))
-            && let Some(endings) = &table.endings
-        {
-            let (schema, refusal) = (endings.refused.clone(), Some((version, reason)));
-            self.put_table(Table { schema, refusal, endings: None, ..Table::clone(&table) });
-        }
-    }
-
     pub fn truncate_table(&mut self, name: &TableName) -> Result<()> {
         let table = self.catalog.table(name.tenant, &name.database, &name.table)?;
         table.check_settled()?;
         self.begin_job(Table { state: TableState::Truncating, ..Table::clone(table) })
-    }
-
-    /// The old tablets refuse every request by now, so the name can pass to an empty table. That
-    /// is visible at once, and a request waits for a tablet that has yet to get its schema.
-    pub fn replace_table(&mut self, id: TableId, hosts: Vec<Vec<NodeId>>) {
-        let old = self.catalog.tables.get(&id).filter(|it| it.state == TableState::Truncating);
-        let Some(old) = old.cloned() else { return };
-        if hosts.iter().flatten().any(|&node| self.catalog.node(node).is_none()) {
-            // A node has left since they were chosen. The job will choose again.
-            return;
-        }
-        let (schema, name) = (old.schema.for_empty_table().into(), old.name.clone());
-        let new = self.new_table(old.tenant, old.database, name, schema, hosts);
-        self.put_table(Table { state: TableState::Replaced, ..Table::clone(&old) });
-        self.put_table(Table { state: TableState::Renewing, ..new });
     }
 
     /// The schema gets a new version, so that a node which still has the old name is turned away.

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use cluster_config::parameters::{ParameterError, is_cluster_wide};
 use cluster_config::{ClusterId, NodeId, TableId, TabletId, TenantId, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +15,7 @@ use super::{
 };
 use crate::schema::{Schema, is_default};
 use crate::value::Collation;
-use crate::{Code, Error, Result};
+use crate::{Error, Result};
 
 /// An entry of the meta group's log. What depends on the proposer, such as zone data or which
 /// nodes it can reach, is settled before proposing.
@@ -271,51 +270,5 @@ impl Draft {
         self.add_founders(nodes);
         self.add_tenant(TenantId::SYS, "sys".to_owned());
         self.create_tenant(TenantId::SYS, "test".to_owned())
-    }
-
-    fn set_parameters(&mut self, tenant: TenantId, values: &[(String, String)]) -> Result<()> {
-        let now = self.now;
-        let Tenant { parameters, freezes, .. } = self.tenant_mut(tenant)?;
-        let old = parameters.clone();
-        for (name, text) in values {
-            if tenant != TenantId::SYS && is_cluster_wide(name) {
-                return Err(Code::PRIVILEGE_NEEDED.error(format!(
-                    "Access denied: {name} is for the whole cluster. Set it as root@sys, without a \
-                     TENANT clause"
-                )));
-            }
-            parameters.set(name, text)?;
-        }
-        if parameters.major_freeze_time() != old.major_freeze_time() {
-            freezes.reschedule(now);
-        }
-        self.tell_tasks_of_parameters(tenant, &old);
-        Ok(())
-    }
-
-    fn set_global(&mut self, tenant: TenantId, global: Global) -> Result<()> {
-        let now = self.now;
-        let Tenant { globals, parameters, freezes, .. } = self.tenant_mut(tenant)?;
-        match global {
-            Global::HideExpiredRows(hide) => globals.hide_expired_rows = hide,
-            Global::ReadConsistency(level) => {
-                parameters.set("default_consistency_level", level.name())?;
-            }
-            Global::TimeZone(zone) => {
-                globals.time_zone = zone;
-                freezes.reschedule(now);
-            }
-        }
-        Ok(())
-    }
-}
-
-impl From<ParameterError> for Error {
-    fn from(error: ParameterError) -> Self {
-        let code = match error {
-            ParameterError::Unknown { .. } => Code::UNKNOWN_PARAMETER,
-            ParameterError::Invalid { .. } => Code::BAD_PARAMETER_VALUE,
-        };
-        code.error(error.to_string())
     }
 }

@@ -15,7 +15,7 @@ use super::change::Draft;
 use super::names::{self, fold};
 use super::records::Key;
 use super::tenant::{SYS_HOLDS_NO_TABLES, only_sys_can};
-use super::{Database, Freezes, Globals, Job, Table, TableName, TableState, Tablet, Tenant};
+use super::{Database, Freezes, Globals, Table, TableName, TableState, Tablet, Tenant};
 use crate::access::Accounts;
 use crate::schema::Schema;
 use crate::value::Collation;
@@ -196,37 +196,6 @@ impl Draft {
         self.begin_job(Table { state: TableState::Dropping, ..Table::clone(table) })
     }
 
-    /// A job that a later statement has overtaken finishes nothing.
-    pub fn finish_job(&mut self, id: TableId, job: Job) {
-        let table = self.catalog.tables.get(&id).filter(|table| table.job() == Some(job));
-        let Some(table) = table.cloned() else { return };
-        match job {
-            Job::InstallSchema { .. } => self.finish_installing(&table),
-            Job::Replace => {}
-            Job::Retire => {
-                self.touched.insert(Key::Table(id));
-                self.touched.extend(self.catalog.sequences.get(&id).map(|_| Key::Sequence(id)));
-                self.catalog.remove_table(&table);
-                // A table without a name keeps neither its database nor its tenant alive.
-                if table.state != TableState::Replaced {
-                    self.remove_emptied(table.tenant);
-                }
-            }
-        }
-    }
-
-    pub fn begin_job(&mut self, table: Table) -> Result<()> {
-        self.catalog.check_is_not_awaited(&table)?;
-        self.accepted.jobs.push(table.id);
-        self.put_table(table);
-        Ok(())
-    }
-
-    pub fn put_table(&mut self, table: Table) {
-        self.touched.insert(Key::Table(table.id));
-        self.catalog.insert_table(Arc::new(table));
-    }
-
     fn drop_tables(&mut self, doomed: impl Fn(&Table) -> bool) -> Result<()> {
         let tables = self.catalog.tables.clone();
         for table in tables.values().filter(|it| it.state != TableState::Replaced && doomed(it)) {
@@ -236,7 +205,7 @@ impl Draft {
     }
 
     /// Removes the tenant, and each of its databases, if it is being dropped and has no table left.
-    fn remove_emptied(&mut self, id: TenantId) {
+    pub fn remove_emptied(&mut self, id: TenantId) {
         let (tenants, table_names) = (&mut self.catalog.tenants, &self.catalog.table_names);
         let tenant = Arc::make_mut(&mut tenants[&id]);
         let stays = |(_, database): &(String, Database)| {
@@ -247,28 +216,6 @@ impl Draft {
             tenants.remove(&id);
         }
         self.touched.insert(Key::Tenant(id));
-    }
-
-    /// Whoever defines a TTL expects rows to go away, and by default none would.
-    pub fn warn_if_ttl_is_idle(&mut self, tenant: TenantId, schema: &Schema) -> Result<()> {
-        if !schema.ttl.as_ref().is_some_and(|policy| policy.enabled) {
-            return Ok(());
-        }
-        let parameters = &self.catalog.tenant(tenant)?.parameters;
-        let mut warn = |message| self.accepted.warnings.push(Code::TTL_NOT_ENABLED.error(message));
-        if !parameters.ttl_enabled() {
-            warn(
-                "TTL is off, so no expired row is deleted: run ALTER SYSTEM SET enable_kv_ttl = \
-                 true",
-            );
-        }
-        if !parameters.has_ttl_schedule() {
-            warn(
-                "No TTL schedule is set, so expired rows are deleted only by ALTER SYSTEM TRIGGER \
-                 TTL: run ALTER SYSTEM SET kv_ttl_job_interval = '1m', or set kv_ttl_duty_duration",
-            );
-        }
-        Ok(())
     }
 }
 

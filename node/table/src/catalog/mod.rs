@@ -43,13 +43,16 @@ mod change;
 mod ddl;
 mod freeze;
 pub mod history;
+mod jobs;
 mod machine;
 mod moves;
 mod names;
 mod nodes;
 mod records;
 mod resources;
+mod scope;
 mod sequence;
+mod settings;
 mod table;
 mod tablet;
 mod tasks;
@@ -79,11 +82,12 @@ use self::resources::Resources;
 pub use self::resources::{
     Family, NewResource, Resource, ResourceChange, ResourceId, ResourceKind, Revision,
 };
+pub use self::scope::Scope;
 pub use self::sequence::{Reservation, Sequence};
 pub use self::table::{Job, Table, TableName, TableState};
 pub use self::tablet::{Move, Tablet};
 pub(crate) use self::tenant::only_sys_can;
-pub use self::tenant::{Database, Global, Globals, Scope, Tenant};
+pub use self::tenant::{Database, Global, Globals, Tenant};
 use self::transfers::Transfers;
 pub(crate) use self::transfers::check_may_transfer;
 pub use self::transfers::{

@@ -3,12 +3,11 @@
 
 use std::borrow::Cow;
 
+use crate::schema::names::{NAME_CHARS_MAX, is_malformed, is_too_long};
 use crate::{Code, Result};
 
 /// The database of the views, which every tenant has and none can change.
 pub const SYSTEM_DATABASE: &str = "oceanbase";
-
-const NAME_CHARS_MAX: usize = 64;
 
 /// A `TENANT` clause gives these a meaning of their own.
 const RESERVED_TENANT_NAMES: [&str; 3] = ["all", "all_user", "all_meta"];
@@ -58,13 +57,13 @@ pub fn check_table(name: &str) -> Result<()> {
 }
 
 fn check(name: &str, kind: &str, incorrect: Code) -> Result<()> {
-    if name.chars().nth(NAME_CHARS_MAX).is_some() {
+    if is_too_long(name) {
         return Err(Code::NAME_TOO_LONG.error(format!(
             "Identifier name '{name:.NAME_CHARS_MAX$}...' is too long: the limit is \
              {NAME_CHARS_MAX} characters"
         )));
     }
-    if name.is_empty() || name.ends_with(' ') || name.contains('\0') {
+    if is_malformed(name) {
         return Err(incorrect.error(format!("Incorrect {kind} name '{name}'")));
     }
     Ok(())

@@ -10,6 +10,7 @@ use super::history::RecordId;
 use super::records::Key;
 use super::tenant::SYS_HOLDS_NO_TABLES;
 use super::{Catalog, Reach, Scope, Table, TableName};
+use crate::schema::Schema;
 use crate::{Code, Error, Result};
 
 impl Draft {
@@ -78,6 +79,28 @@ impl Draft {
             tasks.parameters_changed(old, &self.catalog.tenants[&id].parameters, self.now);
             self.touched.insert(Key::Tasks(id));
         }
+    }
+
+    /// Whoever defines a TTL expects rows to go away, and by default none would.
+    pub fn warn_if_ttl_is_idle(&mut self, tenant: TenantId, schema: &Schema) -> Result<()> {
+        if !schema.ttl.as_ref().is_some_and(|policy| policy.enabled) {
+            return Ok(());
+        }
+        let parameters = &self.catalog.tenant(tenant)?.parameters;
+        let mut warn = |message| self.accepted.warnings.push(Code::TTL_NOT_ENABLED.error(message));
+        if !parameters.ttl_enabled() {
+            warn(
+                "TTL is off, so no expired row is deleted: run ALTER SYSTEM SET enable_kv_ttl = \
+                 true",
+            );
+        }
+        if !parameters.has_ttl_schedule() {
+            warn(
+                "No TTL schedule is set, so expired rows are deleted only by ALTER SYSTEM TRIGGER \
+                 TTL: run ALTER SYSTEM SET kv_ttl_job_interval = '1m', or set kv_ttl_duty_duration",
+            );
+        }
+        Ok(())
     }
 }
 

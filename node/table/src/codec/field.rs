@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use cluster_config::ColumnId;
 use ttl::calendar::DAY;
 
-use super::row::{read_signed, read_varint, write_signed, write_varint};
+use super::varint::{read_signed, read_varint, write_signed, write_varint};
 use crate::schema::Column;
 use crate::value::{ColumnType, Decimal, Sign, Value};
 

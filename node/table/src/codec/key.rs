@@ -50,6 +50,20 @@ impl RowKey {
     }
 }
 
+/// A front door may carry a key among the values of a row, and hand it back.
+impl RowKey {
+    pub fn into_value(self) -> Value {
+        Value::Bytes(self.0)
+    }
+
+    pub fn from_value(value: Value) -> Option<Self> {
+        match value {
+            Value::Bytes(bytes) if is_row(&bytes) => Some(Self(bytes)),
+            _ => None,
+        }
+    }
+}
+
 /// The keys of all rows.
 pub fn rows() -> KeyRange {
     KeyRange::prefixed(&[ROW])

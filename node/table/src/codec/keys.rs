@@ -13,7 +13,6 @@ use raftstore::{Direction, KeyRange, Source, StorageError};
 
 use super::{RowKey, key};
 use crate::proto::tablet as pb;
-use crate::value::Value;
 
 /// Looking up this many keys is quick enough for a thread that must not stall.
 const FEW_KEYS: usize = 32;
@@ -219,20 +218,6 @@ impl Keys {
         }
         let range = |r: &pb::Range| KeyRange { start: r.start.to_vec(), end: Some(r.end.to_vec()) };
         Self(Set::Ranges(keys.ranges.iter().map(range).collect()))
-    }
-}
-
-/// A front door may carry a key among the values of a row, and hand it back.
-impl RowKey {
-    pub fn into_value(self) -> Value {
-        Value::Bytes(self.0)
-    }
-
-    pub fn from_value(value: Value) -> Option<Self> {
-        match value {
-            Value::Bytes(bytes) if key::is_row(&bytes) => Some(Self(bytes)),
-            _ => None,
-        }
     }
 }
 

@@ -8,11 +8,14 @@
 //! - A row therefore holds every column as it was typed, those of the key included.
 //! - The partition is computed as OceanBase computes it, since its clients do too.
 
+mod column_set;
 mod field;
 pub(crate) mod key;
 mod keys;
 pub(crate) mod partition;
 pub(crate) mod row;
+mod varint;
 
+pub(crate) use column_set::ColumnSet;
 pub use key::RowKey;
 pub use keys::Keys;

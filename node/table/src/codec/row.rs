@@ -19,47 +19,11 @@ use cluster_config::{ColumnId, Timestamp};
 use raftstore::{Position, StorageError};
 use ttl::Policy;
 
+use super::ColumnSet;
 use super::field::Field;
-use crate::expr::Expr;
-use crate::schema::{COLUMNS_MAX, Schema};
+use super::varint::{read_signed, read_varint, write_signed, write_varint};
+use crate::schema::Schema;
 use crate::value::{Value, ZERO_DATE};
-
-/// Positions in a row.
-#[derive(Clone, Copy, Default)]
-pub struct ColumnSet([u64; COLUMNS_MAX / 64]);
-
-impl ColumnSet {
-    pub fn read_by<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Self {
-        let mut set = Self::default();
-        exprs.into_iter().for_each(|expr| expr.for_each_column(&mut |at| set.insert(at)));
-        set
-    }
-
-    /// A position that no table has is ignored: evaluating it is what fails.
-    pub fn insert(&mut self, position: usize) {
-        if let Some(word) = self.0.get_mut(position / 64) {
-            *word |= 1 << (position % 64);
-        }
-    }
-
-    pub fn contains(&self, position: usize) -> bool {
-        self.0.get(position / 64).is_some_and(|word| word >> (position % 64) & 1 == 1)
-    }
-
-    pub fn overlaps(&self, other: &Self) -> bool {
-        self.0.iter().zip(other.0).any(|(word, other)| word & other != 0)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.iter().all(|&word| word == 0)
-    }
-}
-
-impl Extend<usize> for ColumnSet {
-    fn extend<I: IntoIterator<Item = usize>>(&mut self, positions: I) {
-        positions.into_iter().for_each(|position| self.insert(position));
-    }
-}
 
 /// Starts `out` anew, as a row that is written at `at`. Its body is to follow.
 pub fn start(at: Position, out: &mut Vec<u8>) {
@@ -268,33 +232,4 @@ impl<'a> Body<'a> {
 
 fn undecodable() -> StorageError {
     StorageError::Undecodable("row".to_owned())
-}
-
-pub(super) fn write_varint(mut number: u64, out: &mut Vec<u8>) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    out.push(number as u8);
-}
-
-pub(super) fn read_varint(input: &mut &[u8]) -> Option<u64> {
-    let mut number = 0;
-    for shift in (0..u64::BITS).step_by(7) {
-        let byte = *input.split_off_first()?;
-        number |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some(number);
-        }
-    }
-    None
-}
-
-/// Zigzag: the sign goes in the lowest bit, so that small negative numbers stay short.
-pub(super) fn write_signed(number: i64, out: &mut Vec<u8>) {
-    write_varint((number << 1 ^ number >> 63).cast_unsigned(), out);
-}
-
-pub(super) fn read_signed(input: &mut &[u8]) -> Option<i64> {
-    read_varint(input).map(|zigzag| (zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed())
 }

@@ -3,9 +3,9 @@
 use protobuf::Message;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::column::{check_name_length, same_name};
+use super::names::{check_name_length, same_name};
 use super::{Readiness, Schema};
-use crate::codec::row::ColumnSet;
+use crate::codec::ColumnSet;
 use crate::expr::{Context, Expr};
 use crate::value::Value;
 use crate::{Code, Result};

@@ -5,12 +5,11 @@ use serde::{Deserialize, Serialize};
 use ttl::Zone;
 
 use super::alter::Retyping;
+use super::names::{check_column_name, same_name};
 use super::{check_comment, is_default};
 use crate::expr::Context;
 use crate::value::{Collation, ColumnType, Fsp, Refinement, Value};
 use crate::{Code, Error, Result};
-
-const NAME_CHARS_MAX: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ColumnDefinition {
@@ -79,7 +78,7 @@ impl ColumnDefinition {
         if self.inherits_collation {
             column_type = column_type.with_collation(Some(table_collation));
         }
-        check_name(&name)?;
+        check_column_name(&name)?;
         check_comment(&comment, &name)?;
         if auto_increment && !matches!(column_type, ColumnType::Int(..)) {
             let message = format!("Column '{name}' is AUTO_INCREMENT, so it must be an integer");
@@ -114,29 +113,6 @@ impl ColumnDefinition {
         };
         Ok(column)
     }
-}
-
-pub(super) fn check_name_length(name: &str) -> Result<()> {
-    if name.chars().nth(NAME_CHARS_MAX).is_some() {
-        let start: String = name.chars().take(NAME_CHARS_MAX).collect();
-        return Err(Code::NAME_TOO_LONG.error(format!("Identifier name '{start}…' is too long")));
-    }
-    Ok(())
-}
-
-pub(super) fn check_name(name: &str) -> Result<()> {
-    check_name_length(name)?;
-    if name.is_empty() || name.ends_with(' ') || name.contains('\0') {
-        return Err(Code::BAD_COLUMN_NAME.error(format!("Incorrect column name '{name}'")));
-    }
-    Ok(())
-}
-
-pub(super) fn same_name(one: &str, another: &str) -> bool {
-    if one.is_ascii() && another.is_ascii() {
-        return one.eq_ignore_ascii_case(another);
-    }
-    one.chars().flat_map(char::to_lowercase).eq(another.chars().flat_map(char::to_lowercase))
 }
 
 impl Column {

@@ -3,11 +3,11 @@
 use cluster_config::ColumnId;
 use ttl::Zone;
 
-use super::column::same_name;
 use super::index_definition::INDEX_BYTES_MAX;
+use super::names::same_name;
 use super::{
-    CheckDefinition, ColumnDefinition, IndexDefinition, PartitionMethod, Partitioning, Readiness,
-    Schema, TtlOptions, check_comment,
+    CheckDefinition, ColumnDefinition, IndexDefinition, PartitionDefinition, Readiness, Schema,
+    TtlOptions, check_comment,
 };
 use crate::value::{Collation, ColumnType};
 use crate::{Code, Error, Result};
@@ -15,7 +15,6 @@ use crate::{Code, Error, Result};
 pub const COLUMNS_MAX: usize = 1024;
 
 // OceanBase's limits. Sizes are as declared, with four bytes for a character.
-pub const PARTITIONS_MAX: usize = 8192;
 pub(super) const KEY_COLUMNS_MAX: usize = 64;
 const KEY_BYTES_MAX: u64 = 16 << 10;
 const ROW_BYTES_MAX: u64 = 1536 << 10;
@@ -42,14 +41,6 @@ pub struct TableDefinition {
     pub comment: String,
     /// `AUTO_INCREMENT = n`
     pub first_id: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PartitionDefinition {
-    pub method: PartitionMethod,
-    /// For `KEY()`, none.
-    pub columns: Vec<String>,
-    pub count: u64,
 }
 
 impl Schema {
@@ -119,65 +110,6 @@ impl Schema {
             return Err(Code::ROW_TOO_LARGE.error(message));
         }
         Ok(())
-    }
-
-    fn partitioned(&self, by: PartitionDefinition) -> Result<Partitioning> {
-        let count = match usize::try_from(by.count) {
-            Ok(0) => return Err(Code::NO_PARTITIONS.error("The number of partitions cannot be 0")),
-            Ok(count @ ..=PARTITIONS_MAX) => count,
-            _ => {
-                let message = format!("Too many partitions were defined; max is {PARTITIONS_MAX}");
-                return Err(Code::TOO_MANY_PARTITIONS.error(message));
-            }
-        };
-        Ok(Partitioning { method: by.method, columns: self.partition_positions(&by)?, count })
-    }
-
-    fn check_partitioning(&self) -> Result<()> {
-        let Some(by) = &self.partitioning else { return Ok(()) };
-        for &position in &by.columns {
-            let name = &self.columns[position].name;
-            let is_integer = matches!(self.columns[position].column_type, ColumnType::Int(..));
-            if by.method == PartitionMethod::Hash && !is_integer {
-                let message = format!("Field '{name}' is not an integer: use KEY in place of HASH");
-                return Err(Code::BAD_PARTITION_COLUMN_TYPE.error(message));
-            }
-            if self.columns[position].column_type.is_lob() {
-                let message = format!("Field '{name}' is of a type that cannot partition a table");
-                return Err(Code::BAD_PARTITION_COLUMN_TYPE.error(message));
-            }
-            if !self.primary_key.is_empty() && !self.primary_key.contains(&position) {
-                let message = format!("A PRIMARY KEY must include the partition column '{name}'");
-                return Err(Code::PARTITION_COLUMN_NOT_IN_KEY.error(message));
-            }
-        }
-        Ok(())
-    }
-
-    fn partition_positions(&self, by: &PartitionDefinition) -> Result<Vec<usize>> {
-        if by.method == PartitionMethod::Hash && by.columns.len() != 1 {
-            return Err(Code::SYNTAX.error("PARTITION BY HASH takes one column"));
-        }
-        if by.columns.is_empty() {
-            if self.primary_key.is_empty() {
-                let message = "PARTITION BY KEY() needs a primary key, or a list of columns";
-                return Err(Code::UNKNOWN_PARTITION_COLUMN.error(message));
-            }
-            // In the table's order, not the key's.
-            return Ok((0..self.columns.len())
-                .filter(|at| self.primary_key.contains(at))
-                .collect());
-        }
-        let unknown = |name: &str| {
-            let code = match by.method {
-                PartitionMethod::Key => Code::UNKNOWN_PARTITION_COLUMN,
-                PartitionMethod::Hash => Code::UNKNOWN_COLUMN,
-            };
-            code.error(format!("Unknown column '{name}' in 'partition function'"))
-        };
-        self.positions(&by.columns, unknown, |name| {
-            Code::DUPLICATE_PARTITION_COLUMN.error(format!("Duplicate partition field '{name}'"))
-        })
     }
 }
 

@@ -15,7 +15,8 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{PRIMARY, Schema, column::same_name};
+use super::names::same_name;
+use super::{PRIMARY, Schema};
 use crate::codec::key;
 use crate::document::PathIndex;
 use crate::value::Value;

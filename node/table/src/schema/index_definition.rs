@@ -1,9 +1,9 @@
 //! From `KEY name (…)` to an index, with MySQL's names and refusals.
 
-use super::column::{check_name_length, same_name};
 use super::definition::{
     KEY_COLUMNS_MAX, duplicate_column, too_many_key_parts, unknown_key_column,
 };
+use super::names::{check_name_length, same_name};
 use super::{Index, IndexId, IndexPart, PRIMARY, Readiness, Schema, check_comment};
 use crate::value::ColumnType;
 use crate::{Code, Result};

@@ -23,20 +23,20 @@ mod hbase;
 mod index;
 mod index_definition;
 mod interval;
+pub(crate) mod names;
 mod new_row;
-mod place;
-mod search;
-mod spans;
+mod partitioning;
 #[cfg(test)]
 mod tests;
 mod ttl_options;
 
+pub use access_path::{AccessPath, Lookup, Route, Search, TableKey};
 pub(crate) use alter::Endings;
-pub use alter::{Alteration, Contents, Place as ColumnPlace};
+pub use alter::{Alteration, ColumnPlace, Contents};
 pub use check::{Check, CheckDefinition};
 use cluster_config::ColumnId;
 pub use column::{Column, ColumnDefault, ColumnDefinition};
-pub use definition::{COLUMNS_MAX, PARTITIONS_MAX, PartitionDefinition, TableDefinition};
+pub use definition::{COLUMNS_MAX, TableDefinition};
 pub(crate) use demand::{Conversion, Demand};
 pub(crate) use index::Entry;
 pub use index::{Index, IndexId, IndexPart, Readiness};
@@ -44,12 +44,11 @@ pub use index_definition::{IndexDefinition, PartDefinition};
 pub(crate) use interval::Stretch;
 pub use interval::{Edge, Interval};
 pub use new_row::NewRow;
-pub use search::{AccessPath, Lookup, Route, Search, TableKey};
+pub use partitioning::{PARTITIONS_MAX, PartitionDefinition, PartitionMethod, Partitioning};
 use serde::{Deserialize, Serialize};
 use ttl::Policy;
 pub use ttl_options::{EpochUnit, TtlOptions, TtlRule};
 
-use crate::codec::partition;
 use crate::value::{Collation, ColumnType, Value};
 use crate::{Code, Result};
 
@@ -106,25 +105,7 @@ pub(crate) struct SpentIds {
     index: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Partitioning {
-    pub method: PartitionMethod,
-    /// Positions, in the order in which they are hashed.
-    pub columns: Vec<usize>,
-    pub count: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum PartitionMethod {
-    Key,
-    Hash,
-}
-
 impl Schema {
-    pub fn partitions(&self) -> usize {
-        self.partitioning.as_ref().map_or(1, |partitioning| partitioning.count)
-    }
-
     /// Finds a column by its name, in any letter case.
     pub fn position(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| column.is_named(name))
@@ -142,19 +123,6 @@ impl Schema {
         self.columns.get(position).ok_or_else(|| {
             Code::UNKNOWN_COLUMN.error(format!("The table has no column number {position}"))
         })
-    }
-
-    pub(crate) fn partition_columns(&self) -> &[usize] {
-        self.partitioning.as_ref().map_or(&[], |partitioning| &partitioning.columns)
-    }
-
-    /// `value_at` gives a partition column's value, as that column stores it.
-    pub(crate) fn partition_of<'a>(&self, value_at: impl Fn(usize) -> &'a Value) -> usize {
-        let Some(Partitioning { method, columns, count }) = &self.partitioning else { return 0 };
-        match (method, columns.as_slice()) {
-            (PartitionMethod::Hash, &[column]) => partition::by_hash(value_at(column), *count),
-            _ => partition::by_key(columns.iter().copied().map(value_at), *count),
-        }
     }
 
     /// For one that comes from a file: whether its positions are those of columns, and no

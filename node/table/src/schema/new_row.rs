@@ -5,8 +5,8 @@ use bytes::Bytes;
 use ttl::Zone;
 
 use super::{Index, PRIMARY, Schema};
-use crate::codec::RowKey;
-use crate::codec::row::{self, Body, ColumnSet};
+use crate::codec::row::{self, Body};
+use crate::codec::{ColumnSet, RowKey};
 use crate::expr::Context;
 use crate::value::Value;
 use crate::{Code, Error, Result};

@@ -4,7 +4,8 @@ use raftstore::StorageError;
 
 use super::TabletState;
 use super::backlog::Backlog;
-use crate::codec::row::{Body, ColumnSet};
+use crate::codec::ColumnSet;
+use crate::codec::row::Body;
 use crate::schema::{Entry, Index, Readiness, Schema};
 use crate::value::Value;
 

@@ -2,8 +2,8 @@
 
 use super::failure::Failure;
 use super::{Assignment, Outcome, Write};
-use crate::codec::RowKey;
-use crate::codec::row::{Body, ColumnSet};
+use crate::codec::row::Body;
+use crate::codec::{ColumnSet, RowKey};
 use crate::schema::{Schema, id_in};
 use crate::value::Value;
 use crate::{Code, Result};

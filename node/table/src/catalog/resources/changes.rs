@@ -9,8 +9,7 @@ use super::{Backing, Family, Resource, ResourceId, ResourceKind, gone};
 use crate::catalog::change::Draft;
 use crate::catalog::ddl::busy;
 use crate::catalog::records::Key;
-use crate::catalog::tenant::SYS_HOLDS_NO_TABLES;
-use crate::catalog::{Catalog, TableName, Tenant, names};
+use crate::catalog::{TableName, names};
 use crate::schema::Schema;
 use crate::value::Collation;
 use crate::{Code, Result};
@@ -63,27 +62,11 @@ pub enum ResourceChange {
     },
 }
 
-impl Catalog {
-    /// Whether a tenant other than `tenant` has this document key.
-    pub(in crate::catalog) fn is_key_taken(&self, tenant: TenantId, key: &[u8]) -> bool {
-        // HMAC pads a key with zeros, so two that differ only in those would sign alike.
-        let stem =
-            |key: &[u8]| key[..key.iter().rposition(|&it| it != 0).map_or(0, |at| at + 1)].to_vec();
-        let has_it = |it: &Tenant| it.document_keys().any(|own| stem(own) == stem(key));
-        self.all_tenants().any(|other| other.id != tenant && has_it(other))
-    }
-}
-
 impl Draft {
     pub fn change_resources(&mut self, change: ResourceChange) -> Result<()> {
         match change {
             ResourceChange::SetKey { tenant, key, replaces } => self.set_key(tenant, key, replaces),
-            ResourceChange::AddKey { tenant, key } => {
-                let present = self.catalog.tenant(tenant)?.document_key.clone();
-                self.set_key(tenant, key, true)?;
-                self.tenant_mut(tenant)?.old_document_key = present;
-                Ok(())
-            }
+            ResourceChange::AddKey { tenant, key } => self.add_key(tenant, key),
             ResourceChange::DiscardOldKey(tenant) => {
                 self.tenant_mut(tenant)?.old_document_key = None;
                 Ok(())
@@ -107,22 +90,6 @@ impl Draft {
                 Ok(())
             }
         }
-    }
-
-    /// A request names no account, so its key must tell the tenant.
-    fn set_key(&mut self, tenant: TenantId, key: Vec<u8>, replaces: bool) -> Result<()> {
-        if tenant == TenantId::SYS {
-            let message = format!("There is no document key here: {SYS_HOLDS_NO_TABLES}");
-            return Err(Code::DATABASE_ACCESS_DENIED.error(message));
-        }
-        if self.catalog.is_key_taken(tenant, &key) {
-            return Err(Code::BAD_ARGUMENTS.error("This document key cannot be used: take another"));
-        }
-        let own = self.tenant_mut(tenant)?;
-        if replaces || own.document_key.is_none() {
-            (own.document_key, own.old_document_key) = (Some(key), None);
-        }
-        Ok(())
     }
 
     fn create_resource(&mut self, new: NewResource, hosts: Vec<Vec<NodeId>>) -> Result<ResourceId> {

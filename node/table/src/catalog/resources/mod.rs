@@ -7,6 +7,7 @@
 //! A resource's properties are the front door's business. Here they are text.
 
 mod changes;
+mod keys;
 mod restore;
 
 use std::sync::Arc;

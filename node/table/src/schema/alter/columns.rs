@@ -2,17 +2,21 @@
 
 use ttl::Policy;
 
-use super::{Edit, Place, nothing_to_drop};
+use super::{ColumnPlace, Edit, nothing_to_drop};
 use crate::codec::row;
-use crate::schema::column::check_name;
 use crate::schema::definition::{COLUMNS_MAX, duplicate_column, too_many_columns};
+use crate::schema::names::check_column_name;
 use crate::schema::{Column, ColumnDefault, ColumnDefinition, Readiness, hbase};
 use crate::value::{Collation, ColumnType, Value};
 use crate::{Code, Error, Result};
 
 impl Edit<'_> {
     /// Rows that are already stored show the column's default as it is now, for good.
-    pub fn add_column(&mut self, column: &ColumnDefinition, place: Option<&Place>) -> Result<()> {
+    pub fn add_column(
+        &mut self,
+        column: &ColumnDefinition,
+        place: Option<&ColumnPlace>,
+    ) -> Result<()> {
         if column.auto_increment {
             self.demand_no_rows("Adding an AUTO_INCREMENT column")?;
         }
@@ -64,7 +68,7 @@ impl Edit<'_> {
 
     pub fn rename_column(&mut self, name: &str, to: &str) -> Result<()> {
         let (was_at, at) = self.existing(name)?;
-        check_name(to)?;
+        check_column_name(to)?;
         if !self.old.columns[was_at].is_named(to) {
             self.check_not_for_ttl(was_at)?;
             self.check_not_for_partitions(was_at)?;
@@ -78,7 +82,7 @@ impl Edit<'_> {
         &mut self,
         name: &str,
         to: &ColumnDefinition,
-        place: Option<&Place>,
+        place: Option<&ColumnPlace>,
     ) -> Result<()> {
         self.rename_column(name, &to.name)?;
         let (was_at, at) = self.existing(name)?;
@@ -132,11 +136,16 @@ impl Edit<'_> {
         was_at.zip(at).ok_or_else(|| unknown_column(name))
     }
 
-    fn insert(&mut self, column: Column, place: Option<&Place>, otherwise: usize) -> Result<()> {
+    fn insert(
+        &mut self,
+        column: Column,
+        place: Option<&ColumnPlace>,
+        otherwise: usize,
+    ) -> Result<()> {
         let at = match place {
             None => otherwise,
-            Some(Place::First) => 0,
-            Some(Place::After(name)) => {
+            Some(ColumnPlace::First) => 0,
+            Some(ColumnPlace::After(name)) => {
                 self.new.position(name).ok_or_else(|| unknown_column(name))? + 1
             }
         };

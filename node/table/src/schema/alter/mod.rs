@@ -15,7 +15,7 @@ use ttl::Zone;
 
 pub(super) use self::retype::Retyping;
 pub(crate) use self::stages::Endings;
-use super::column::same_name;
+use super::names::same_name;
 use super::{
     CheckDefinition, ColumnDefault, ColumnDefinition, Demand, IndexDefinition, PRIMARY, Readiness,
     Schema, TtlOptions,
@@ -37,11 +37,11 @@ pub enum Alteration {
     SetTtl(TtlOptions),
     RemoveTtl,
 
-    AddColumn(ColumnDefinition, Option<Place>),
+    AddColumn(ColumnDefinition, Option<ColumnPlace>),
     DropColumn(String),
     RenameColumn(String, String),
     /// `CHANGE` and `MODIFY`.
-    ChangeColumn(String, ColumnDefinition, Option<Place>),
+    ChangeColumn(String, ColumnDefinition, Option<ColumnPlace>),
     SetDefault(String, Option<ColumnDefault>),
 
     AddPrimaryKey(Vec<String>),
@@ -64,7 +64,7 @@ pub enum Alteration {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum ColumnPlace {
     First,
     After(String),
 }

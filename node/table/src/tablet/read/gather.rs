@@ -1,8 +1,8 @@
 //! Makes a page of the rows that a filter has accepted.
 
 use super::{Output, Page, ReadRequest, Top};
-use crate::codec::RowKey;
-use crate::codec::row::{Body, ColumnSet};
+use crate::codec::row::Body;
+use crate::codec::{ColumnSet, RowKey};
 use crate::expr::{Context, Expr, Grouping, Groups};
 use crate::schema::Schema;
 use crate::tablet::failure::Failure;

@@ -1,12 +1,19 @@
-//! Which key of a table a search goes by.
+//! From a filter to the partitions and keys that a request must look at.
+//!
+//! `place` finds where a constant falls among a column's values, `spans` what the filter allows in
+//! one column, and `bounds` what it allows in one key. This file chooses the key.
 //!
 //! There are no statistics. The keys are ranked by what the filter does to them, and a tablet
 //! that finds an index to narrow little scans instead (see [`Keys`]).
 
+mod bounds;
+mod place;
+mod spans;
+
 use raftstore::Direction;
 
-use super::access_path::{Bounds, Expansion, Filter, PREFIX_BYTES_MAX, expand};
-use super::spans::value_of;
+use self::bounds::{Bounds, Expansion, Filter, PREFIX_BYTES_MAX, expand};
+use self::spans::value_of;
 use super::{Index, IndexId, IndexPart, Schema};
 use crate::codec::Keys;
 use crate::expr::{Context, Expr};
@@ -173,11 +180,11 @@ fn direction(order: &[SortColumn], filter: Filter, index: Option<&Index>) -> Opt
     if order.is_empty() {
         return None;
     }
-    let whole = |column| IndexPart { column, prefix: None, descending: false };
-    let varies = |column| filter.allowed(column, Some(whole(column))).one_value().is_none();
+    let varies =
+        |column| filter.allowed(column, Some(IndexPart::whole(column))).one_value().is_none();
     let primary_key = &filter.schema.primary_key;
     let own = index.iter().flat_map(|index| index.parts.iter().copied());
-    let mut parts = own.chain(primary_key.iter().copied().map(whole));
+    let mut parts = own.chain(primary_key.iter().copied().map(IndexPart::whole));
     let (mut settled, mut descends) = (Vec::new(), None);
     for by in order {
         if settled.contains(&by.position) || !varies(by.position) {

@@ -9,11 +9,11 @@ use std::cmp::Ordering;
 
 use raftstore::KeyRange;
 
-use super::access_path::PREFIX_BYTES_MAX;
+use super::bounds::PREFIX_BYTES_MAX;
 use super::place::{Place, first};
-use super::{Column, IndexPart};
 use crate::codec::key;
 use crate::expr::{Context, Expr, Function, literal_prefix};
+use crate::schema::{Column, IndexPart};
 use crate::value::{ColumnType, Value};
 
 pub(super) enum Allowed {

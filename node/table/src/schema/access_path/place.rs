@@ -3,7 +3,7 @@
 use ttl::Zone;
 use ttl::calendar::HOUR;
 
-use super::Column;
+use crate::schema::Column;
 use crate::value::{ColumnType, Domain, IntWidth, Sign, Value, ZERO_DATE, temporal};
 
 /// No zone is further than this from UTC.

@@ -9,9 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use raftstore::KeyRange;
 
 use super::spans::{Allowed, Analysis, Span};
-use super::{Index, IndexPart, Schema};
 use crate::codec::{Keys, RowKey, key};
 use crate::expr::{Context, Expr, Function};
+use crate::schema::{Index, IndexPart, Schema};
 use crate::value::Value;
 
 /// Lists of values multiply. A column that would take the product past this is left to the filter.
