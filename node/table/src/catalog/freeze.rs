@@ -11,9 +11,7 @@ use cluster_config::parameters::TimeOfDay;
 use cluster_config::{NodeId, TabletId, Timestamp};
 use serde::{Deserialize, Serialize};
 use ttl::Zone;
-
-const SECOND_US: i64 = 1_000_000;
-const DAY_US: i64 = 86_400 * SECOND_US;
+use ttl::calendar::{DAY, SECOND};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FreezeKind {
@@ -87,8 +85,8 @@ impl Freezes {
     /// The latest moment at which the local clock showed `time`, unless that one has been served.
     /// Days that were missed altogether thus come to one freeze.
     pub fn duty_due(&self, time: TimeOfDay, zone: &Zone, now: Timestamp) -> Option<Timestamp> {
-        let today = zone.wall_time(now).div_euclid(DAY_US);
-        let on = |day: i64| zone.instant(day * DAY_US + i64::from(time.seconds()) * SECOND_US);
+        let today = zone.wall_time(now).div_euclid(DAY);
+        let on = |day: i64| zone.instant(day * DAY + i64::from(time.seconds()) * SECOND);
         [on(today), on(today - 1)].into_iter().find(|&due| due <= now && due > self.duty_after)
     }
 

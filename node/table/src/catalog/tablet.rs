@@ -12,6 +12,8 @@ use std::collections::BTreeMap;
 use cluster_config::{NodeId, ReplicaId, TabletId};
 use serde::{Deserialize, Serialize};
 
+use crate::schema::is_default;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tablet {
     pub id: TabletId,
@@ -106,10 +108,6 @@ impl Tablet {
             kept.iter().copied().chain(returning).take(self.wanted().len()).collect();
         (!wanted.is_empty()).then_some(wanted)
     }
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 #[cfg(test)]

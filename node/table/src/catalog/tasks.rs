@@ -83,7 +83,7 @@ impl Draft {
 
     /// Whoever defines a TTL expects rows to go away, and by default none would.
     pub fn warn_if_ttl_is_idle(&mut self, tenant: TenantId, schema: &Schema) -> Result<()> {
-        if !schema.ttl.as_ref().is_some_and(|policy| policy.enabled) {
+        if schema.swept_policy().is_none() {
             return Ok(());
         }
         let parameters = &self.catalog.tenant(tenant)?.parameters;
@@ -133,7 +133,7 @@ impl Catalog {
 impl Table {
     /// Whether TTL tasks cover the table.
     pub fn is_swept(&self) -> bool {
-        self.schema.ttl.as_ref().is_some_and(|policy| policy.enabled)
+        self.schema.swept_policy().is_some()
     }
 
     fn for_task(&self) -> ttl::Table {

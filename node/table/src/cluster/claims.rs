@@ -57,10 +57,7 @@ fn claimed<'a>(schema: &'a Schema, write: &'a Write) -> Result<Vec<Claimed<'a>>>
 
 impl Claimed<'_> {
     fn refusal(&self, schema: &Schema, write: &Write) -> Error {
-        match self.index {
-            Some(index) => self.row.duplicate_in(schema, index, &write.context.zone),
-            None => self.row.duplicate_error(schema, &write.context.zone),
-        }
+        self.row.duplicate_in(schema, self.index, &write.context.zone)
     }
 }
 

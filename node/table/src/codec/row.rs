@@ -212,6 +212,12 @@ impl<'a> Body<'a> {
         failure.map_or(Ok(expiry), Err)
     }
 
+    /// Without a policy it never is.
+    pub fn is_expired(self, policy: Option<&Policy>, at: Timestamp) -> Result<bool, StorageError> {
+        let Some(policy) = policy else { return Ok(false) };
+        Ok(self.expires_at(policy)?.is_some_and(|expiry| expiry <= at))
+    }
+
     /// `None` for NULL.
     pub fn integer(
         self,

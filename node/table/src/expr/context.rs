@@ -11,7 +11,7 @@ use crate::Error;
 use crate::value::{Fsp, Value, temporal};
 
 /// As MySQL's `max_error_count`. Further warnings are only counted.
-const WARNINGS_MAX: usize = 64;
+pub const WARNINGS_MAX: usize = 64;
 
 /// What a statement knows of its session. Clones share their warnings and their random numbers.
 #[derive(Clone, Debug, Default)]

@@ -37,6 +37,7 @@ mod wire;
 
 pub use aggregate::{Aggregate, AggregateFunction, Group, Grouping, Groups, Joining, Partial};
 pub use context::Context;
+pub(crate) use context::WARNINGS_MAX;
 pub use function::Function;
 pub use in_list::InList;
 pub(crate) use like::literal_prefix;
@@ -86,14 +87,6 @@ impl Expr {
     /// `self IN (items)`.
     pub fn in_list(self, items: impl IntoIterator<Item = Self>) -> Self {
         Self::In(InList::new(self, items))
-    }
-
-    pub fn add_interval(self, amount: Self, unit: IntervalUnit) -> Self {
-        Self::call(Function::DateAdd, [self, amount, Self::literal(unit)])
-    }
-
-    pub fn subtract_interval(self, amount: Self, unit: IntervalUnit) -> Self {
-        Self::call(Function::DateSub, [self, amount, Self::literal(unit)])
     }
 
     fn as_integer(&self) -> Option<i64> {

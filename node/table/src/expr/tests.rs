@@ -22,6 +22,10 @@ fn decimal(digits: &str) -> Expr {
     Expr::Literal(Value::Decimal(digits.parse().unwrap()))
 }
 
+fn shifted(function: F, start: Expr, amount: Expr, unit: IntervalUnit) -> String {
+    call(function, [start, amount, Expr::literal(unit)])
+}
+
 const NULL: Expr = Expr::Literal(Value::Null);
 
 /// The answer as a client sees it, or the error's number.
@@ -124,11 +128,11 @@ fn times_are_shown_and_added_in_the_sessions_zone() {
     assert_eq!(call(F::UnixTimestamp, [text("1970-01-01 08:00:01.50")]), "1.50");
     assert_eq!(call(F::FromUnixTime, [decimal("1.5")]), "1970-01-01 08:00:01.5");
     assert_eq!(call(F::FromUnixTime, [int(-1)]), "NULL");
-    assert_eq!(answer(now().add_interval(int(36), Hour)), "2024-06-03 08:00:00");
-    assert_eq!(answer(now().subtract_interval(decimal("0.5"), Second)), "2024-06-01 19:59:59.5");
-    assert_eq!(answer(now().add_interval(int(i64::MAX), Year)), "NULL");
+    assert_eq!(shifted(F::DateAdd, now(), int(36), Hour), "2024-06-03 08:00:00");
+    assert_eq!(shifted(F::DateSub, now(), decimal("0.5"), Second), "2024-06-01 19:59:59.5");
+    assert_eq!(shifted(F::DateAdd, now(), int(i64::MAX), Year), "NULL");
 
-    let add = |start, unit| answer(text(start).add_interval(int(1), unit));
+    let add = |start, unit| shifted(F::DateAdd, text(start), int(1), unit);
     assert_eq!(add("2024-01-31 10:00:00", Month), "2024-02-29 10:00:00");
     assert_eq!(add("2024-02-29", Year), "2025-02-28");
     assert_eq!(add("9999-12-31 00:00:00", Day), "NULL");

@@ -1,4 +1,4 @@
-//! Expressions and aggregates in protobuf, for log entries and forwarded reads.
+//! Expressions and their contexts in protobuf, for log entries and forwarded reads.
 
 use bytes::Bytes;
 use cluster_config::Timestamp;

@@ -33,11 +33,6 @@ impl NewRow {
         size_of::<Self>() + self.key().map_or(0, |key| key.0.len()) + self.body.len()
     }
 
-    /// The refusal to give if the key is taken.
-    pub fn duplicate_error(&self, schema: &Schema, zone: &Zone) -> Error {
-        schema.duplicate_in(None, Body(&self.body), zone)
-    }
-
     /// The keys in unique indexes that must be free for the row.
     pub fn unique_entries<'a>(&self, schema: &'a Schema) -> Result<Vec<(&'a Index, Vec<u8>)>> {
         let unique = schema.ready_indexes().filter(|index| index.unique);
@@ -49,9 +44,9 @@ impl NewRow {
         Ok(entries.map(|entry| (entry.index, entry.key)).collect())
     }
 
-    /// The refusal to give if its key in `index` is taken.
-    pub fn duplicate_in(&self, schema: &Schema, index: &Index, zone: &Zone) -> Error {
-        schema.duplicate_in(Some(index), Body(&self.body), zone)
+    /// The refusal to give if its key in `index`, or else its own, is taken.
+    pub fn duplicate_in(&self, schema: &Schema, index: Option<&Index>, zone: &Zone) -> Error {
+        schema.duplicate_in(index, Body(&self.body), zone)
     }
 }
 

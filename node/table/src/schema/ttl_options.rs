@@ -106,6 +106,11 @@ impl Schema {
         Ok(Rule { column: column.id, kind, amount: rule.amount, unit: rule.unit })
     }
 
+    /// The policy that TTL tasks enforce. `TTL_ENABLE = 'OFF'` leaves them none.
+    pub(crate) fn swept_policy(&self) -> Option<&Policy> {
+        self.ttl.as_ref().filter(|policy| policy.enabled)
+    }
+
     /// The table options that would define this policy again, for `SHOW CREATE TABLE`.
     pub fn ttl_clause(&self) -> Option<String> {
         let policy = self.ttl.as_ref()?;

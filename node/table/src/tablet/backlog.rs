@@ -147,8 +147,7 @@ impl Build<'_, '_> {
     }
 
     fn is_hidden(&self, body: Body) -> Result<bool, StorageError> {
-        let Some(policy) = Visibility::ShowExpired.hiding(self.schema) else { return Ok(false) };
-        Ok(body.expires_at(policy)?.is_some_and(|expiry| expiry <= self.stamp))
+        body.is_expired(Visibility::ShowExpired.hiding(self.schema), self.stamp)
     }
 
     /// In mid-step the backlog does not say which entries a row has, so each is looked up.

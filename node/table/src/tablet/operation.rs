@@ -6,11 +6,9 @@ use ttl::{Policy, Zone};
 
 use crate::Error;
 use crate::codec::Keys;
-use crate::expr::{Context, Expr, are_quick};
+use crate::expr::{Context, Expr, WARNINGS_MAX, are_quick};
 use crate::schema::{NewRow, Schema};
 use crate::value::Value;
-
-const WARNINGS_MAX: usize = 64;
 
 /// Operations that a tablet applies in order, all or none.
 #[derive(Clone, Debug, PartialEq)]

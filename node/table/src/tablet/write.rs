@@ -269,8 +269,7 @@ impl<'a> Writer<'a, '_> {
     }
 
     pub fn hides(&self, row: Body) -> Result<bool, Failure> {
-        let Some(policy) = self.hiding else { return Ok(false) };
-        Ok(row.expires_at(policy)?.is_some_and(|expiry| expiry <= self.at.stamp))
+        Ok(row.is_expired(self.hiding, self.at.stamp)?)
     }
 
     fn delete_row(&mut self, key: Vec<u8>, body: Body) -> Result<(), Failure> {

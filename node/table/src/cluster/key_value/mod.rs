@@ -24,7 +24,7 @@ use super::write::{TABLETS_AT_ONCE, sum_up};
 use super::{Client, Deadline};
 use crate::catalog::Table;
 use crate::expr::Context;
-use crate::schema::ColumnDefault;
+use crate::schema::{ColumnDefault, id_in};
 use crate::tablet::{Cells, Command, Outcome, Reply, Script, Verb, count_answer};
 use crate::value::Value;
 use crate::{Code, Error, Result};
@@ -60,9 +60,7 @@ impl Client {
         for (verb, cells) in writes {
             let given = match cells.iter().find(|(at, _)| *at == position) {
                 None | Some((_, Value::Null | Value::Int(0) | Value::UInt(0))) => None,
-                Some((_, Value::Int(id))) => Some(u64::try_from(*id).unwrap_or(0)),
-                Some((_, Value::UInt(id))) => Some(*id),
-                Some(_) => Some(0),
+                Some((_, id)) => Some(id_in(id).unwrap_or(0)),
             };
             above = above.max(given.filter(|_| verb.may_insert()).unwrap_or(0));
             needs.push(verb.may_insert() && given.is_none());

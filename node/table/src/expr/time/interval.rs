@@ -2,10 +2,11 @@
 
 use ttl::calendar::{DAY, SECOND, add_months};
 
+use super::IntervalUnit;
 use super::fields::Fields;
-use super::{IntervalUnit, full_year};
 use crate::Result;
 use crate::expr::call::{Call, Eval, Stop};
+use crate::value::temporal::full_year;
 use crate::value::{FSP_MAX, Fsp, Value};
 
 pub(super) fn unit(call: &Call, at: usize) -> Result<IntervalUnit> {

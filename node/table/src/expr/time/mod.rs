@@ -97,20 +97,11 @@ pub(super) fn from_days(call: &Call) -> Eval {
     }))
 }
 
-/// A year of two digits is one from 1970 to 2069.
-fn full_year(year: i64) -> i64 {
-    match year {
-        0..70 => year + 2000,
-        70..100 => year + 1900,
-        _ => year,
-    }
-}
-
 pub(super) fn make_date(call: &Call) -> Eval {
     let (year @ 0..=9999, day @ 1..) = (call.integer(0)?, call.integer(1)?) else {
         return Err(Stop::Null);
     };
-    let start = start_of_day(days_before(full_year(year)).saturating_add(day - 1));
+    let start = start_of_day(days_before(temporal::full_year(year)).saturating_add(day - 1));
     Ok(start.and_then(temporal::in_calendar).map(Value::Date).into())
 }
 

@@ -5,7 +5,7 @@ use ttl::calendar::{self, HOUR, MINUTE, SECOND};
 
 use super::fields::{days_before, first_week};
 use super::format::{MONTHS, Piece, WEEKDAYS, pieces};
-use super::{full_year, start_of_day};
+use super::start_of_day;
 use crate::expr::Expr;
 use crate::expr::call::{Call, Eval};
 use crate::value::{ColumnType, FSP_MAX, Value, temporal};
@@ -74,9 +74,9 @@ impl Scanner<'_> {
         match letter {
             'Y' | 'X' | 'x' => {
                 let (year, digits) = self.digits(4)?;
-                self.year = if digits <= 2 { full_year(year) } else { year };
+                self.year = if digits <= 2 { temporal::full_year(year) } else { year };
             }
-            'y' => self.year = full_year(self.digits(2)?.0),
+            'y' => self.year = temporal::full_year(self.digits(2)?.0),
             'm' | 'c' => self.month = self.digits(2)?.0,
             'M' | 'b' => self.month = self.name(&MONTHS)? + 1,
             'd' | 'e' => self.day = self.digits(2)?.0,

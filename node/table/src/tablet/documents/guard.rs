@@ -67,7 +67,7 @@ pub(super) fn live_etag(
     body: Body,
     stamp: Timestamp,
 ) -> Result<Option<Etag>, StorageError> {
-    let expiry = schema.ttl.as_ref().map(|policy| body.expires_at(policy)).transpose()?.flatten();
+    let is_live = !body.is_expired(schema.ttl.as_ref(), stamp)?;
     let etag = Etag(number_in(schema, body, ETAG)?);
-    Ok(expiry.is_none_or(|expiry| expiry > stamp).then_some(etag))
+    Ok(is_live.then_some(etag))
 }

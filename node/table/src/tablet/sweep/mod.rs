@@ -66,7 +66,7 @@ pub(super) fn apply(
 }
 
 fn swept_policy(state: &TabletState) -> Option<&Policy> {
-    state.live_schema()?.ttl.as_ref().filter(|policy| policy.enabled)
+    state.live_schema()?.swept_policy()
 }
 
 struct Reaper<'a, 'b> {

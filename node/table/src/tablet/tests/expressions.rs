@@ -42,7 +42,8 @@ fn expr(random: &mut Rng, depth: u32) -> Expr {
         1 => Expr::Literal(meaningful(random)),
         2 => Expr::Literal(random::any_value(random)),
         3 | 4 => {
-            expr(random, depth - 1).add_interval(expr(random, depth - 1), pick(random, &units))
+            let (start, amount) = (expr(random, depth - 1), expr(random, depth - 1));
+            Expr::call(Function::DateAdd, [start, amount, Expr::literal(pick(random, &units))])
         }
         5 => expr(random, depth - 1).in_list((0..12).map(|_| expr(random, 0))),
         _ => {

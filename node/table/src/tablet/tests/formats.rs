@@ -51,7 +51,10 @@ fn writes(table: &Table) -> Vec<(&'static str, Operation)> {
     ];
     let row = table.schema.new_row(key.iter().cloned().enumerate(), &table.context).unwrap();
     let insert = |on_duplicate| Operation::Insert { row: row.clone(), on_duplicate };
-    let tomorrow = Expr::Column(5).add_interval(Expr::literal(1_i64), IntervalUnit::Day);
+    let tomorrow = Expr::call(
+        Function::DateAdd,
+        [Expr::Column(5), Expr::literal(1_i64), Expr::literal(IntervalUnit::Day)],
+    );
     let literals = [
         Value::Null,
         Value::UInt(1),

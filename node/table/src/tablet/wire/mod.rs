@@ -1,4 +1,4 @@
-//! Commands, replies and reads as the messages of `tablet.proto`.
+//! Commands, replies and reads as the messages of `tablet.proto` and `read.proto`.
 
 mod command;
 mod documents;

@@ -143,8 +143,7 @@ impl ColumnType {
             }
             Self::Year => match number.rounded() {
                 year @ (0 | 1901..=2155) => (Value::UInt(year as u64), true),
-                year @ 1..70 => (Value::UInt(2000 + year as u64), true),
-                year @ 70..100 => (Value::UInt(1900 + year as u64), true),
+                year @ 1..100 => (Value::UInt(temporal::full_year(year as i64) as u64), true),
                 _ => (Value::UInt(0), false),
             },
             Self::Float => {

@@ -30,11 +30,6 @@ pub(crate) struct WallTime {
 }
 
 impl Value {
-    /// A DATETIME. `None` before the year 0.
-    pub fn from_civil(civil: DateTime, fsp: Fsp) -> Option<Self> {
-        Some(Self::DateTime(in_calendar(calendar::wall_time(civil))?, fsp))
-    }
-
     /// What `text` spells: a TIME if `is_duration`, or else a date, with its time if it has one.
     pub fn spelled_time(text: &str, is_duration: bool) -> Option<Self> {
         let is_in_range =
@@ -112,6 +107,15 @@ impl Value {
 /// `None` outside the years 0000 to 9999.
 pub(crate) fn in_calendar(wall_time: i64) -> Option<i64> {
     WALL_TIMES.contains(&wall_time).then_some(wall_time)
+}
+
+/// A year of two digits is one from 1970 to 2069.
+pub(crate) fn full_year(year: i64) -> i64 {
+    match year {
+        0..70 => year + 2000,
+        70..100 => year + 1900,
+        _ => year,
+    }
 }
 
 pub(crate) fn midnight(wall_time: i64) -> i64 {

@@ -3,7 +3,7 @@
 use jiff::civil::DateTime;
 use ttl::calendar::{self, HOUR, MINUTE, SECOND};
 
-use super::{FSP_MAX, ZERO_DATE, in_calendar, step_us};
+use super::{FSP_MAX, ZERO_DATE, full_year, in_calendar, step_us};
 use crate::value::{Fsp, Value};
 
 /// Takes `2024-02-03 04:05:06.7` with any punctuation, short fields or a `T`; the same without
@@ -16,10 +16,9 @@ pub(super) fn date(text: &str) -> Option<Value> {
     let year_width = if packed && run != 8 && run < 14 { 2 } else { 4 };
 
     let year_digits = take_digits(&mut rest, year_width)?;
-    let century = match number(year_digits) {
-        _ if year_digits.len() != 2 => 0,
-        70.. => 1900,
-        _ => 2000,
+    let year = match year_digits.len() {
+        2 => full_year(number(year_digits)),
+        _ => number(year_digits),
     };
     let mut fields = [0; 5];
     let mut given = 0;
@@ -42,8 +41,7 @@ pub(super) fn date(text: &str) -> Option<Value> {
         ZERO_DATE
     } else {
         let [month, day, hour, minute, second] = fields;
-        let year = (century + number(year_digits)) as i16;
-        let civil = DateTime::new(year, month, day, hour, minute, second, 0).ok()?;
+        let civil = DateTime::new(year as i16, month, day, hour, minute, second, 0).ok()?;
         in_calendar(calendar::wall_time(civil) + fraction_us)?
     };
     Some(match offset_us {
