@@ -3,7 +3,8 @@
 //! The catalog is the state of the meta group. Every node holds a replica of that group, so every
 //! node reads the catalog from its own memory, and row traffic never waits for it. A [`Catalog`]
 //! is immutable and shares its structure with the one before. Only a [`Change`] makes the next
-//! one, and a change that is refused leaves no trace.
+//! one, and a change that is refused leaves no trace. Its rules are methods of a `Draft`, in the
+//! file of their subject, and each notes which `records` must be stored again.
 //!
 //! # DDL
 //!

@@ -8,7 +8,10 @@
 //! The catalog holds a table's schema, and each tablet holds a copy that came through its own log.
 //! A request names the version that it was planned for, and a tablet with another refuses it.
 //!
-//! Requests name columns by position, and stored rows by id.
+//! Requests name columns by position, and stored rows name them by id.
+//!
+//! A schema also does the work that comes before a request is sent: it completes an insert's row
+//! (`new_row`), and finds the keys of a filter (`access_path`) or of a client's range (`interval`).
 //!
 //! Left out: generated columns, foreign keys, and any alteration that would move the rows.
 

@@ -4,6 +4,11 @@
 //! which rows are expired are all decided at apply, from the entry and the tablet's own keys. So
 //! writes to one row pipeline, and nothing can change between a check and its write.
 //!
+//! `machine` takes each `command` to the file that applies it: `write` for SQL, `script` for the
+//! key-value API, `documents` for a container, `sweep` for a TTL task, `backlog` for what a new
+//! schema leaves to do, and `transfer` for a restore. Scripts and commits end in `write` too.
+//! `wire` is how all of them are stored and sent.
+//!
 //! Invariants:
 //!
 //! - Apply reads no clock. Expiry is judged at the entry's stamp, which never goes back, so a row
