@@ -29,6 +29,9 @@ impl Connection<'_> {
                 let message = "Several statements in one query need the client's option for that";
                 return Err(Code::SYNTAX.error(message).into());
             }
+            if compiled.parameters > 0 {
+                return Err(Code::SYNTAX.error("Only a prepared statement may hold a '?'").into());
+            }
             self.has_more_results = rest.is_some();
             let own_text = text.slice(..compiled.text_bytes);
             match compiled.named() {

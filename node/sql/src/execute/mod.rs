@@ -94,10 +94,8 @@ impl Executor<'_> {
     }
 
     /// Call before [`Self::execute`], and end the session's statement after its answer is sent.
+    /// `values` has one for each parameter.
     pub async fn begin(&mut self, compiled: &Compiled, values: &[Value]) -> Result<()> {
-        if values.len() != compiled.parameters {
-            return Err(Code::SYNTAX.error("Only a prepared statement may hold a '?'"));
-        }
         let (statement, session) = (compiled.statement(), &mut *self.session);
         let shows_conditions = matches!(
             statement,
