@@ -36,6 +36,7 @@ impl Executor<'_> {
             }
             inputs.push(value);
         }
+        needs.check_copies(&inputs)?;
         let now = match needs.clock {
             false => Timestamp::default(),
             true if consistency.is_strong() => self.server.cluster.now()?,

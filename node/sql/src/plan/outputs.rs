@@ -11,7 +11,7 @@ use table::{Code, Result};
 use super::grouping::{GroupPlan, summarizes};
 use super::relation::{Relation, same_name};
 use super::resolver::Resolver;
-use super::template::{Budget, Template};
+use super::template::Template;
 use crate::ast::{self, ColumnName, Item};
 
 const COLUMNS_MAX: usize = 4096;
@@ -23,8 +23,6 @@ pub struct Outputs {
     /// One for each that is selected.
     pub labels: Vec<String>,
     pub grouping: Option<GroupPlan>,
-    /// For the copies that labels stand for.
-    budget: Budget,
 }
 
 /// An item of the select list, or one of the columns that a `*` stands for.
@@ -57,8 +55,7 @@ impl Outputs {
         resolver.clause = "group statement";
         let grouping =
             is_grouped(select).then(|| group_plan(select, &selected, resolver)).transpose()?;
-        let mut outputs =
-            Self { templates: Vec::new(), labels: Vec::new(), grouping, budget: Budget::default() };
+        let mut outputs = Self { templates: Vec::new(), labels: Vec::new(), grouping };
         resolver.clause = "field list";
         selected.extend(extras.iter().map(|extra| Selected::Expr(extra, "")));
         let mut labels = Vec::with_capacity(selected.len());
@@ -89,8 +86,7 @@ impl Outputs {
             if column_named(node, resolver.relation).is_none()
                 && let Some(output) = self.labelled(node, resolver)?
             {
-                let copy = self.templates[output].embedded();
-                return self.budget.spend(Budget::cost(&copy)).map(|()| Some(copy));
+                return resolver.count_copy(self.templates[output].embedded()).map(Some);
             }
             match (&mut self.grouping, node) {
                 (Some(grouping), _) => grouping.stand_in(node, resolver),

@@ -10,7 +10,7 @@ pub use self::operands::hex_value;
 use self::operands::{Form, Operand, Operands, put_times_on_today};
 use super::change::Assignments;
 use super::relation::Relation;
-use super::template::{Template, gap};
+use super::template::{Budget, Template, gap};
 use crate::ast::{self, ColumnName, Fact};
 use crate::error::unsupported;
 
@@ -24,6 +24,19 @@ pub struct Needs {
     pub seed: bool,
     /// Some functions, such as REPEAT, can make much work of a short statement.
     pub own_thread: bool,
+    /// At most how many gaps each input fills. A label, or a row that is compared, repeats one.
+    gaps: Vec<usize>,
+}
+
+impl Needs {
+    /// Refuses inputs whose copies would take too much memory, before any is made.
+    pub fn check_copies(&self, inputs: &[Value]) -> Result<()> {
+        let mut budget = Budget::default();
+        let mut copies = inputs.iter().zip(&self.gaps);
+        copies.try_for_each(|(input, &gaps)| {
+            budget.spend(input.footprint_bytes().saturating_mul(gaps))
+        })
+    }
 }
 
 /// May give a node another meaning than the usual one, or return `None` to leave it be.
@@ -36,11 +49,14 @@ pub struct Resolver<'r> {
     pub clause: &'static str,
     pub needs: Needs,
     parameters: usize,
+    /// For the copies that labels and `DEFAULT(column)` stand for.
+    budget: Budget,
 }
 
 impl<'r> Resolver<'r> {
     pub fn new(relation: &'r Relation, parameters: usize) -> Self {
-        Self { relation, clause: "field list", needs: Needs::default(), parameters }
+        let (needs, budget) = Default::default();
+        Self { relation, clause: "field list", needs, parameters, budget }
     }
 
     pub fn position(&self, column: &ColumnName) -> Result<usize> {
@@ -64,7 +80,17 @@ impl<'r> Resolver<'r> {
         expr: &ast::Expr,
         special: Override<'_, 'r>,
     ) -> Result<Template> {
-        Template::new(self.resolve(expr, special)?.expr)
+        let template = Template::new(self.resolve(expr, special)?.expr)?;
+        if self.inputs() > 0 {
+            self.needs.gaps.resize(self.inputs(), 0);
+            template.count_gaps(&mut self.needs.gaps);
+        }
+        Ok(template)
+    }
+
+    /// Counts an expression that the statement names, but does not spell out.
+    pub fn count_copy(&mut self, copy: Expr) -> Result<Expr> {
+        self.budget.spend(Budget::cost(&copy)).map(|()| copy)
     }
 
     pub fn filter(&mut self, filter: Option<&ast::Expr>) -> Result<Option<Template>> {
@@ -132,6 +158,7 @@ impl<'r> Resolver<'r> {
             A::Column(column) => self.standing_in(Expr::Column(self.position(column)?), expr),
             A::DefaultOf(column) => {
                 let default = self.relation.default_at(self.position(column)?)?;
+                let default = self.count_copy(default)?;
                 self.needs.clock |= !matches!(default, Expr::Literal(_));
                 self.standing_in(default, expr)
             }

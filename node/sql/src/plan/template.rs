@@ -42,6 +42,16 @@ impl Template {
         self.0.clone()
     }
 
+    /// Adds to each input's count.
+    pub fn count_gaps(&self, counts: &mut [usize]) {
+        self.0.for_each_column(&mut |position| {
+            if let Some(count) = position.checked_sub(FIRST_INPUT).and_then(|it| counts.get_mut(it))
+            {
+                *count += 1;
+            }
+        });
+    }
+
     pub fn fill(&self, inputs: &[Value]) -> Expr {
         self.0.map_columns(&mut |position| match position.checked_sub(FIRST_INPUT) {
             Some(input) => Expr::Literal(inputs[input].clone()),

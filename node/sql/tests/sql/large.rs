@@ -80,13 +80,20 @@ async fn a_long_value_that_is_mentioned_over_and_over_is_refused() {
     let create =
         format!("create table t (k int primary key, a varbinary(1048576) default '{default}')");
     connection.query_drop(create).await.unwrap();
+    connection.exec_drop("set @long = ?", (&default,)).await.unwrap();
     let upsert = "insert into t (k) values (1) on duplicate key update";
     for sql in [
         format!("{upsert} a = coalesce({}a)", "values(a), ".repeat(100_000)),
         format!("update t set {}k = 1 where k = 1", "a = default, ".repeat(4000)),
+        format!("select coalesce({}a) from t", "default(a), ".repeat(600)),
+        format!("select @long as v from t order by coalesce({}a)", "v, ".repeat(600)),
     ] {
         assert_eq!(refusal(connection.query_drop(sql).await), 1153);
     }
+    let among =
+        |rows| format!("select k from t where (?, 1) in ({}(a, k))", "(a, k), ".repeat(rows));
+    connection.exec_drop(among(3), (&default,)).await.unwrap();
+    assert_eq!(refusal(connection.exec_drop(among(600), (&default,)).await), 1153);
 }
 
 #[tokio::test]
