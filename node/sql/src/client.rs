@@ -2,7 +2,7 @@
 
 use table::Result;
 use table::schema::Schema;
-use ttl::Zone;
+use table::value::Zone;
 
 use crate::ast::{Ddl, Definition, Statement};
 use crate::error::unsupported;

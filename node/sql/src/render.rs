@@ -2,8 +2,7 @@
 //! since ORMs take it apart line by line.
 
 use table::schema::{Column, ColumnDefault, Index, PartitionMethod, Readiness, Schema};
-use table::value::{Collation, ColumnType, Fsp, Value};
-use ttl::Zone;
+use table::value::{Collation, ColumnType, Fsp, Value, Zone};
 
 /// A TIMESTAMP default is written in `zone`, and means the same only when read in it.
 pub fn create_table(name: &str, schema: &Schema, next_id: Option<u64>, zone: &Zone) -> String {

@@ -9,8 +9,7 @@
 use table::catalog::Table;
 use table::expr::{Expr, Function};
 use table::schema::Column;
-use table::value::{ColumnType, FSP_MAX, Sign, Value};
-use ttl::Zone;
+use table::value::{ColumnType, FSP_MAX, Sign, Value, Zone};
 
 use super::column;
 use super::value::{Shape, string};

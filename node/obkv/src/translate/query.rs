@@ -3,7 +3,7 @@
 use table::catalog::Table;
 use table::cluster::RangeQuery;
 use table::schema::{Column, Edge, Index, Interval, PRIMARY};
-use ttl::Zone;
+use table::value::Zone;
 
 use super::filter;
 use super::value::value;

@@ -3,8 +3,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 use table::expr::Context;
 use table::schema::{ColumnDefinition, Schema, TableDefinition};
-use table::value::ColumnType;
-use ttl::Zone;
+use table::value::{ColumnType, Zone};
 
 use super::*;
 

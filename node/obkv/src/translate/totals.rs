@@ -3,7 +3,7 @@
 use table::catalog::Table;
 use table::expr::{Aggregate, AggregateFunction, Expr};
 use table::schema::COLUMNS_MAX;
-use table::value::{ColumnType, Sign, Value};
+use table::value::{ColumnType, Sign, Value, Zone};
 
 use super::column;
 use super::value::Shape;
@@ -118,6 +118,6 @@ impl Total {
 fn number<T: std::str::FromStr>(value: &Value) -> Option<T> {
     match value {
         Value::Float(number) => f64::from(*number).to_string().parse().ok(),
-        _ => value.to_text(&ttl::Zone::utc())?.parse().ok(),
+        _ => value.to_text(&Zone::utc())?.parse().ok(),
     }
 }

@@ -1,6 +1,7 @@
 //! ALTER SYSTEM.
 
 use table::catalog::{FreezeKind, Scope};
+use table::expiry::Command;
 
 use super::TableName;
 
@@ -14,7 +15,7 @@ pub struct AlterSystem {
 pub enum SystemAction {
     Set(Vec<(String, String)>),
     Ttl {
-        command: ttl::Command,
+        command: Command,
         table: Option<TableName>,
     },
     Freeze(FreezeKind),

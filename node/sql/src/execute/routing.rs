@@ -11,8 +11,7 @@ use table::access::{Account, Object};
 use table::catalog::{SYSTEM_DATABASE, Table, Tenant};
 use table::cluster::{Directory, Endpoint, OBKV_VERSION, RouteId};
 use table::schema::{PartitionMethod, Partitioning};
-use table::value::{ColumnType, Value};
-use ttl::Zone;
+use table::value::{ColumnType, Value, Zone};
 
 use super::{Answer, Executor, ResultSet, Row};
 use crate::ast::{Argument, Routing, Slot, Topic};

@@ -1,8 +1,7 @@
 //! The view of columns.
 
 use table::schema::{Column, ColumnDefault};
-use table::value::{ColumnType, TypeFacts};
-use ttl::Zone;
+use table::value::{ColumnType, TypeFacts, Zone};
 
 use super::{Body, CATALOG, Content, NULL, Row, Subject, View, keys, ordinal, row};
 use crate::render;

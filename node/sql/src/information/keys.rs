@@ -1,7 +1,7 @@
 //! The views of indexes and constraints.
 
 use table::schema::{Check, IndexPart, Readiness, Schema};
-use ttl::Zone;
+use table::value::Zone;
 
 use super::{CATALOG, Content, NULL, Row, Subject, View, ordinal, row};
 

@@ -11,9 +11,8 @@ pub mod server;
 mod subject;
 mod tables;
 
-use table::value::{ColumnType, Value};
+use table::value::{ColumnType, Value, Zone};
 use table::{Code, Result};
-use ttl::Zone;
 
 pub use self::columns::{COLUMNS, default_of};
 pub use self::keys::STATISTICS;

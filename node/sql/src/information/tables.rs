@@ -1,7 +1,7 @@
 //! The views of databases, tables and partitions.
 
 use table::schema::PartitionMethod;
-use ttl::Zone;
+use table::value::Zone;
 
 use super::{CATALOG, Content, NULL, Row, Subject, View, ordinal, row};
 use crate::ENGINE;

@@ -2,7 +2,7 @@
 
 use table::Result;
 use table::catalog::{FreezeKind, Scope};
-use ttl::Command;
+use table::expiry::Command;
 
 use super::cursor::Cursor;
 use crate::ast::{AlterSystem, Statement, SystemAction};

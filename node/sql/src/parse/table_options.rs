@@ -2,7 +2,7 @@
 
 use table::Result;
 use table::schema::{
-    EpochUnit, PartitionDefinition, PartitionMethod, TableDefinition, TtlOptions, TtlRule,
+    EpochUnit, PartitionDefinition, PartitionMethod, TableDefinition, TtlOptions, TtlRule, TtlUnit,
 };
 use table::value::Collation;
 
@@ -171,7 +171,7 @@ impl Cursor<'_> {
             }
             None => self.unsigned()?,
         };
-        let unit = if let Token::Word(word) = self.token { ttl::Unit::parse(word) } else { None };
+        let unit = if let Token::Word(word) = self.token { TtlUnit::parse(word) } else { None };
         let unit = unit.ok_or_else(|| {
             self.syntax_error("expected SECOND, MINUTE, HOUR, DAY, MONTH or YEAR")
         })?;

@@ -1,6 +1,6 @@
 use table::Code;
 use table::schema::Schema;
-use ttl::Zone;
+use table::value::Zone;
 
 use super::parse;
 use crate::ast::{Ddl, Definition, Expr, Statement};

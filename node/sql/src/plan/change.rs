@@ -6,13 +6,13 @@
 
 use std::sync::Arc;
 
-use raftstore::Direction;
 use table::Result;
 use table::codec::Keys;
 use table::expr::{Context, Expr, Grouping};
 use table::schema::{AccessPath, Schema};
 use table::tablet::{
-    Assignment, Operation, Output, ReadRequest, Selection, SortColumn, SortKey, Visibility, Write,
+    Assignment, Direction, Operation, Output, ReadRequest, Selection, SortColumn, SortKey,
+    Visibility, Write,
 };
 
 use super::pass::{Pass, seek};

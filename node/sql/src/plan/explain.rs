@@ -3,12 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use raftstore::Direction;
 use table::Result;
 use table::codec::Keys;
 use table::expr::{Context, Expr};
 use table::schema::{Lookup, Route, TableKey};
-use table::tablet::{OnDuplicate, Operation};
+use table::tablet::{Direction, OnDuplicate, Operation};
 use table::value::Value;
 
 use super::{Change, Fetch, Inserted, Insertion, Pass, Plan, Query, Relation, Steps, Work};

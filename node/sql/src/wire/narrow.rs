@@ -2,8 +2,7 @@
 
 use bytes::BufMut;
 use table::Result;
-use table::value::{ColumnType, Value};
-use ttl::Zone;
+use table::value::{ColumnType, Value, Zone};
 
 use super::BINARY;
 use super::fields::{Fields, put_counted};

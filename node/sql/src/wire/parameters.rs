@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use table::value::{ColumnType, FSP_MAX, Fsp, Value};
+use table::value::{ColumnType, FSP_MAX, Fsp, Value, Zone};
 use table::{Code, Result};
-use ttl::Zone;
 
 use super::fields::{Fields, malformed};
 use super::kind;

@@ -2,9 +2,8 @@
 
 use bytes::BufMut;
 use table::schema::Column;
-use table::value::{Collation, ColumnType, IntWidth, Sign, Value};
-use ttl::Zone;
-use ttl::calendar::{DAY, HOUR, MINUTE, SECOND};
+use table::value::calendar::{DAY, HOUR, MINUTE, SECOND};
+use table::value::{Collation, ColumnType, IntWidth, Sign, Value, Zone};
 
 use super::fields::{put_count, put_counted};
 use super::{BINARY, UTF8MB4_BIN, UTF8MB4_GENERAL_CI, kind};

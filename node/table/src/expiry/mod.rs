@@ -17,6 +17,7 @@ mod survey;
 pub(crate) mod tables;
 
 use futures_util::{Stream, StreamExt, stream};
+pub use ttl::Command;
 use ttl::{Changed, Coordinator, Pool, Role, Runner};
 
 pub use self::dry_run::DryRun;

@@ -50,6 +50,7 @@ pub use new_row::NewRow;
 pub use partitioning::{PARTITIONS_MAX, PartitionDefinition, PartitionMethod, Partitioning};
 use serde::{Deserialize, Serialize};
 use ttl::Policy;
+pub use ttl::Unit as TtlUnit;
 pub use ttl_options::{EpochUnit, TtlOptions, TtlRule};
 
 use crate::value::{Collation, ColumnType, Value};

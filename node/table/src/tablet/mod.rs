@@ -56,6 +56,7 @@ pub use machine::TabletMachine;
 pub use operation::{
     Assignment, OnDuplicate, Operation, Outcome, Selection, SortKey, Visibility, Write,
 };
+pub use raftstore::Direction;
 pub use read::{Output, Page, ReadOutcome, ReadRequest, Top, read};
 pub use script::{Match, Script, Sequel, Step};
 pub(crate) use script::{check_answer, count_answer};

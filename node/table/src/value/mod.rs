@@ -41,7 +41,7 @@ pub(crate) use number::{Number, format_double, split_number};
 pub use refinement::Refinement;
 use serde::{Deserialize, Serialize};
 pub use temporal::{FSP_MAX, ZERO_DATE};
-use ttl::Zone;
+pub use ttl::{Zone, calendar};
 
 /// How many digits of a second's fraction a time shows, from 0 to [`FSP_MAX`].
 pub type Fsp = u8;

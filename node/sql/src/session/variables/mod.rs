@@ -11,9 +11,8 @@ use std::time::Duration;
 use cluster_config::{NodeId, TenantId};
 use table::cluster::Client;
 use table::consistency::{ConsistencyLevel, Token};
-use table::value::Value;
+use table::value::{Value, Zone};
 use table::{Code, Result};
-use ttl::Zone;
 
 use self::known::{GENERAL_CI, Kind, VARIABLES, WAIT_TIMEOUT_DEFAULT_S};
 pub use self::setting::global_change;

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use table::catalog::Global;
 use table::consistency::{ConsistencyLevel, Token};
-use table::value::Value;
+use table::value::{Value, Zone};
 use table::{Code, Error, Result};
-use ttl::Zone;
 
 use super::known::{GENERAL_CI, Kind};
 use super::{ISOLATION, SqlMode, Variables, kind_of};
