@@ -1,7 +1,8 @@
 //! Definitions as SQL that [`parse`](crate::parse) reads back as the same. The layout is MySQL's,
 //! since ORMs take it apart line by line.
 
-use table::schema::{Column, ColumnDefault, Index, PartitionMethod, Readiness, Schema};
+use table::schema::{Column, ColumnDefault, Index, Schema};
+pub use table::spelling::{quote_name, quote_text};
 use table::value::{Collation, ColumnType, Fsp, Value, Zone};
 
 /// A TIMESTAMP default is written in `zone`, and means the same only when read in it.
@@ -16,7 +17,7 @@ pub fn create_table(name: &str, schema: &Schema, next_id: Option<u64>, zone: &Zo
         elements.push(format!("PRIMARY KEY ({})", names(&schema.primary_key, ",")));
     }
     elements.extend(schema.ready_indexes().map(|it| index(it, schema)));
-    let checks = schema.checks.iter().filter(|check| check.state == Readiness::Ready);
+    let checks = schema.ready_checks();
     elements.extend(
         checks.map(|it| format!("CONSTRAINT {} CHECK ({})", quote_name(&it.name), it.text)),
     );
@@ -32,10 +33,7 @@ pub fn create_table(name: &str, schema: &Schema, next_id: Option<u64>, zone: &Zo
     let (name, elements) = (quote_name(name), elements.join(",\n  "));
     let mut sql = format!("CREATE TABLE {name} (\n  {elements}\n) {options}");
     if let Some(partitioning) = &schema.partitioning {
-        let method = match partitioning.method {
-            PartitionMethod::Key => "KEY",
-            PartitionMethod::Hash => "HASH",
-        };
+        let method = partitioning.method.name();
         let (columns, count) = (names(&partitioning.columns, ", "), partitioning.count);
         sql += &format!("\nPARTITION BY {method} ({columns}) PARTITIONS {count}");
     }
@@ -116,14 +114,4 @@ fn literal(value: &Value, of: ColumnType, zone: &Zone) -> String {
 
 pub fn hex(bytes: &[u8]) -> String {
     Value::Bytes(bytes.to_vec()).to_sql(&Zone::utc())
-}
-
-pub fn quote_text(text: &str) -> String {
-    let escapes = [("\\", "\\\\"), ("'", "''"), ("\0", "\\0"), ("\n", "\\n"), ("\r", "\\r")];
-    let escaped = escapes.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
-    format!("'{escaped}'")
-}
-
-pub fn quote_name(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
 }

@@ -3,6 +3,7 @@
 //! From the bottom up:
 //!
 //! - [`value`], [`expr`] and [`schema`] say what a row is, and [`codec`] how it is stored.
+//! - [`spelling`] writes text and names as SQL does.
 //! - [`document`] says how a table holds JSON documents, and indexes their paths.
 //! - [`tablet`] is the state machine of one partition: the row operations, reads and sweeps.
 //! - [`access`] says what an account may do.
@@ -27,6 +28,7 @@ pub mod expiry;
 pub mod expr;
 pub mod failpoints;
 pub mod schema;
+pub mod spelling;
 pub mod tablet;
 pub mod value;
 pub mod views;

@@ -97,7 +97,7 @@ impl Connection<'_> {
         values: Vec<Value>,
         format: Format,
     ) -> Result<(), Failure> {
-        let bytes = compiled.text_bytes + values.iter().map(Value::footprint_bytes).sum::<usize>();
+        let bytes = compiled.bytes_with(&values);
         if room::is_large(compiled.text_bytes) || room::is_large(bytes) && self.place.is_none() {
             self.take_place(bytes).await;
         }

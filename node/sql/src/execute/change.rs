@@ -59,7 +59,7 @@ impl Executor<'_> {
         }
         let warnings = self.session.warning_count();
         Ok(Answer::Done {
-            affected_rows: if self.session.found_rows { matched } else { changed },
+            affected_rows: if self.session.wishes.found_rows { matched } else { changed },
             info: format!("Rows matched: {matched}  Changed: {changed}  Warnings: {warnings}"),
         })
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use cluster_config::TenantId;
 use table::catalog::SYSTEM_DATABASE;
+use table::value::Value;
 use table::{Error, Result};
 
 use super::{Executor, no_database};
@@ -77,6 +78,11 @@ impl Compiled {
     /// `text`, as far as others may see it.
     pub fn shown(&self, text: Bytes) -> Bytes {
         self.statement.discreet_text().map_or(text, Bytes::from)
+    }
+
+    /// Its size with these parameters.
+    pub fn bytes_with(&self, values: &[Value]) -> usize {
+        self.text_bytes + values.iter().map(Value::footprint_bytes).sum::<usize>()
     }
 
     pub fn named(&self) -> Option<&Named> {

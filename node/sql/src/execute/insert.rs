@@ -53,7 +53,7 @@ impl Executor<'_> {
         let Progress { records, tally, .. } = progress;
         result.map_err(|error| tally.failure(error))?;
         let Tally { inserted, deleted, matched, changed } = tally;
-        let found_unchanged = if self.session.found_rows { matched - changed } else { 0 };
+        let found_unchanged = if self.session.wishes.found_rows { matched - changed } else { 0 };
         let mut info = String::new();
         if records > 1 || is_query {
             let duplicates = match rules.on_duplicate {

@@ -122,10 +122,6 @@ impl Executor<'_> {
 }
 
 impl Compiled {
-    pub(super) fn bytes_with(&self, values: &[Value]) -> usize {
-        self.text_bytes + values.iter().map(Value::footprint_bytes).sum::<usize>()
-    }
-
     fn relation(&self, contents: Contents) -> Result<Relation> {
         match (&*self.statement, self.statement.subject()) {
             (Statement::Insert(insert), _) => {

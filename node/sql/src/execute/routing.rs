@@ -11,6 +11,7 @@ use table::access::{Account, Object};
 use table::catalog::{SYSTEM_DATABASE, Table, Tenant};
 use table::cluster::{Directory, Endpoint, OBKV_VERSION, RouteId};
 use table::schema::{PartitionMethod, Partitioning};
+use table::spelling::partition_name;
 use table::value::{ColumnType, Value, Zone};
 
 use super::{Answer, Executor, ResultSet, Row};
@@ -79,7 +80,9 @@ impl Inquiry<'_> {
                 let routes = (0_u64..).zip(self.table_by_id()?.schema.routes());
                 Some(
                     routes
-                        .map(|(at, route)| row![at, format!("p{at}"), route.0, Value::Null, 0_u64])
+                        .map(|(at, route)| {
+                            row![at, partition_name(at as usize), route.0, Value::Null, 0_u64]
+                        })
                         .collect(),
                 )
             }

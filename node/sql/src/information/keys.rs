@@ -1,11 +1,9 @@
 //! The views of indexes and constraints.
 
-use table::schema::{Check, IndexPart, Readiness, Schema};
+use table::schema::{IndexPart, PRIMARY, Schema};
 use table::value::Zone;
 
 use super::{CATALOG, Content, NULL, Row, Subject, View, ordinal, row};
-
-const PRIMARY: &str = "PRIMARY";
 
 pub const STATISTICS: View = View {
     name: "STATISTICS",
@@ -57,10 +55,6 @@ pub fn of(schema: &Schema) -> Vec<Key<'_>> {
         comment: &index.comment,
     });
     primary.into_iter().chain(indexes).collect()
-}
-
-fn checks(schema: &Schema) -> impl Iterator<Item = &Check> {
-    schema.checks.iter().filter(|check| check.state == Readiness::Ready)
 }
 
 /// What DESCRIBE says under `Key`.
@@ -121,12 +115,12 @@ fn constraints(subject: &Subject, _: &Zone) -> Vec<Row> {
     let keys =
         keys.map(|key| (key.name, if key.name == PRIMARY { "PRIMARY KEY" } else { "UNIQUE" }));
     let (database, table) = (&*subject.database, &*subject.name);
-    let all = keys.chain(checks(schema).map(|check| (&*check.name, "CHECK")));
+    let all = keys.chain(schema.ready_checks().map(|check| (&*check.name, "CHECK")));
     all.map(|(name, kind)| row![CATALOG, database, name, database, table, kind]).collect()
 }
 
 fn check_clauses(subject: &Subject, _: &Zone) -> Vec<Row> {
     let (database, table) = (&*subject.database, &*subject.name);
-    let checks = subject.schema().into_iter().flat_map(checks);
+    let checks = subject.schema().into_iter().flat_map(Schema::ready_checks);
     checks.map(|check| row![CATALOG, database, table, &*check.name, &*check.text]).collect()
 }

@@ -60,12 +60,12 @@ pub fn process(process: Process) -> Row {
 }
 
 fn collations() -> Vec<Row> {
-    const UTF8MB4_BIN: u64 = 46;
     let default = |charset: Charset| {
         let (name, id) = charset.default_collation();
         row![name, charset.name(), u64::from(id), "Yes", "Yes", 1_u64]
     };
-    let bin = row![Collation::Bin.name(), Charset::Utf8mb4.name(), UTF8MB4_BIN, "", "Yes", 1_u64];
+    let (name, id) = (Collation::Bin.name(), u64::from(Collation::Bin.number()));
+    let bin = row![name, Charset::Utf8mb4.name(), id, "", "Yes", 1_u64];
     Charset::ALL.into_iter().map(default).chain([bin]).collect()
 }
 

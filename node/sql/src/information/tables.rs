@@ -1,6 +1,6 @@
 //! The views of databases, tables and partitions.
 
-use table::schema::PartitionMethod;
+use table::spelling::partition_name;
 use table::value::Zone;
 
 use super::{CATALOG, Content, NULL, Row, Subject, View, ordinal, row};
@@ -56,16 +56,13 @@ fn partitions(subject: &Subject, _: &Zone) -> Vec<Row> {
     let Some(schema) = subject.schema() else { return Vec::new() };
     let rule = schema.partitioning.as_ref().map(|partitioning| {
         let quoted = |&at: &usize| quote_name(&schema.columns[at].name);
-        let method = match partitioning.method {
-            PartitionMethod::Key => "KEY",
-            PartitionMethod::Hash => "HASH",
-        };
+        let method = partitioning.method.name();
         (method, partitioning.columns.iter().map(quoted).collect::<Vec<_>>().join(","))
     });
     let partition = |number| {
         let own = match &rule {
             Some((method, columns)) => {
-                row![format!("p{number}"), NULL, ordinal(number), NULL, *method, NULL, &**columns]
+                row![partition_name(number), NULL, ordinal(number), NULL, *method, NULL, &**columns]
             }
             None => vec![NULL; 7],
         };

@@ -6,7 +6,7 @@ use table::{Code, Error, Result};
 
 use super::lexer::{Lexer, Syntax, Token};
 use super::words::{is_reserved, missing_feature};
-use crate::ast::{Set, TableName};
+use crate::ast::{ColumnName, Set, TableName};
 use crate::error::unsupported;
 use crate::information;
 
@@ -225,6 +225,19 @@ impl<'a> Cursor<'a> {
             Some(table) => TableName { database: Some(first), table },
             None => TableName { database: None, table: first },
         })
+    }
+
+    pub fn column_name(&mut self) -> Result<ColumnName> {
+        let mut column = ColumnName { qualifier: Vec::new(), name: self.name()? };
+        while column.qualifier.len() < 2 && self.eat(".") {
+            column.qualifier.push(std::mem::replace(&mut column.name, self.name()?));
+        }
+        Ok(column)
+    }
+
+    /// Takes `ASC` or `DESC`, if one is here.
+    pub fn descends(&mut self) -> bool {
+        !self.eat("ASC") && self.eat("DESC")
     }
 
     /// The error for the current token: it starts something that Ebb lacks, or is a mistake.

@@ -137,10 +137,7 @@ impl Cursor<'_> {
     fn sort_keys(&mut self, clause: &str) -> Result<Vec<Order>> {
         let order = |c: &mut Self| {
             let expr = c.expression()?;
-            Ok(Order {
-                expr,
-                descending: c.choose(&[("ASC", false), ("DESC", true)]) == Some(true),
-            })
+            Ok(Order { expr, descending: c.descends() })
         };
         Ok(self.clause(clause, |c| c.list(order))?.unwrap_or_default())
     }

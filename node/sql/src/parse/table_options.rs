@@ -4,6 +4,7 @@ use table::Result;
 use table::schema::{
     EpochUnit, PartitionDefinition, PartitionMethod, TableDefinition, TtlOptions, TtlRule, TtlUnit,
 };
+use table::spelling::partition_name;
 use table::value::Collation;
 
 use super::column_type::TextOptions;
@@ -188,7 +189,7 @@ impl Cursor<'_> {
     }
 
     fn partitioning(&mut self) -> Result<PartitionDefinition> {
-        let methods = [("KEY", PartitionMethod::Key), ("HASH", PartitionMethod::Hash)];
+        let methods = [PartitionMethod::Key, PartitionMethod::Hash].map(|it| (it.name(), it));
         let method = self.choose(&methods).ok_or_else(|| self.unsupported_form("PARTITION BY"))?;
         if self.is("ALGORITHM") {
             return Err(unsupported("choosing the ALGORITHM of PARTITION BY KEY"));
@@ -218,7 +219,7 @@ impl Cursor<'_> {
         let mut count = 0;
         while count == 0 || self.eat(",") {
             self.expect("PARTITION")?;
-            if !self.name()?.eq_ignore_ascii_case(&format!("p{count}")) {
+            if !self.name()?.eq_ignore_ascii_case(&partition_name(count as usize)) {
                 return Err(unsupported("naming partitions other than p0, p1 and so on"));
             }
             while self.eat_any(&["ENGINE", "STORAGE ENGINE", "COMMENT", "MAX_ROWS", "MIN_ROWS"]) {

@@ -7,6 +7,7 @@ use table::Result;
 use table::codec::Keys;
 use table::expr::{Context, Expr};
 use table::schema::{Lookup, Route, TableKey};
+use table::spelling::partition_name;
 use table::tablet::{Direction, OnDuplicate, Operation};
 use table::value::Value;
 
@@ -181,7 +182,7 @@ fn partition_names(
     relation: &Relation,
     partitions: impl Iterator<Item = usize>,
 ) -> Result<Option<String>> {
-    let names = BTreeSet::from_iter(partitions).into_iter().map(|number| format!("p{number}"));
+    let names = BTreeSet::from_iter(partitions).into_iter().map(partition_name);
     Ok(relation.table()?.schema.partitioning.as_ref().and_then(|_| listed(names, ",")))
 }
 

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use table::expr::{Context, Expr};
-use table::schema::Schema;
-use table::tablet::OnDuplicate;
+use table::schema::{Schema, same_name};
+use table::tablet::{Cells, OnDuplicate};
 use table::value::Value;
 use table::{Code, Result};
 
 use super::change::Assignments;
-use super::new_rows::{Cells, Draft, NewRows};
+use super::new_rows::{Draft, NewRows};
 use super::outputs::{ambiguous, is_grouped};
 use super::query::Query;
-use super::relation::{Relation, same_name};
+use super::relation::Relation;
 use super::resolver::{Resolver, hex_value};
 use super::select::SelectPlan;
 use super::template::{Budget, Template};

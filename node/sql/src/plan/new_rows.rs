@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use table::expr::{Context, Expr};
 use table::schema::{Column, Schema};
-use table::tablet::{Assignment, OnDuplicate, Operation, Visibility, Write};
+use table::tablet::{Assignment, Cells, OnDuplicate, Operation, Visibility, Write};
 use table::value::Value;
 use table::{Code, Error, Result};
 
@@ -18,9 +18,6 @@ use super::template::Budget;
 const RUNS_MAX: usize = 64;
 /// Up to this many rows, the tablets say which of the generated ids they have used.
 const RETURNED_ROWS_MAX: usize = 100_000;
-
-/// Values, each with its column's position.
-pub type Cells = Vec<(usize, Value)>;
 
 /// What holds for all the rows of a statement.
 pub struct NewRows {

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 use table::expr::{AggregateFunction, Expr};
+use table::schema::same_name;
 use table::tablet::SortColumn;
 use table::value::Value;
 use table::{Code, Result};
 
 use super::grouping::{GroupPlan, summarizes};
-use super::relation::{Relation, same_name};
+use super::relation::Relation;
 use super::resolver::Resolver;
 use super::template::Template;
 use crate::ast::{self, ColumnName, Item};

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use table::catalog::Table;
 use table::expr::{Context, Expr, Function};
-use table::schema::{AccessPath, ColumnDefault, Search, TableKey};
+use table::schema::{AccessPath, ColumnDefault, PRIMARY, Search, TableKey, same_name};
+use table::spelling::partition_name;
 use table::value::ColumnType;
 use table::views::View;
 use table::{Code, Result};
@@ -63,7 +64,7 @@ impl Relation {
         };
         let find = |name: &String| {
             let number = name.get(1..).and_then(|digits| digits.parse().ok());
-            let is_named = |&n: &usize| n < count && name.eq_ignore_ascii_case(&format!("p{n}"));
+            let is_named = |&n: &usize| n < count && name.eq_ignore_ascii_case(&partition_name(n));
             number.filter(is_named).ok_or_else(|| {
                 let message = format!("Unknown partition '{name}' in table '{}'", self.alias);
                 Code::UNKNOWN_PARTITION.error(message)
@@ -99,7 +100,7 @@ impl Relation {
     /// The keys that can be read, with their names.
     pub fn keys(&self) -> Vec<(TableKey, &str)> {
         let Contents::Table(table) = &self.contents else { return Vec::new() };
-        let primary = table.schema.primary_key.first().map(|_| (TableKey::Primary, "PRIMARY"));
+        let primary = table.schema.primary_key.first().map(|_| (TableKey::Primary, PRIMARY));
         let indexes = table.schema.ready_indexes().map(|it| (TableKey::Index(it.id), &*it.name));
         primary.into_iter().chain(indexes).collect()
     }
@@ -188,8 +189,4 @@ impl Relation {
             is_in_key: table.schema.primary_key.contains(&position),
         })
     }
-}
-
-pub fn same_name(a: &str, b: &str) -> bool {
-    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
 }

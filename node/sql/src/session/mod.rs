@@ -33,8 +33,6 @@ pub struct Session {
     pub wishes: Wishes,
     /// `None` without TLS.
     pub cipher: Option<Cipher>,
-    /// Whether UPDATE reports the rows that it matched, and not those that it changed.
-    pub found_rows: bool,
     pub database: Option<Arc<str>>,
     pub variables: Variables,
     /// The variables to go back to, while SET STATEMENT has changed them.
@@ -70,7 +68,6 @@ impl Session {
             account,
             wishes,
             cipher: None,
-            found_rows: wishes.found_rows,
             database: None,
             variables,
             usual_variables: None,

@@ -20,10 +20,10 @@ pub use channel::{Channel, Incoming, WRITE_TIMEOUT};
 pub use command::Command;
 pub use handshake::{Challenge, Login, Wishes, asks_for_tls};
 pub use parameters::Parameters;
+use table::value::Collation;
 
-const UTF8MB4_GENERAL_CI: u8 = 45;
-const UTF8MB4_BIN: u8 = 46;
-const BINARY: u8 = 63;
+const UTF8MB4_GENERAL_CI: u8 = Collation::GeneralCi.number();
+const BINARY: u8 = Collation::BINARY_NUMBER;
 
 /// The protocol's numbers for the types of columns and parameters.
 mod kind {

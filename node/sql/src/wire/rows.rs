@@ -6,7 +6,7 @@ use table::value::calendar::{DAY, HOUR, MINUTE, SECOND};
 use table::value::{Collation, ColumnType, IntWidth, Sign, Value, Zone};
 
 use super::fields::{put_count, put_counted};
-use super::{BINARY, UTF8MB4_BIN, UTF8MB4_GENERAL_CI, kind};
+use super::{BINARY, kind};
 
 const NOT_NULL_FLAG: u16 = 1;
 const PRIMARY_KEY_FLAG: u16 = 1 << 1;
@@ -83,10 +83,9 @@ impl Heading {
         }
         let column_type = self.column_type;
         let (character_set, bytes_per_char) = match column_type.collation() {
-            Some(Collation::GeneralCi) => (UTF8MB4_GENERAL_CI, 4),
-            Some(Collation::Bin) => (UTF8MB4_BIN, 4),
+            Some(collation) => (collation.number(), 4),
             // MySQL says binary, and old clients then give their users bytes.
-            None if column_type == ColumnType::Json => (UTF8MB4_BIN, 4),
+            None if column_type == ColumnType::Json => (Collation::Bin.number(), 4),
             None => (BINARY, 1),
         };
         let is_unsigned = matches!(

@@ -42,6 +42,11 @@ impl Check {
 }
 
 impl Schema {
+    /// Leaves out those that are still being proved.
+    pub fn ready_checks(&self) -> impl Iterator<Item = &Check> {
+        self.checks.iter().filter(|check| check.state == Readiness::Ready)
+    }
+
     pub(super) fn add_check(&mut self, check: &CheckDefinition, state: Readiness) -> Result<()> {
         if self.checks.len() >= CHECKS_MAX || check.text.len() > TEXT_BYTES_MAX {
             return Err(Code::NOT_SUPPORTED.error(format!(

@@ -46,6 +46,7 @@ pub use index::{Index, IndexId, IndexPart, Readiness};
 pub use index_definition::{IndexDefinition, PartDefinition};
 pub(crate) use interval::Stretch;
 pub use interval::{Edge, Interval};
+pub use names::same_name;
 pub use new_row::NewRow;
 pub use partitioning::{PARTITIONS_MAX, PartitionDefinition, PartitionMethod, Partitioning};
 use serde::{Deserialize, Serialize};

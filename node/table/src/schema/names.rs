@@ -28,7 +28,7 @@ pub(super) fn check_column_name(name: &str) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn same_name(one: &str, another: &str) -> bool {
+pub fn same_name(one: &str, another: &str) -> bool {
     if one.is_ascii() && another.is_ascii() {
         return one.eq_ignore_ascii_case(another);
     }

@@ -32,6 +32,15 @@ pub enum PartitionMethod {
     Hash,
 }
 
+impl PartitionMethod {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Key => "KEY",
+            Self::Hash => "HASH",
+        }
+    }
+}
+
 impl Schema {
     pub fn partitions(&self) -> usize {
         self.partitioning.as_ref().map_or(1, |partitioning| partitioning.count)

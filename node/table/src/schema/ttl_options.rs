@@ -5,6 +5,7 @@ use ttl::{ColumnKind, Policy, Rule, Unit, Zone};
 
 use super::{Schema, hbase};
 use crate::codec::row::Body;
+use crate::spelling::quote_name;
 use crate::value::ColumnType;
 use crate::{Code, Result};
 
@@ -126,11 +127,11 @@ impl Schema {
     }
 
     fn spell(&self, rule: &Rule) -> Option<String> {
-        let name = self.columns[self.position_of(rule.column)?].name.replace('`', "``");
+        let name = quote_name(&self.columns[self.position_of(rule.column)?].name);
         let start = match rule.kind {
-            ColumnKind::Timestamp | ColumnKind::DateTime => format!("`{name}`"),
-            ColumnKind::EpochSeconds => format!("FROM_UNIXTIME(`{name}`)"),
-            ColumnKind::EpochMillis => format!("FROM_UNIXTIME(`{name}` / 1000)"),
+            ColumnKind::Timestamp | ColumnKind::DateTime => name,
+            ColumnKind::EpochSeconds => format!("FROM_UNIXTIME({name})"),
+            ColumnKind::EpochMillis => format!("FROM_UNIXTIME({name} / 1000)"),
             ColumnKind::NegatedMillis => return None,
         };
         Some(format!("{start} + INTERVAL {} {}", rule.amount, rule.unit))

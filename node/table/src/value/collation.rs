@@ -25,6 +25,9 @@ const END: u8 = b' ' + 1;
 const SPACE_BEFORE_MORE: u8 = b' ' + 2;
 
 impl Collation {
+    /// The [number](Self::number) that stands for none.
+    pub const BINARY_NUMBER: u8 = 63;
+
     pub fn parse(name: &str) -> Option<Self> {
         [Self::GeneralCi, Self::Bin].into_iter().find(|c| c.name().eq_ignore_ascii_case(name))
     }
@@ -33,6 +36,14 @@ impl Collation {
         match self {
             Self::GeneralCi => "utf8mb4_general_ci",
             Self::Bin => "utf8mb4_bin",
+        }
+    }
+
+    /// In both MySQL's protocol and OBKV's.
+    pub const fn number(self) -> u8 {
+        match self {
+            Self::GeneralCi => 45,
+            Self::Bin => 46,
         }
     }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use ttl::Zone;
 
 use super::{Collation, ColumnType, Fsp, IntWidth, LobSize, Refinement, Sign, Value};
+use crate::spelling::quote_text;
 
 /// The cells of `information_schema.COLUMNS` that follow from a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +101,7 @@ impl ColumnType {
             }
             (_, Some(width), None) => format!("({width})"),
             (Self::Enum(..), ..) => {
-                let members: Vec<_> = refinement.members.iter().map(|it| quoted(it)).collect();
+                let members: Vec<_> = refinement.members.iter().map(|it| quote_text(it)).collect();
                 format!("({})", members.join(","))
             }
             _ if let Some(fsp @ 1..) = self.time_digits() => format!("({fsp})"),
@@ -130,14 +131,8 @@ impl Value {
                 let digits: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
                 format!("x'{}'", digits.concat())
             }
-            Self::Float(number) => quoted(&number.to_string()),
-            _ => self.to_text(zone).map_or("NULL".to_owned(), |text| quoted(&text)),
+            Self::Float(number) => quote_text(&number.to_string()),
+            _ => self.to_text(zone).map_or("NULL".to_owned(), |text| quote_text(&text)),
         }
     }
-}
-
-fn quoted(text: &str) -> String {
-    let escapes = [("\\", "\\\\"), ("'", "''"), ("\0", "\\0"), ("\n", "\\n"), ("\r", "\\r")];
-    let escaped = escapes.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
-    format!("'{escaped}'")
 }

@@ -32,12 +32,7 @@ impl ColumnType {
             },
             _ => return None,
         };
-        let collation = match self.collation() {
-            Some(Collation::GeneralCi) => 45,
-            Some(Collation::Bin) => 46,
-            None => 63,
-        };
-        Some((number, collation))
+        Some((number, self.collation().map_or(Collation::BINARY_NUMBER, Collation::number)))
     }
 
     /// Whether a DATETIME or a TIMESTAMP may be made of `micros`, which a client sends as they are.

@@ -9,6 +9,7 @@ use super::nodes::host_and_port;
 use super::{Columns, NUMBER, Row, TEXT, TIME, number, time};
 use crate::access::Account;
 use crate::catalog::{Catalog, Tenant};
+use crate::spelling::partition_name;
 use crate::value::Value;
 
 pub const TENANT_COLUMNS: Columns =
@@ -78,7 +79,7 @@ pub fn locations(
                     database.into(),
                     table.name.as_str().into(),
                     number(table.id.0),
-                    format!("p{partition}").into(),
+                    partition_name(partition).into(),
                     number(tablet.id.0),
                     host,
                     port,

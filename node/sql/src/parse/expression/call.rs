@@ -55,7 +55,7 @@ impl Parser<'_, '_> {
         if function == GroupConcat {
             while self.eat(if order.is_empty() { "ORDER BY" } else { "," }) {
                 let expr = self.nested()?;
-                let descending = self.choose(&[("ASC", false), ("DESC", true)]) == Some(true);
+                let descending = self.descends();
                 order.push(Order { expr, descending });
             }
             separator = self.clause("SEPARATOR", |c| c.string())?;

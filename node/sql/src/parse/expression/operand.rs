@@ -65,10 +65,7 @@ impl Parser<'_, '_> {
     }
 
     pub(super) fn qualified_column(&mut self) -> Result<Box<ColumnName>> {
-        let mut column = ColumnName { qualifier: Vec::new(), name: self.name()? };
-        while column.qualifier.len() < 2 && self.eat(".") {
-            column.qualifier.push(std::mem::replace(&mut column.name, self.name()?));
-        }
+        let column = self.column_name()?;
         if self.is("(") && !column.qualifier.is_empty() {
             return Err(unsupported("stored functions"));
         }

@@ -109,14 +109,6 @@ impl Cursor<'_> {
         self.expression()
     }
 
-    pub fn column_name(&mut self) -> Result<ColumnName> {
-        let mut column = ColumnName { qualifier: Vec::new(), name: self.name()? };
-        while column.qualifier.len() < 2 && self.eat(".") {
-            column.qualifier.push(std::mem::replace(&mut column.name, self.name()?));
-        }
-        Ok(column)
-    }
-
     pub fn assignments(&mut self) -> Result<Vec<Assignment>> {
         self.list(|c| Ok(Assignment { column: c.assignee()?, value: c.cell()? }))
     }

@@ -76,7 +76,7 @@ impl Cursor<'_> {
         }
         let column = self.name()?;
         let prefix = self.is("(").then(|| self.parenthesized(Self::unsigned)).transpose()?;
-        let descending = self.choose(&[("ASC", false), ("DESC", true)]).unwrap_or(false);
+        let descending = self.descends();
         Ok(PartDefinition { column, prefix, descending })
     }
 
