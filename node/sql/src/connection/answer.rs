@@ -9,9 +9,9 @@ use super::watch::Watch;
 use super::{Connection, Failure};
 use crate::charset::Charset;
 use crate::execute::{Answer, Compiled, ResultSet};
-use crate::wire::narrow;
 use crate::wire::response::{self, Status};
-use crate::wire::rows::{Format, Heading, put_column_count};
+use crate::wire::rows::{Format, put_column_count};
+use crate::wire::{Heading, narrow};
 
 impl Connection<'_> {
     pub(super) async fn answer(

@@ -12,8 +12,8 @@ use super::{Connection, Failure};
 use crate::ast::Named;
 use crate::charset::Charset;
 use crate::execute::Compiled;
-use crate::wire::response;
-use crate::wire::rows::{Format, Heading};
+use crate::wire::rows::Format;
+use crate::wire::{Heading, response};
 use crate::{parse, room};
 
 impl Connection<'_> {

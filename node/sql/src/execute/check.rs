@@ -9,7 +9,7 @@ use super::{Answer, Compiled, Executor, ResultSet};
 use crate::ast::TableName;
 use crate::error::unsupported;
 use crate::plan::Contents;
-use crate::wire::rows::Heading;
+use crate::wire::Heading;
 
 impl Executor<'_> {
     pub(super) async fn check(&self, names: &[TableName], compiled: &Compiled) -> Result<Answer> {

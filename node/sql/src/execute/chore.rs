@@ -1,30 +1,14 @@
-//! KILL, transactions, and what tools ask to be done to tables.
+//! What tools ask to be done to tables: LOCK, ANALYZE, OPTIMIZE and REPAIR.
 
-use table::cluster::Kill;
+use table::Result;
 use table::value::Value;
-use table::{Code, Result};
 
 use super::{Answer, Compiled, Executor, ResultSet, check};
-use crate::ast::{Chore, Expr, TableName, Transaction};
+use crate::ast::{Chore, TableName};
 use crate::error::unsupported;
 use crate::session::Level;
 
 impl Executor<'_> {
-    pub(super) async fn kill(&self, kill: Kill, id: &Expr, parameters: &[Value]) -> Result<()> {
-        let (id, session) = (self.evaluate(id, parameters).await?, &*self.session);
-        let id = id.to_text(&session.variables.time_zone).and_then(|text| text.parse().ok());
-        let id = id.ok_or_else(|| Code::BAD_ARGUMENTS.error("KILL takes a connection's id"))?;
-        self.server.cluster.kill(&session.principal, id, kill, session.deadline()).await
-    }
-
-    pub(super) fn transaction(&mut self, statement: &Transaction) -> Result<()> {
-        if let Transaction::Begin { wants_snapshot: true, .. } = statement {
-            let warning = unsupported("snapshots: each statement sees the writes before it");
-            self.session.report(Level::Warning, [warning]);
-        }
-        self.session.transaction.apply(statement, self.session.variables.autocommit)
-    }
-
     pub(super) async fn chore(&mut self, chore: &Chore, compiled: &Compiled) -> Result<Answer> {
         self.session.transaction.commit();
         match chore {

@@ -8,19 +8,16 @@ use table::catalog::TableName;
 use table::cluster::Deadline;
 use table::expr::Context;
 use table::schema::{Alteration, Schema, TableDefinition};
-use table::value::ColumnType;
 use table::{Code, Result};
 
-use super::{Answer, Compiled, Executor, ResultSet};
-use crate::ast::{self, Ddl, Definition};
+use super::{Answer, Compiled, Executor};
+use crate::ast::{Ddl, Definition};
 use crate::session::Level;
-use crate::wire::rows::Heading;
 
 /// How long a statement that visits every tablet may take, once the meta group has answered.
 pub const JOB_ALLOWANCE: Duration = Duration::from_secs(120);
 /// And how much longer, if it has to go through their rows.
 const BUILD_ALLOWANCE: Duration = Duration::from_secs(24 * 3600);
-const DRY_RUN_ALLOWANCE: Duration = Duration::from_secs(3600);
 
 impl Executor<'_> {
     pub(super) async fn define(
@@ -106,11 +103,6 @@ impl Executor<'_> {
         Ok(self.session.deadline() + allowance)
     }
 
-    pub(super) fn qualify(&self, name: &ast::TableName, compiled: &Compiled) -> Result<TableName> {
-        let database = compiled.database_of(name)?.to_owned();
-        Ok(TableName { tenant: self.session.tenant, database, table: name.table.clone() })
-    }
-
     async fn drop_database(&mut self, name: &str, deadline: Deadline) -> Result<u64> {
         let tables = self.server.cluster.drop_database(self.session.tenant, name, deadline).await?;
         self.session.database.take_if(|current| current.to_lowercase() == name.to_lowercase());
@@ -189,23 +181,4 @@ impl Executor<'_> {
         }
         Ok(Answer::affecting(0))
     }
-
-    pub(super) async fn dry_run(
-        &self,
-        name: &ast::TableName,
-        alteration: &Alteration,
-        compiled: &Compiled,
-    ) -> Result<Answer> {
-        let name = self.qualify(name, compiled)?;
-        let deadline = self.long_deadline(DRY_RUN_ALLOWANCE).await?;
-        let counts =
-            self.server.cluster.count_expired_under(name, alteration.clone(), deadline).await?;
-        let rows = vec![vec![counts.expired.into(), counts.rows.into()]];
-        Ok(Answer::Rows(ResultSet { headings: dry_run_headings(), rows, rest: None }))
-    }
-}
-
-pub fn dry_run_headings() -> Arc<[Heading]> {
-    let labels = ["EXPIRED_ROWS", "TOTAL_ROWS"];
-    labels.map(|label| Heading::computed(label, ColumnType::BIGINT_UNSIGNED)).into()
 }

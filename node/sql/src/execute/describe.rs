@@ -13,7 +13,7 @@ use crate::information::{self, Body, Content, Subject, View, server};
 use crate::offload::Weight;
 use crate::plan::{Contents, Relation};
 use crate::session::Level;
-use crate::wire::rows::Heading;
+use crate::wire::Heading;
 
 /// A view's rows are all made before any is filtered.
 const VIEW_BYTES_MAX: usize = 256 << 20;

@@ -1,13 +1,17 @@
-//! EXPLAIN, of a statement about rows: it is planned and bound as ever, and then shown, not run.
+//! EXPLAIN: says what a statement would do, and does not do it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use table::Result;
+use table::schema::Alteration;
 use table::value::ColumnType;
 
 use super::{Answer, Compiled, Executor, ResultSet, Row};
-use crate::ast::Statement;
-use crate::wire::rows::Heading;
+use crate::ast::{Statement, TableName};
+use crate::wire::Heading;
+
+const DRY_RUN_ALLOWANCE: Duration = Duration::from_secs(3600);
 
 #[rustfmt::skip]
 const COLUMNS: [(&str, ColumnType); 12] = [
@@ -18,6 +22,7 @@ const COLUMNS: [(&str, ColumnType); 12] = [
 const TEXT: ColumnType = ColumnType::varchar(65_535);
 
 impl Executor<'_> {
+    /// A statement about rows is planned and bound as ever, and then shown.
     pub(super) async fn explain(&mut self, compiled: &mut Compiled, values: Row) -> Result<Answer> {
         let Statement::Explain(statement) = &*compiled.statement else {
             unreachable!("it is an EXPLAIN")
@@ -33,6 +38,26 @@ impl Executor<'_> {
         let rows = self.server.offload.run(weight, move || plan.explain(work)).await?;
         Ok(Answer::Rows(ResultSet { headings: headings(), rows, rest: None }))
     }
+
+    /// EXPLAIN ALTER TABLE: counts the rows that a TTL definition would expire.
+    pub(super) async fn dry_run(
+        &self,
+        name: &TableName,
+        alteration: &Alteration,
+        compiled: &Compiled,
+    ) -> Result<Answer> {
+        let name = self.qualify(name, compiled)?;
+        let deadline = self.long_deadline(DRY_RUN_ALLOWANCE).await?;
+        let counts =
+            self.server.cluster.count_expired_under(name, alteration.clone(), deadline).await?;
+        let rows = vec![vec![counts.expired.into(), counts.rows.into()]];
+        Ok(Answer::Rows(ResultSet { headings: dry_run_headings(), rows, rest: None }))
+    }
+}
+
+pub fn dry_run_headings() -> Arc<[Heading]> {
+    let labels = ["EXPIRED_ROWS", "TOTAL_ROWS"];
+    labels.map(|label| Heading::computed(label, ColumnType::BIGINT_UNSIGNED)).into()
 }
 
 pub fn headings() -> Arc<[Heading]> {

@@ -6,8 +6,8 @@ use table::tablet::SortColumn;
 use table::value::Value;
 
 use super::Row;
+use super::held::Held;
 use super::pipeline::{cast, evaluate};
-use super::sorter::Held;
 use crate::plan::Summary;
 
 pub struct Summarizer {

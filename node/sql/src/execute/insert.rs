@@ -8,7 +8,7 @@ use table::catalog::Table;
 use table::tablet::OnDuplicate;
 
 use super::batches::Batches;
-use super::sorter::row_bytes;
+use super::held::row_bytes;
 use super::write::{Tally, allowance};
 use super::{Answer, Executor, Row};
 use crate::offload::Weight;

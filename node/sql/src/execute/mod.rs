@@ -1,9 +1,9 @@
 //! Carries statements out, by calls on the cluster.
 //!
 //! `planned` runs the statements about rows. A query then goes on in `query`, which pulls pages
-//! from a `feed` through a `pipeline`, and the others in `write`. The rest need no plan: `accounts`,
-//! `check`, `chore`, `define`, `load`, `routing`, `set`, `show` and `system`. Before any of them,
-//! `rights` says whether the account may.
+//! from a `feed` through a `pipeline`. The others go on in `insert` and `change`, and end in `write`.
+//! The rest need no plan: `accounts`, `check`, `chore`, `define`, `load`, `routing`, `session`,
+//! `set`, `show` and `system`. Before any of them, `rights` says whether the account may.
 
 mod accounts;
 mod batches;
@@ -18,13 +18,16 @@ mod facts;
 mod feed;
 mod given;
 mod groups;
+mod held;
 mod insert;
 mod load;
+mod names;
 mod pipeline;
 mod planned;
 mod query;
 mod rights;
 mod routing;
+mod session;
 mod set;
 mod show;
 mod sorter;
@@ -33,21 +36,19 @@ mod write;
 
 use std::sync::Arc;
 
-use table::access::Object;
 use table::consistency::Consistency;
 use table::value::{ColumnType, Value};
-use table::{Code, Result, views};
+use table::{Code, Result};
 
 pub use self::compiled::Compiled;
 pub use self::load::Loader;
 pub use self::query::ResultSet;
-use crate::ast::{self, Chore, Listing, Show, Statement};
+use crate::ast::{Chore, Listing, Show, Statement};
 use crate::error::unsupported;
-use crate::information::{self, Body};
-use crate::plan::Contents;
+use crate::information::Body;
 use crate::server::Server;
 use crate::session::{Level, Session};
-use crate::wire::rows::Heading;
+use crate::wire::Heading;
 
 type Row = Vec<Value>;
 
@@ -85,7 +86,7 @@ impl Executor<'_> {
                 self.plan(compiled, consistency).await?.headings()
             }
             Statement::Show(show) => self.listing(&show.listing, compiled).await?.headings.into(),
-            Statement::ExplainAlter { .. } => define::dry_run_headings(),
+            Statement::ExplainAlter { .. } => explain::dry_run_headings(),
             Statement::Explain(_) => explain::headings(),
             Statement::Routing(query) => routing::headings(query),
             Statement::CheckTables(_) | Statement::Chore(Chore::Maintain(..)) => check::headings(),
@@ -178,50 +179,10 @@ impl Executor<'_> {
         Ok(Answer::affecting(0))
     }
 
-    pub async fn use_database(&mut self, name: &str) -> Result<()> {
-        self.session.database = Some(self.find_database(name).await?.into());
-        Ok(())
-    }
-
-    /// The database's name as it was created.
-    async fn find_database(&self, name: &str) -> Result<String> {
-        if information::is_named(name) {
-            return Ok(information::DATABASE.to_owned());
-        }
-        // Anyone may start in the views' database, as OBKV clients do.
-        if !name.eq_ignore_ascii_case(views::DATABASE) {
-            self.require(|account| account.require_any(Object::Database(name))).await?;
-        }
-        self.server.cluster.database(self.session.tenant, name, self.session.deadline()).await
-    }
-
     /// Only a SELECT can be relaxed.
     fn consistency(&self, statement: &Statement) -> Consistency {
         let Statement::Select(select) = statement else { return Consistency::STRONG };
         self.session.client().consistency(select.level.or(self.session.variables.read_consistency))
-    }
-
-    async fn look_up(
-        &self,
-        name: &ast::TableName,
-        compiled: &Compiled,
-        consistency: Consistency,
-    ) -> Result<Contents> {
-        let (tenant, database) = (self.session.tenant, compiled.database_of(name)?);
-        if database.eq_ignore_ascii_case(views::DATABASE) {
-            return views::find(tenant, &name.table).map(Contents::View);
-        }
-        if information::is_named(database) {
-            return Err(unsupported("information_schema, except in a SELECT"));
-        }
-        let (client, deadline) = (self.session.client(), self.session.deadline());
-        client.table(database, &name.table, consistency.level, deadline).await.map(Contents::Table)
-    }
-
-    /// The same, even if this node has yet to hear of a change.
-    async fn look_up_fresh(&self, name: &ast::TableName, compiled: &Compiled) -> Result<Contents> {
-        self.server.cluster.fresh_catalog(self.session.deadline()).await?;
-        self.look_up(name, compiled, Consistency::STRONG).await
     }
 }
 

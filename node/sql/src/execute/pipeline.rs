@@ -11,7 +11,8 @@ use table::value::{ColumnType, Value};
 
 use super::Row;
 use super::groups::Summarizer;
-use super::sorter::{Held, Sorter, row_bytes};
+use super::held::{Held, row_bytes};
+use super::sorter::Sorter;
 use crate::plan::{Selection, Steps};
 
 pub struct Batch {

@@ -13,7 +13,7 @@ use super::{Executor, Row};
 use crate::offload::Weight;
 use crate::plan::{Contents, Fetch, Query, Relation};
 use crate::server::Server;
-use crate::wire::rows::Heading;
+use crate::wire::Heading;
 
 /// The first rows are already here, so a query that fails at once has sent nothing.
 pub struct ResultSet {

@@ -16,7 +16,7 @@ use table::value::{ColumnType, Value, Zone};
 
 use super::{Answer, Executor, ResultSet, Row};
 use crate::ast::{Argument, Routing, Slot, Topic};
-use crate::wire::rows::Heading;
+use crate::wire::Heading;
 
 const DUMMY_TABLE: &str = "__all_dummy";
 /// Above any real table's. An index's id is its number times this, plus its table's.

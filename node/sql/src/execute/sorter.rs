@@ -1,39 +1,11 @@
 //! ORDER BY, in memory. With a LIMIT, only the rows that could still be among the first are kept.
 
+use table::Result;
 use table::tablet::SortColumn;
 use table::value::Value;
-use table::{Code, Result};
 
 use super::Row;
-
-const MEMORY_BYTES_MAX: usize = 256 << 20;
-
-/// What one step of a query holds in memory.
-#[derive(Default)]
-pub struct Held {
-    bytes: usize,
-}
-
-impl Held {
-    pub fn add(&mut self, bytes: usize, step: &str) -> Result<()> {
-        self.bytes += bytes;
-        Self::check(self.bytes, step)
-    }
-
-    pub fn check(bytes: usize, step: &str) -> Result<()> {
-        if bytes <= MEMORY_BYTES_MAX {
-            return Ok(());
-        }
-        Err(Code::OUT_OF_SORT_MEMORY.error(format!(
-            "Out of sort memory: {step} needs over {} MiB. Narrow the query, or add a LIMIT",
-            MEMORY_BYTES_MAX >> 20
-        )))
-    }
-}
-
-pub fn row_bytes(row: &[Value]) -> usize {
-    size_of::<Row>() + row.iter().map(Value::footprint_bytes).sum::<usize>()
-}
+use super::held::{Held, row_bytes};
 
 pub struct Sorter {
     keys: Vec<SortColumn>,
@@ -82,7 +54,10 @@ impl Sorter {
 
 #[cfg(test)]
 mod tests {
+    use table::Code;
+
     use super::*;
+    use crate::execute::held::MEMORY_BYTES_MAX;
 
     const DESCENDING: SortColumn = SortColumn { position: 0, descending: true };
 

@@ -18,7 +18,7 @@ pub use self::columns::{COLUMNS, default_of};
 pub use self::keys::STATISTICS;
 pub use self::subject::{Body, Subject};
 pub use self::tables::TABLES;
-use crate::wire::rows::Heading;
+use crate::wire::Heading;
 
 pub const DATABASE: &str = "information_schema";
 /// MySQL has one catalog, by this name.

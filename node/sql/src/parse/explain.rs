@@ -1,22 +1,13 @@
-//! The statements about rows, by their first words, and EXPLAIN in front of them.
+//! EXPLAIN, in front of a statement about rows or of a table's name.
 
 use std::sync::Arc;
 
 use table::Result;
 
-use super::Rule;
 use super::cursor::Cursor;
 use super::lexer::Token;
+use super::rows;
 use crate::ast::Statement;
-
-pub const STATEMENTS: &[Rule] = &[
-    ("SELECT", |c| c.select()),
-    ("INSERT", |c| c.insert()),
-    ("UPDATE", |c| c.update()),
-    ("DELETE", |c| c.delete()),
-    ("REPLACE", |c| c.replace()),
-    ("( SELECT", |c| c.select_in_parentheses()),
-];
 
 /// These ask for columns that EXPLAIN always has.
 const SAME_FORMS: &[&str] = &["EXTENDED", "PARTITIONS", "FORMAT = TRADITIONAL"];
@@ -27,7 +18,7 @@ impl Cursor<'_> {
         let start = self.mark();
         let analyzes = self.eat("ANALYZE");
         self.eat_any(SAME_FORMS);
-        if !analyzes && let Some(rule) = self.choose(STATEMENTS) {
+        if !analyzes && let Some(rule) = self.choose(rows::STATEMENTS) {
             return Ok(Statement::Explain(Arc::new(rule(self)?)));
         }
         self.rewind(start);

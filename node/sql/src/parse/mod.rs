@@ -48,7 +48,7 @@ type Rule = (&'static str, fn(&mut Cursor<'_>) -> Result<Statement>);
 
 /// The first rule that matches counts.
 const GRAMMAR: &[&[Rule]] = &[
-    explain::STATEMENTS,
+    rows::STATEMENTS,
     session::STATEMENTS,
     accounts::STATEMENTS,
     &[("SET", |c| c.set()), ("SHOW", |c| c.show())],

@@ -4,10 +4,20 @@ mod writes;
 
 use table::Result;
 
+use super::Rule;
 use super::cursor::Cursor;
 use super::lexer::Token;
 use crate::ast::{Expr, IndexHint, Item, Limit, Order, Select, Source, Statement};
 use crate::error::unsupported;
+
+pub const STATEMENTS: &[Rule] = &[
+    ("SELECT", |c| c.select()),
+    ("INSERT", |c| c.insert()),
+    ("UPDATE", |c| c.update()),
+    ("DELETE", |c| c.delete()),
+    ("REPLACE", |c| c.replace()),
+    ("( SELECT", |c| c.select_in_parentheses()),
+];
 
 /// A result column is named after its expression, as far as this.
 const LABEL_BYTES_MAX: usize = 256;

@@ -1,10 +1,10 @@
-//! What follows a table's columns: TTL and its options, PARTITION BY, and MySQL's own options.
+//! What follows a table's columns: MySQL's options, with those of [`ttl`] and [`partitioning`].
+
+mod partitioning;
+mod ttl;
 
 use table::Result;
-use table::schema::{
-    EpochUnit, PartitionDefinition, PartitionMethod, TableDefinition, TtlOptions, TtlRule, TtlUnit,
-};
-use table::spelling::partition_name;
+use table::schema::{TableDefinition, TtlOptions};
 use table::value::Collation;
 
 use super::column_type::TextOptions;
@@ -109,24 +109,6 @@ impl Cursor<'_> {
         self.word()
     }
 
-    /// Returns whether one was here.
-    fn ttl_option(&mut self, options: &mut TtlOptions) -> Result<bool> {
-        if self.eat("TTL") {
-            self.once(&mut options.rules, Self::ttl_rules)?;
-        } else if self.eat("TTL_TIME_ZONE") {
-            self.once(&mut options.time_zone, Self::string)?;
-        } else if self.eat("TTL_ENABLE") {
-            self.once(&mut options.enable, Self::switch)?;
-        } else if self.eat("TTL_HIDE") {
-            self.once(&mut options.hide, Self::switch)?;
-        } else if self.eat("KV_ATTRIBUTES") {
-            self.once(&mut options.kv_attributes, Self::string)?;
-        } else {
-            return Ok(false);
-        }
-        Ok(true)
-    }
-
     /// Reads an option's value. A second one is an error, since one of the two would be ignored.
     fn once<T>(&mut self, slot: &mut Option<T>, value: fn(&mut Self) -> Result<T>) -> Result<()> {
         if slot.is_some() {
@@ -135,99 +117,6 @@ impl Cursor<'_> {
         self.eat("=");
         *slot = Some(value(self)?);
         Ok(())
-    }
-
-    fn switch(&mut self) -> Result<bool> {
-        let mark = self.mark();
-        switch(&self.word()?).ok_or_else(|| {
-            self.rewind(mark);
-            self.syntax_error("expected 'ON' or 'OFF'")
-        })
-    }
-
-    /// OceanBase's list between parentheses, or TiDB's one rule without them.
-    fn ttl_rules(&mut self) -> Result<Vec<TtlRule>> {
-        if self.is("(") {
-            self.parenthesized(|c| c.list(Self::ttl_rule))
-        } else {
-            Ok(vec![self.ttl_rule()?])
-        }
-    }
-
-    fn ttl_rule(&mut self) -> Result<TtlRule> {
-        let (column, epoch) = if self.eat("FROM_UNIXTIME (") {
-            let column = self.name()?;
-            let epoch = if self.eat("/") { self.thousand()? } else { EpochUnit::Seconds };
-            self.expect(")")?;
-            (column, Some(epoch))
-        } else {
-            (self.name()?, None)
-        };
-        self.expect("+ INTERVAL")?;
-        let quoted = if let Token::Text(text) = &self.token { text.parse().ok() } else { None };
-        let amount = match quoted {
-            Some(amount) => {
-                self.advance();
-                amount
-            }
-            None => self.unsigned()?,
-        };
-        let unit = if let Token::Word(word) = self.token { TtlUnit::parse(word) } else { None };
-        let unit = unit.ok_or_else(|| {
-            self.syntax_error("expected SECOND, MINUTE, HOUR, DAY, MONTH or YEAR")
-        })?;
-        self.advance();
-        Ok(TtlRule { column, epoch, amount, unit })
-    }
-
-    fn thousand(&mut self) -> Result<EpochUnit> {
-        if self.token != Token::Number("1000") {
-            return Err(self.syntax_error("expected 1000, for a column of milliseconds"));
-        }
-        self.advance();
-        Ok(EpochUnit::Millis)
-    }
-
-    fn partitioning(&mut self) -> Result<PartitionDefinition> {
-        let methods = [PartitionMethod::Key, PartitionMethod::Hash].map(|it| (it.name(), it));
-        let method = self.choose(&methods).ok_or_else(|| self.unsupported_form("PARTITION BY"))?;
-        if self.is("ALGORITHM") {
-            return Err(unsupported("choosing the ALGORITHM of PARTITION BY KEY"));
-        }
-        self.expect("(")?;
-        let means_primary_key = method == PartitionMethod::Key && self.is(")");
-        let columns = match means_primary_key || self.is("(") {
-            true => Vec::new(),
-            false => self.list(Self::name)?,
-        };
-        if !self.is(")") && self.token != Token::End {
-            return Err(unsupported("partitioning by an expression"));
-        }
-        self.expect(")")?;
-        let count = self.clause("PARTITIONS", Self::unsigned)?;
-        let listed = self.is("(").then(|| self.parenthesized(Self::partition_list)).transpose()?;
-        if count.zip(listed).is_some_and(|(count, listed)| count != listed) {
-            return Err(
-                self.syntax_error("the list of partitions is not as long as PARTITIONS says")
-            );
-        }
-        Ok(PartitionDefinition { method, columns, count: count.or(listed).unwrap_or(1) })
-    }
-
-    /// OceanBase lists the partitions, under the names that they have anyway. Returns how many.
-    fn partition_list(&mut self) -> Result<u64> {
-        let mut count = 0;
-        while count == 0 || self.eat(",") {
-            self.expect("PARTITION")?;
-            if !self.name()?.eq_ignore_ascii_case(&partition_name(count as usize)) {
-                return Err(unsupported("naming partitions other than p0, p1 and so on"));
-            }
-            while self.eat_any(&["ENGINE", "STORAGE ENGINE", "COMMENT", "MAX_ROWS", "MIN_ROWS"]) {
-                self.option_value()?;
-            }
-            count += 1;
-        }
-        Ok(count)
     }
 }
 

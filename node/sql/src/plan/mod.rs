@@ -35,7 +35,7 @@ pub use self::resolver::{Needs, Resolver, hex_value};
 use self::select::SelectPlan;
 use self::template::Template;
 use crate::ast::{self, Statement};
-use crate::wire::rows::Heading;
+use crate::wire::Heading;
 
 pub struct Plan {
     pub relation: Relation,

@@ -7,7 +7,7 @@ use table::tablet::SortColumn;
 use table::value::ColumnType;
 
 use super::pass::Pass;
-use crate::wire::rows::Heading;
+use crate::wire::Heading;
 
 pub struct Query {
     pub headings: Arc<[Heading]>,

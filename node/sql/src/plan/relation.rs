@@ -12,7 +12,7 @@ use table::{Code, Result};
 
 use crate::ast::IndexHint;
 use crate::error::unsupported;
-use crate::wire::rows::{Heading, Origin};
+use crate::wire::{Heading, Origin};
 
 pub struct Relation {
     pub contents: Contents,

@@ -21,7 +21,7 @@ use super::resolver::Resolver;
 use super::template::{Template, fill_all};
 use super::{Binding, Settings, row_count};
 use crate::ast;
-use crate::wire::rows::Heading;
+use crate::wire::Heading;
 
 /// The most columns whose MIN or MAX one query finds at the ends of their keys.
 const ENDS_MAX: usize = 8;

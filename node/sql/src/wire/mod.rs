@@ -9,6 +9,7 @@ mod channel;
 mod command;
 mod fields;
 mod handshake;
+mod heading;
 pub mod narrow;
 mod parameters;
 pub mod response;
@@ -19,6 +20,7 @@ mod tests;
 pub use channel::{Channel, Incoming, WRITE_TIMEOUT};
 pub use command::Command;
 pub use handshake::{Challenge, Login, Wishes, asks_for_tls};
+pub use heading::{Heading, Origin};
 pub use parameters::Parameters;
 use table::value::Collation;
 
@@ -41,6 +43,8 @@ mod kind {
     pub const TIME: u8 = 11;
     pub const DATETIME: u8 = 12;
     pub const YEAR: u8 = 13;
+    pub const BIT: u8 = 16;
+    pub const JSON: u8 = 245;
     pub const NEW_DECIMAL: u8 = 246;
     pub const TINY_BLOB: u8 = 249;
     pub const BLOB: u8 = 252;

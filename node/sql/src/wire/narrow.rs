@@ -6,7 +6,7 @@ use table::value::{ColumnType, Value, Zone};
 
 use super::BINARY;
 use super::fields::{Fields, put_counted};
-use super::rows::Heading;
+use super::heading::Heading;
 use crate::charset::Charset;
 
 pub fn put_heading(out: &mut Vec<u8>, heading: &Heading, charset: Charset) {

@@ -14,7 +14,7 @@ use super::{Answer, Compiled, Executor, Row};
 use crate::ast::{ColumnName, Expr, Item, Listing, Select, Show, ShowFilter, Statement};
 use crate::information::{self, View, row, server};
 use crate::plan::Relation;
-use crate::wire::rows::Heading;
+use crate::wire::Heading;
 
 pub struct Listed {
     pub headings: Vec<Heading>,
