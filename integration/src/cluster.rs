@@ -10,12 +10,13 @@ use anyhow::{Context, Result};
 use cluster_config::NodeId;
 use ebb::launcher::{Lifetime, LocalCluster, Port, PortBlock, Program, Shape, Status};
 use futures_util::future::try_join_all;
+use history::rest;
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 use tempfile::TempDir;
 use tokio::time::timeout;
 
-use crate::{PATIENCE, Session, eventually, kv};
+use crate::{PATIENCE, Session, eventually, kv, last_lines, usage};
 
 const LOG_LINES_SHOWN: usize = 30;
 
@@ -78,6 +79,11 @@ impl TestCluster {
     /// Logs in to the tenant `test`, on the OBKV port.
     pub async fn kv(&self, node: NodeId) -> Result<kv::Client> {
         kv::Client::open(self.layout.address(node, Port::Obkv), "test").await
+    }
+
+    /// Signs with the key of [`rest::key_statement`].
+    pub async fn documents(&self, node: NodeId) -> Result<rest::Connection> {
+        rest::Connection::open(self.layout.address(node, Port::Http)).await
     }
 
     /// Creates a tenant, and logs in to it.
@@ -144,6 +150,11 @@ impl TestCluster {
         nodes.into_iter().map(|node| self.layout.address(node, Port::Sql)).collect()
     }
 
+    /// A node for each of so many clients, going round.
+    pub fn seats(&self, clients: usize) -> Vec<NodeId> {
+        Vec::from_iter(self.layout.nodes()).into_iter().cycle().take(clients).collect()
+    }
+
     /// The node after this one, going round.
     pub fn neighbour(&self, node: NodeId) -> NodeId {
         self.layout.nodes().min_by_key(|&other| (other <= node, other)).unwrap_or(node)
@@ -154,34 +165,15 @@ impl TestCluster {
     }
 
     pub fn folder_bytes(&self, node: NodeId) -> io::Result<u64> {
-        bytes_under(&self.layout.data_dir(node))
+        usage::bytes_under(&self.layout.data_dir(node))
     }
 
     pub fn resident_bytes(&self, node: NodeId) -> Result<u64> {
-        let pid = self.pid(node)?;
-        let report = if cfg!(target_os = "linux") {
-            let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-            status.split_once("VmRSS:").context("no VmRSS")?.1.to_owned()
-        } else {
-            ps("rss", pid)?
-        };
-        let kibibytes: u64 = report.split_whitespace().next().context("no size")?.parse()?;
-        Ok(kibibytes << 10)
+        usage::resident_bytes(self.pid(node)?)
     }
 
-    /// In the node's own code and in the kernel, since it started.
     pub fn cpu_time(&self, node: NodeId) -> Result<Duration> {
-        let pid = self.pid(node)?;
-        if cfg!(target_os = "linux") {
-            // Fields 14 and 15, in hundredths of a second. The name, which is field 2, may have spaces.
-            let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
-            let times = stat.rsplit_once(") ").context("no name")?.1.split(' ').skip(11).take(2);
-            return Ok(Duration::from_millis(
-                10 * times.map(str::parse::<u64>).sum::<Result<u64, _>>()?,
-            ));
-        }
-        let add = |seconds: f64, part: &str| anyhow::Ok(60.0 * seconds + part.parse::<f64>()?);
-        Ok(Duration::from_secs_f64(ps("time", pid)?.trim().split(':').try_fold(0.0, add)?))
+        usage::cpu_time(self.pid(node)?)
     }
 
     fn pid(&self, node: NodeId) -> Result<Pid> {
@@ -208,24 +200,8 @@ impl Drop for TestCluster {
             _ = process.signal(Signal::SIGKILL);
         }
         for node in self.ever_started().filter(|_| !self.finished) {
-            let log = self.log(node).unwrap_or_default();
-            let lines: Vec<_> = log.lines().collect();
-            let tail = &lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..];
-            eprintln!("--- the end of node {node}'s log ---\n{}", tail.join("\n"));
+            let tail = last_lines(&self.log(node).unwrap_or_default(), LOG_LINES_SHOWN);
+            eprintln!("--- the end of node {node}'s log ---\n{tail}");
         }
     }
-}
-
-fn ps(field: &str, pid: Pid) -> Result<String> {
-    let mut ps = std::process::Command::new("ps");
-    ps.args(["-o", &format!("{field}="), "-p", &pid.to_string()]);
-    Ok(String::from_utf8(ps.output()?.stdout)?)
-}
-
-fn bytes_under(path: &Path) -> io::Result<u64> {
-    let metadata = fs::symlink_metadata(path)?;
-    if !metadata.is_dir() {
-        return Ok(metadata.len());
-    }
-    fs::read_dir(path)?.map(|entry| bytes_under(&entry?.path())).sum()
 }

@@ -17,6 +17,7 @@ pub mod node;
 mod session;
 pub mod steering;
 pub mod turns;
+mod usage;
 
 use std::time::Duration;
 
@@ -43,4 +44,9 @@ pub async fn eventually<T>(mut attempt: impl AsyncFnMut() -> Result<T>) -> Resul
             Err(_) => sleep(POLL_INTERVAL).await,
         }
     }
+}
+
+pub fn last_lines(log: &str, count: usize) -> String {
+    let lines = Vec::from_iter(log.lines());
+    lines[lines.len().saturating_sub(count)..].join("\n")
 }

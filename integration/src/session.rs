@@ -7,15 +7,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use ebb::client;
 use ebb::grid::Grid;
 use mysql_async::prelude::Queryable;
-use mysql_async::{Conn, Value};
+use mysql_async::{Conn, OptsBuilder, Value};
 
 pub struct Session(Conn);
-
-impl From<Conn> for Session {
-    fn from(connection: Conn) -> Self {
-        Self(connection)
-    }
-}
 
 impl Session {
     /// Logs in as the tenant's `root`.
@@ -27,6 +21,13 @@ impl Session {
     pub async fn open_as(address: SocketAddr, user: &str, database: Option<&str>) -> Result<Self> {
         let connection = client::connect(address, user, database).await;
         connection.map(Self).with_context(|| format!("cannot log in as {user} at {address}"))
+    }
+
+    /// In no database.
+    pub async fn log_in(address: SocketAddr, user: &str, password: &str) -> Result<Self> {
+        let options = OptsBuilder::default().ip_or_hostname(address.ip().to_string());
+        let options = options.tcp_port(address.port()).prefer_socket(false);
+        Ok(Self(Conn::new(options.user(Some(user)).pass(Some(password))).await?))
     }
 
     /// Returns the rows affected.

@@ -22,6 +22,7 @@ mod check;
 mod operation;
 mod plan;
 mod record;
+mod recorder;
 mod report;
 pub mod rest;
 #[cfg(test)]
@@ -31,6 +32,7 @@ mod workload;
 pub use check::{Rule, Verdicts, check};
 pub use operation::{ABSENT, Action, Level, Outcome, Phase};
 pub use plan::{Plan, Workload};
-pub use record::{FaultId, History, Recorder};
+pub use record::History;
+pub use recorder::{FaultId, Recorder};
 pub use report::report;
 pub use workload::{Door, Errand, RowClient, drive, finish, set_up};

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use ebb::grid::Grid;
-use ebb::launcher::Port;
 use futures_util::future::try_join_all;
 use history::rest::{self, Connection, Response};
 use integration::TestCluster;
@@ -48,7 +47,7 @@ async fn main() -> Result<()> {
     let cluster = TestCluster::up(&arguments.ebb, 3, &[]).await?;
     let node = cluster.layout.nodes().next().context("the cluster has no node")?;
     cluster.session(node).await?.run(&rest::key_statement()).await?;
-    let mut admin = Connection::open(cluster.layout.address(node, Port::Http)).await?;
+    let mut admin = cluster.documents(node).await?;
     admin.send("POST", "dbs", &[], &json!({"id": "bench"})).await?.success()?;
 
     println!("{}", measure_queries(&mut admin, &arguments).await?);
@@ -168,11 +167,8 @@ async fn take_turn(
     feed: &str,
     writes: &mut Turns,
 ) -> Result<()> {
-    let nodes: Vec<_> = cluster.layout.nodes().collect();
-    let seats = nodes.iter().cycle().take(arguments.clients as usize);
-    let connections =
-        try_join_all(seats.map(|&node| Connection::open(cluster.layout.address(node, Port::Http))))
-            .await?;
+    let seats = cluster.seats(arguments.clients as usize).into_iter();
+    let connections = try_join_all(seats.map(|node| cluster.documents(node))).await?;
     let write = |mut connection: Connection, mut stopwatch: Stopwatch| {
         let feed = feed.to_owned();
         async move {

@@ -3,7 +3,6 @@
 use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
-use cluster_config::NodeId;
 use ebb::launcher::Port;
 use history::rest::{self, Connection};
 use integration::{TestCluster, eventually, kv};
@@ -15,15 +14,11 @@ use crate::{FIRST, cluster_of};
 const CARTS: &str = "dbs/shop/colls/carts";
 const KEY: [(&str, &str); 1] = [("x-ms-documentdb-partitionkey", "[1]")];
 
-async fn open(cluster: &TestCluster, node: NodeId) -> Result<Connection> {
-    Connection::open(cluster.layout.address(node, Port::Http)).await
-}
-
 /// With a lazy container, and a procedure `p` in it.
 async fn shop(nodes: u32, procedure: &str) -> Result<(TestCluster, Connection)> {
     let cluster = cluster_of(nodes, &[]).await?;
     cluster.session(FIRST).await?.run(&rest::key_statement()).await?;
-    let mut client = open(&cluster, FIRST).await?;
+    let mut client = cluster.documents(FIRST).await?;
     let policy = json!({"indexingMode": "lazy"});
     let carts =
         json!({"id": "carts", "partitionKey": {"paths": ["/pk"]}, "indexingPolicy": policy});
@@ -45,7 +40,7 @@ async fn a_lazy_index_catches_up_after_every_node_has_crashed() -> Result<()> {
     client.send("POST", &format!("{CARTS}/sprocs/p"), &KEY, &Value::Null).await?.success()?;
     cluster.crash_and_restart().await?;
 
-    let mut client = open(&cluster, cluster.neighbour(FIRST)).await?;
+    let mut client = cluster.documents(cluster.neighbour(FIRST)).await?;
     let (feed, headers) = (format!("{CARTS}/docs"), [("content-type", "application/query+json")]);
     let query = json!({"query": "SELECT VALUE COUNT(1) FROM c WHERE c.n >= 100"});
     eventually(async || {

@@ -73,10 +73,9 @@ async fn take_turn(
     protocol: Protocol,
     figures: &mut Turns,
 ) -> Result<()> {
-    let nodes: Vec<_> = cluster.layout.nodes().collect();
-    let seats = nodes.iter().cycle().take(arguments.clients as usize);
+    let seats = cluster.seats(arguments.clients as usize).into_iter();
     let connections =
-        try_join_all(seats.map(|&node| Connection::open(cluster, node, protocol, load))).await?;
+        try_join_all(seats.map(|node| Connection::open(cluster, node, protocol, load))).await?;
     let (length, rows) = (Duration::from_secs(arguments.seconds as u64), arguments.rows);
     let client = |mut connection: Connection, mut stopwatch: Stopwatch| async move {
         while stopwatch.lap() {

@@ -8,7 +8,6 @@ mod tenants;
 use anyhow::Result;
 use ebb::launcher::Port;
 use integration::{Session, TestCluster, kv};
-use mysql_async::{Conn, OptsBuilder};
 
 use crate::{FIRST, cluster_of};
 
@@ -57,9 +56,7 @@ async fn stage(nodes: u32) -> Result<(TestCluster, Session)> {
 /// To the last node, in no database.
 pub async fn sql_as(cluster: &TestCluster, user: &str, password: &str) -> Result<Session> {
     let node = cluster.layout.nodes().last().unwrap_or(FIRST);
-    let options = OptsBuilder::default().ip_or_hostname("127.0.0.1").prefer_socket(false);
-    let options = options.tcp_port(cluster.layout.address(node, Port::Sql).port());
-    Ok(Conn::new(options.user(Some(user)).pass(Some(password))).await?.into())
+    Session::log_in(cluster.layout.address(node, Port::Sql), user, password).await
 }
 
 /// To the last node, in the database `test`.
