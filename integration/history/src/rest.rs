@@ -1,7 +1,7 @@
 //! A client of the document API that sends each request once, which no SDK does.
 
 use std::net::SocketAddr;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -21,6 +21,8 @@ pub struct Connection {
     sender: SendRequest<String>,
     /// What its next requests carry. At first it is the key of [`key_statement`].
     pub credential: Credential,
+    /// Added to the time that it signs, for a node whose clock is steered.
+    pub clock_offset_ms: i64,
 }
 
 #[derive(Clone, Debug)]
@@ -47,7 +49,7 @@ impl Connection {
         stream.set_nodelay(true)?;
         let (sender, connection) = handshake(TokioIo::new(stream)).await?;
         tokio::spawn(connection);
-        Ok(Self { address, sender, credential: Credential::Key(KEY.into()) })
+        Ok(Self { address, sender, credential: Credential::Key(KEY.into()), clock_offset_ms: 0 })
     }
 
     pub fn is_closed(&self) -> bool {
@@ -63,7 +65,13 @@ impl Connection {
         body: &Value,
     ) -> Result<Response> {
         #[expect(clippy::disallowed_methods, reason = "a client signs with its own clock")]
-        let date = httpdate::fmt_http_date(SystemTime::now());
+        let now = SystemTime::now();
+        let offset = Duration::from_millis(self.clock_offset_ms.unsigned_abs());
+        let date = httpdate::fmt_http_date(if self.clock_offset_ms < 0 {
+            now - offset
+        } else {
+            now + offset
+        });
         let (host, authorization) = (
             self.address.to_string(),
             match &self.credential {

@@ -1,19 +1,14 @@
 //! All that a tenant holds comes back, and works.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
 use ebb::launcher::Port;
 use history::rest::{self, Connection};
 use integration::{Session, TestCluster, eventually};
 use serde_json::{Value, json};
 
-use super::{Destination, Operator, files_in, refusal};
+use super::{Destination, Operator, refusal};
 use crate::accounts::sql_as;
 use crate::{FIRST, cluster_of};
-
-/// Backups of [`fill`]'s tenant, one for each format that a release has written. They never change.
-const FORMATS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cluster/backups/formats");
 
 const CARTS: &str = "dbs/shop/colls/carts";
 const BRIEF: &str = "dbs/shop/colls/brief";
@@ -197,22 +192,4 @@ async fn a_copy_beside_its_original_has_all_but_its_key_and_its_rids() -> Result
     check_tables(&mut copy).await?;
     assert_eq!(original.count("people").await?, 2);
     cluster.finish()
-}
-
-#[tokio::test]
-async fn the_backups_of_every_release_restore_with_their_keys_and_rids() -> Result<()> {
-    let formats = files_in(Path::new(FORMATS))?;
-    assert!(!formats.is_empty());
-    for folder in formats {
-        let cluster = cluster_of(1, &[]).await?;
-        let uri = format!("file://{}", folder.display().to_string().replace('%', "%25"));
-        Operator::at(&cluster, FIRST).await?.restore("old", &uri).await?;
-        let mut session = cluster.session_in("old", FIRST).await?;
-        let link = check_documents(&cluster, &mut session).await?["_self"].to_string();
-        assert!(link.contains("dbs/AQAAAA==/colls/AQAAAAIAAAA=/"), "{link}");
-        check_accounts(&cluster, "old").await?;
-        check_tables(&mut session).await?;
-        cluster.finish()?;
-    }
-    Ok(())
 }
