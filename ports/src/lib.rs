@@ -14,6 +14,7 @@
 
 mod complaints;
 mod lobby;
+mod origin;
 mod pass;
 mod port;
 mod socket;
@@ -21,6 +22,7 @@ mod stream;
 pub mod tls;
 
 pub use lobby::Limits;
+pub use origin::Origin;
 pub use pass::{NoSeat, Pass};
 pub use port::{Arrival, Port};
 pub use socket::{STRANGER_BYTES_MAX, Socket};

@@ -68,6 +68,10 @@ impl<S: Clone> Lobby<S> {
         self.last_ticket
     }
 
+    pub fn free_seats(&self) -> usize {
+        self.free_seats
+    }
+
     pub fn has_seat(&self) -> bool {
         self.free_seats > 0
     }

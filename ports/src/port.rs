@@ -64,6 +64,12 @@ impl Port {
         Ok(Self { listener: TcpListener::from_std(listener)?, shared })
     }
 
+    /// Counts the connections that have been admitted and are still open.
+    pub fn counter(&self) -> impl Fn() -> usize + Send + use<> {
+        let port = self.shared.clone();
+        move || port.limits.connections - port.lobby.lock().free_seats()
+    }
+
     /// Outlasts any error. If it is cancelled, a connection may be lost.
     pub async fn accept(&mut self) -> Arrival {
         let (socket, peer) = self.next_connection().await;

@@ -187,6 +187,11 @@ impl Store {
     pub fn now(&self) -> Option<Timestamp> {
         self.node.clock.now()
     }
+
+    /// How far the host's clock is ahead of [`Self::now`].
+    pub fn clock_offset_us(&self) -> Option<i64> {
+        self.node.clock.offset_us()
+    }
 }
 
 /// Replicas.

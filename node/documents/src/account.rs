@@ -2,12 +2,12 @@
 
 use actix_web::http::{Method, StatusCode};
 use cluster_config::NodeId;
+use ports::Origin;
 use table::catalog::NodeState;
 use table::document::Json;
 
 use crate::call::Call;
 use crate::error::Result;
-use crate::http::Origin;
 use crate::items::session::level_name;
 use crate::message::Response;
 

@@ -9,7 +9,7 @@ use actix_web::web::{Data, Payload};
 use actix_web::{HttpRequest, HttpResponse};
 use bytes::{Bytes, BytesMut};
 use futures_util::StreamExt;
-use ports::Pass;
+use ports::Origin;
 use table::cluster::{Cluster, Deadline};
 use tokio::time::{Instant, timeout_at};
 
@@ -47,24 +47,6 @@ impl Service {
     }
 }
 
-/// The connection that a request has come by.
-pub struct Origin {
-    pub pass: Pass,
-    pub has_tls: bool,
-    /// The node requires TLS of it, and it has none.
-    pub misses_tls: bool,
-}
-
-impl Origin {
-    fn admit(&self) -> Result<()> {
-        if self.pass.is_admitted() || self.pass.admit().is_ok() {
-            return Ok(());
-        }
-        let message = "The node has too many connections: see its max_connections";
-        Err(Error::new(StatusCode::TOO_MANY_REQUESTS, message))
-    }
-}
-
 /// Takes every path, so it is an application's default service.
 pub async fn answer(
     service: Data<Service>,
@@ -86,21 +68,18 @@ pub async fn answer(
 
 /// A connection stays a stranger until one of its requests has a good signature or token.
 async fn let_in(service: Arc<Service>, origin: &Origin, request: Arc<Request>) -> Result<Call> {
-    if origin.misses_tls {
-        let message =
-            "Requests from other machines must use HTTPS while this node's require_tls is on";
-        return Err(Error::forbidden(message));
-    }
+    origin.check_tls().map_err(Error::forbidden)?;
+    let admit = || origin.admit().map_err(|why| Error::new(StatusCode::TOO_MANY_REQUESTS, why));
     // Known at once if it can be, since the rest may wait longer than a stranger may stay.
     let cluster = &service.cluster;
     if !origin.pass.is_admitted()
         && auth::authenticate(&cluster.catalog(), &request, seconds(cluster.estimated_now()))
             .is_ok()
     {
-        origin.admit()?;
+        admit()?;
     }
     let call = Call::admit(service, request).await?;
-    origin.admit().map(|()| call)
+    admit().map(|()| call)
 }
 
 async fn serve(

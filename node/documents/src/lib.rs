@@ -37,5 +37,5 @@ mod rid;
 mod script;
 mod workers;
 
-pub use http::{Origin, Service, answer};
+pub use http::{Service, answer};
 pub use script::{ENGINE_COMMAND, run_engine};

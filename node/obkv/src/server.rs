@@ -52,6 +52,7 @@ pub async fn serve(
         room_aside: Semaphore::new(LARGE_REQUESTS_BYTES_MAX),
     });
     let mut port = Port::new("OBKV", listener, limits, &logger)?;
+    server.cluster.watch_port("obkv", port.counter());
     let accept = async {
         let mut arbiters = arbiters.iter().cycle();
         loop {

@@ -49,6 +49,7 @@ pub async fn serve(
         started: Instant::now(),
     });
     let mut port = Port::new("SQL", listener, limits, &logger)?;
+    server.cluster.watch_port("sql", port.counter());
     let mut arbiters = arbiters.iter().cycle();
     loop {
         let (arrival, server) = (port.accept().await, Arc::clone(&server));

@@ -96,6 +96,9 @@ fn say_how_to_connect(cluster: &LocalCluster) {
         "Document clients take the endpoint {scheme}://{http}{trusting} and the key from:"
     ));
     say(format!("  {shell} -e 'SHOW DOCUMENT KEY'"));
+    // Loopback needs no TLS, and a browser would not know the cluster's CA.
+    say("Watch it in a browser, as root@test or root@sys:");
+    say(format!("  http://{http}/ui/"));
 }
 
 /// What to paste to stop it.

@@ -13,6 +13,7 @@
 //!   that carry the catalog's decisions out.
 //! - [`expiry`] connects the `ttl` crate to all this, and [`views`] shows it as system tables.
 //! - [`backup`] is the files of a backup.
+//! - [`monitor`] measures the node, for its metrics and its console.
 //!
 //! Everything else below `cluster` is free of I/O, clocks and actors.
 
@@ -27,6 +28,7 @@ mod error;
 pub mod expiry;
 pub mod expr;
 pub mod failpoints;
+pub mod monitor;
 pub mod schema;
 pub mod spelling;
 pub mod tablet;

@@ -53,6 +53,10 @@ impl Clock {
         self.agreement.lock().time_at(self.uptime())
     }
 
+    pub fn offset_us(&self) -> Option<i64> {
+        self.now().map(|now| self.wall.now().0.saturating_sub(now.0))
+    }
+
     pub fn uptime(&self) -> Duration {
         self.started.elapsed()
     }

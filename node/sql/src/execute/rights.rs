@@ -6,7 +6,7 @@
 use cluster_config::TenantId;
 use table::Result;
 use table::access::{Account, Object, Rights};
-use table::catalog::{SYSTEM_DATABASE, Scope};
+use table::catalog::SYSTEM_DATABASE;
 use table::schema::Alteration;
 
 use super::{Compiled, Executor};
@@ -70,9 +70,11 @@ impl Judge<'_> {
                 let is_global = sets.iter().any(|set| set.variable.scope == VariableScope::Global);
                 self.on_tenant(Rights::SUPER.only_if(is_global))
             }
+            Statement::Show(show) if let Listing::Parameters(tenants) = &show.listing => {
+                self.account.may_list_parameters(tenants)
+            }
             Statement::Show(show) => self.on_tenant(match &show.listing {
                 Listing::DocumentKey => DOCUMENT_KEY,
-                Listing::Parameters(tenants) => Rights::PROCESS.only_if(*tenants != Scope::Implicit),
                 Listing::Grants(Some(user)) => {
                     Rights::CREATE_USER.only_if(user.name != self.account.name)
                 }
@@ -164,9 +166,9 @@ impl Judge<'_> {
             }
             // In `sys`, the table would be another tenant's.
             SystemAction::Ttl { table: Some(table), .. } if self.tenant != TenantId::SYS => {
-                self.on_table(Rights::SUPER, table)
+                self.account.may_alter_system(self.object(table)?)
             }
-            _ => self.on_tenant(Rights::SUPER),
+            _ => self.account.may_alter_system(Object::Tenant),
         }
     }
 

@@ -145,7 +145,7 @@ impl Login {
 
     fn new(account: &[u8], database: &[u8], auth_response: Option<&[u8]>, wishes: Wishes) -> Self {
         let account = wishes.charset.decode(account);
-        let (user, tenant) = account.rsplit_once('@').unwrap_or((&account, "sys"));
+        let (user, tenant) = table::access::split_login(&account);
         Self {
             user: user.to_owned(),
             tenant: tenant.to_owned(),

@@ -18,9 +18,8 @@ use actix_service::{Service, ServiceFactory, map_config};
 use actix_web::App;
 use actix_web::dev::AppConfig;
 use cluster_config::settings::Settings;
-use documents::Origin;
 use ports::tls::ServiceTls;
-use ports::{Arrival, Limits, Pass, Port, Socket, Stream};
+use ports::{Arrival, Limits, Origin, Pass, Port, Socket, Stream};
 use slog::Logger;
 use table::cluster::Cluster;
 use tokio::sync::mpsc;
@@ -46,6 +45,7 @@ pub async fn serve(
     let connections = settings.max_connections + SPARE_CONNECTIONS;
     let limits = Limits { connections, ..super::client_limits(settings) };
     let mut port = Port::new("HTTP", listener, limits, log)?;
+    cluster.watch_port("http", port.counter());
     let node = Arc::new(Node::new(cluster, cluster_name, settings.max_connections));
     let start_worker = |_| {
         // The port bounds its strangers, and so this queue.

@@ -1,5 +1,6 @@
-//! What the HTTP port answers: health checks, the OBKV clients' configuration URL, and the
-//! document API. The first two hold no secret, and need neither a key nor TLS.
+//! What the HTTP port answers: health checks, the OBKV clients' configuration URL, the console
+//! with its metrics, and the document API. The first two hold no secret, and need neither a key nor
+//! TLS.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -8,15 +9,17 @@ use actix_web::http::header::ContentType;
 use actix_web::http::{ConnectionType, StatusCode};
 use actix_web::web::{self, Data, Payload, ServiceConfig};
 use actix_web::{HttpRequest, HttpResponse};
-use documents::Origin;
+use ports::Origin;
 use table::cluster::Cluster;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use web_console::Console;
 
 use crate::health::{Details, Health};
 
 pub struct Node {
     cluster: Cluster,
     cluster_name: String,
+    console: Console,
     documents: Data<documents::Service>,
     /// The connections that may stay open between requests.
     kept: Arc<Semaphore>,
@@ -37,7 +40,8 @@ impl Caller {
 impl Node {
     pub fn new(cluster: Cluster, cluster_name: String, kept_max: usize) -> Self {
         let documents = Data::new(documents::Service::new(cluster.clone()));
-        Self { cluster, cluster_name, documents, kept: Arc::new(Semaphore::new(kept_max)) }
+        let console = Console::new(cluster.clone(), cluster_name.clone());
+        Self { cluster, cluster_name, console, documents, kept: Arc::new(Semaphore::new(kept_max)) }
     }
 
     pub fn route(self: Arc<Self>, routes: &mut ServiceConfig) {
@@ -46,7 +50,7 @@ impl Node {
             .route("/health", web::get().to(health))
             .route("/health/live", web::get().to(liveness))
             .route("/services", web::get().to(services))
-            .default_service(web::to(document_api));
+            .default_service(web::to(front_door));
     }
 
     fn keeps_open(&self, Caller { origin, kept }: &Caller) -> bool {
@@ -56,10 +60,12 @@ impl Node {
     }
 }
 
-async fn document_api(node: Data<Node>, request: HttpRequest, payload: Payload) -> HttpResponse {
+async fn front_door(node: Data<Node>, request: HttpRequest, payload: Payload) -> HttpResponse {
     let caller = request.conn_data::<Caller>().expect("every connection has one");
-    let service = node.documents.clone();
-    let mut response = documents::answer(service, &caller.origin, &request, payload).await;
+    let mut response = match Console::takes(&request) {
+        true => node.console.answer(&caller.origin, &request, payload).await,
+        false => documents::answer(node.documents.clone(), &caller.origin, &request, payload).await,
+    };
     if !node.keeps_open(caller) {
         response.head_mut().set_connection_type(ConnectionType::Close);
     }
@@ -67,7 +73,7 @@ async fn document_api(node: Data<Node>, request: HttpRequest, payload: Payload) 
 }
 
 async fn health(node: Data<Node>, request: HttpRequest) -> HttpResponse {
-    let is_local = request.peer_addr().is_some_and(|it| it.ip().to_canonical().is_loopback());
+    let is_local = web_console::is_local(&request);
     let details = || Details { cluster: node.cluster_name.clone(), status: node.cluster.status() };
     let waiting_for = node.cluster.waiting_for().map(str::to_owned);
     let (ready, details) = (waiting_for.is_none(), is_local.then(details));

@@ -14,6 +14,11 @@ use crate::{Code, Error, Result};
 
 pub const ROOT: &str = "root";
 
+/// The user and the tenant in `user@tenant`. No tenant means `sys`, as in OceanBase.
+pub fn split_login(login: &str) -> (&str, &str) {
+    login.rsplit_once('@').unwrap_or((login, "sys"))
+}
+
 /// Tells an account from an earlier one of its name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct AccountId(u64);

@@ -21,7 +21,8 @@
 mod account;
 mod password;
 mod rights;
+mod system;
 
-pub use self::account::{Account, AccountId, Accounts, Host, Object, Principal, ROOT};
+pub use self::account::{Account, AccountId, Accounts, Host, Object, Principal, ROOT, split_login};
 pub use self::password::{Proof, Verifier, random_bytes};
 pub use self::rights::Rights;

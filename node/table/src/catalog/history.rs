@@ -55,6 +55,15 @@ pub fn records(
     source.range(&range, Direction::Forward).map(|pair| Ok(decode::<Stored>(&pair?.1)?.1))
 }
 
+/// One tenant's history backwards, so a task's own record comes before those of its tablets.
+pub fn newest_first(
+    source: &dyn Source,
+    tenant: TenantId,
+) -> impl Iterator<Item = Result<Record, StorageError>> {
+    let range = KeyRange::prefixed(prefix(tenant).as_bytes());
+    source.range(&range, Direction::Backward).map(|pair| Ok(decode::<Stored>(&pair?.1)?.1))
+}
+
 /// The next batch of records to forget: those older than their tenant keeps them, and those of
 /// dropped tenants. `from` is the end of the batch before, which spares a crawl over its deletes.
 pub fn outdated(

@@ -40,7 +40,8 @@ impl Cluster {
         check: impl Fn(&Account) -> Result<()>,
     ) -> Result<()> {
         if is_strong && !self.0.contact.is_recent() {
-            Box::pin(self.fresh_catalog(deadline)).await?;
+            let fresh = Box::pin(self.fresh_catalog(deadline)).await;
+            fresh.inspect_err(|error| self.monitor().meters.of(who.tenant).note_failure(error))?;
         }
         let judge = |catalog: &Catalog| check(catalog.account(who)?);
         if judge(&self.0.catalog.borrow()).is_ok() {

@@ -15,12 +15,13 @@ use tokio::time::Instant;
 
 use super::read::refusal;
 use super::{ATTEMPT, Cluster, Deadline};
-use crate::Result;
 use crate::catalog::{Catalog, Table};
 use crate::consistency::{
     Consistency, ConsistencyLevel, Demand, Floor, Report, Served, Token, refused_token,
 };
 use crate::failpoints::{BUG_IGNORE_BOUND, BUG_IGNORE_TOKEN};
+use crate::monitor::Meter;
+use crate::{Code, Error, Result};
 
 /// A query may stop early, so it asks about no more tablets than this. Each replica renews its
 /// freshness twice a second, which soon covers the rest.
@@ -33,8 +34,15 @@ pub struct Client(Arc<Inner>);
 struct Inner {
     cluster: Cluster,
     tenant: TenantId,
-    shared: Arc<Mutex<Token>>,
+    shared: Arc<Share>,
     own: Mutex<Own>,
+}
+
+/// What a tenant's clients on this node have in common.
+pub(super) struct Share {
+    /// What they have seen.
+    pub token: Mutex<Token>,
+    meter: Arc<Meter>,
 }
 
 #[derive(Default)]
@@ -56,19 +64,14 @@ pub struct Reader {
     began: Option<Instant>,
 }
 
-/// What each tenant has seen through this node.
 #[derive(Default)]
-pub(super) struct SharedTokens(Mutex<HashMap<TenantId, Arc<Mutex<Token>>>>);
+pub(super) struct Shares(Mutex<HashMap<TenantId, Arc<Share>>>);
 
-impl SharedTokens {
-    pub fn token(&self, tenant: TenantId) -> Arc<Mutex<Token>> {
-        self.0.lock().entry(tenant).or_default().clone()
-    }
-
+impl Shares {
     pub fn forget_dropped(&self, catalog: &Catalog) {
-        self.0.lock().retain(|&tenant, token| {
-            token.lock().forget(|tablet| catalog.has_dropped(tablet));
-            catalog.tenant(tenant).is_ok() || Arc::strong_count(token) > 1
+        self.0.lock().retain(|&tenant, share| {
+            share.token.lock().forget(|tablet| catalog.has_dropped(tablet));
+            catalog.tenant(tenant).is_ok() || Arc::strong_count(share) > 1
         });
     }
 }
@@ -76,14 +79,23 @@ impl SharedTokens {
 impl Cluster {
     /// For a client that has logged in to `tenant`.
     pub fn client(&self, tenant: TenantId) -> Client {
-        let shared = self.0.tokens.token(tenant);
+        let shared = self.share_of(tenant);
         Client(Arc::new(Inner { cluster: self.clone(), tenant, shared, own: Mutex::default() }))
+    }
+
+    pub(super) fn share_of(&self, tenant: TenantId) -> Arc<Share> {
+        let new = || Share { token: Mutex::default(), meter: self.monitor().meters.of(tenant) };
+        self.0.shares.0.lock().entry(tenant).or_insert_with(|| Arc::new(new())).clone()
     }
 }
 
 impl Client {
     pub(super) fn cluster(&self) -> &Cluster {
         &self.0.cluster
+    }
+
+    pub(super) fn meter(&self) -> &Meter {
+        &self.0.shared.meter
     }
 
     pub fn tenant(&self) -> TenantId {
@@ -108,7 +120,10 @@ impl Client {
         deadline: Deadline,
     ) -> Result<Arc<Table>> {
         let cluster = self.cluster();
-        let refused = |why: &str, error| {
+        let refused = |why: &str, error: Error| {
+            if error.code == Code::UNAVAILABLE {
+                self.meter().note_failure(&error);
+            }
             let (subject, node) = (format_args!("Table '{name:.64}'"), cluster.node());
             refusal(subject, level, format_args!("the catalog on node {node} {why}"), error)
         };
@@ -152,7 +167,7 @@ impl Client {
 
     /// The text with which a client of any node can go on from here.
     pub fn token(&self) -> String {
-        let (catalog, mut token) = (self.cluster().catalog(), self.0.shared.lock().clone());
+        let (catalog, mut token) = (self.cluster().catalog(), self.0.shared.token.lock().clone());
         if let Some(adopted) = &self.0.own.lock().adopted {
             token = token.joined(adopted);
         }
@@ -175,7 +190,7 @@ impl Client {
     }
 
     pub(super) fn note_write(&self, tablet: TabletId, index: u64) {
-        self.0.shared.lock().advance(tablet, index);
+        self.0.shared.token.lock().advance(tablet, index);
         if let Some(adopted) = &mut self.0.own.lock().adopted {
             adopted.advance(tablet, index);
         }
@@ -183,7 +198,7 @@ impl Client {
 
     /// The least that this client's next session read of `tablet` must include.
     pub fn floor(&self, tablet: TabletId) -> Floor {
-        let shared = self.0.shared.lock().floor(tablet);
+        let shared = self.0.shared.token.lock().floor(tablet);
         self.0.own.lock().adopted.as_ref().map_or(shared, |token| token.floor(tablet).max(shared))
     }
 }
@@ -224,9 +239,13 @@ impl Reader {
         demand
     }
 
+    pub(super) fn note_read(&self, began: Instant, error: Option<&Error>) {
+        self.client.meter().note_read(self.consistency.level, began.elapsed(), error);
+    }
+
     pub(super) fn note_page(&self, tablet: TabletId, served: Served, examined_bytes: u64) {
         let client = &self.client.0;
-        client.shared.lock().advance(tablet, served.index);
+        client.shared.token.lock().advance(tablet, served.index);
         let mut own = client.own.lock();
         match &mut own.adopted {
             Some(token) if self.consistency.level.follows_session() => {

@@ -82,7 +82,7 @@ use tokio::time::Instant;
 
 pub use self::access::Claim;
 use self::balancer::Review;
-use self::client::SharedTokens;
+use self::client::Shares;
 pub use self::client::{Client, Reader};
 use self::connections::Connections;
 pub use self::connections::{Kill, Presence, Process, Work};
@@ -100,6 +100,7 @@ pub(crate) use self::status::{Leaderships, MemstoreUse};
 pub use self::status::{MemberStatus, MoveStatus, NodeStatus};
 use crate::catalog::Catalog;
 pub use crate::catalog::NodeInfo;
+use crate::monitor::Monitor;
 use crate::{Code, Error, Result};
 
 /// Something that a statement's author should know, though the statement succeeded.
@@ -122,7 +123,8 @@ struct Shared {
     catalog: watch::Sender<Arc<Catalog>>,
     contact: Contact,
     review: Mutex<Option<Arc<Review>>>,
-    tokens: SharedTokens,
+    monitor: Monitor,
+    shares: Shares,
     sequences: Sequences,
     cursors: Cursors,
     connections: Connections,
@@ -154,7 +156,8 @@ impl Cluster {
             catalog,
             contact: Contact::new(),
             review: Mutex::default(),
-            tokens: SharedTokens::default(),
+            monitor: Monitor::default(),
+            shares: Shares::default(),
             sequences: Sequences::default(),
             cursors: Cursors::default(),
             connections: Connections::default(),
@@ -167,6 +170,7 @@ impl Cluster {
         }));
         cluster.answer_peers();
         cluster.answer_strangers();
+        cluster.start_monitoring();
         cluster.spawn(cluster.clone().start_up(founders));
         cluster.spawn(cluster.clone().keep_in_touch());
         cluster.spawn(cluster.clone().remember_time());
@@ -202,6 +206,10 @@ impl Cluster {
 
     pub(crate) fn store(&self) -> &Store {
         &self.0.store
+    }
+
+    pub(crate) fn monitor(&self) -> &Monitor {
+        &self.0.monitor
     }
 
     pub(crate) fn logger(&self) -> &Logger {

@@ -17,6 +17,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::{Cluster, Deadline, after};
 use crate::expiry::CensusRequest;
+use crate::monitor::{Focus, Slot};
 use crate::{Code, Error, Result};
 
 const SUCCEEDED: u8 = 0;
@@ -40,6 +41,8 @@ pub enum Question {
     Leaderships,
     /// Answered with a [`MemstoreUse`](super::MemstoreUse) for each.
     Memstores { tenants: Vec<TenantId> },
+    /// Answered with what the node has sampled for charts.
+    Samples { focus: Focus, after: Slot },
     /// Answered with the size of the node's replica, after a strong read, or with an error.
     Summary { tablet: TabletId },
     /// Answered with one page's [`Census`](crate::tablet::Census), or with an error.
@@ -142,6 +145,7 @@ impl Cluster {
             Question::Memstores { tenants } => {
                 to_json(&Vec::from_iter(tenants.into_iter().map(|id| self.memstore_use(id))))
             }
+            Question::Samples { focus, after } => to_json(&self.samples(focus, after)),
             Question::Summary { tablet } => to_json(&self.summarize(tablet, deadline).await),
             Question::IndexAudit { tablet } => to_json(&self.audit_indexes(tablet).await),
             Question::Census(request) => to_json(&self.take_census(request).await),

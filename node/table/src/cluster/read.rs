@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cluster_config::NodeId;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::cursors::CursorId;
 use super::local_read::{Snapshot, state};
@@ -81,6 +81,20 @@ impl Reader {
 
     /// One page. `last` is where the one before came from.
     pub(super) async fn page(
+        &self,
+        table: &Table,
+        tablet: &Tablet,
+        request: &mut Arc<ReadRequest>,
+        last: Option<Origin>,
+        deadline: Deadline,
+    ) -> Result<(Page, Origin)> {
+        let began = Instant::now();
+        let page = self.seek_page(table, tablet, request, last, deadline).await;
+        self.note_read(began, page.as_ref().err());
+        page
+    }
+
+    async fn seek_page(
         &self,
         table: &Table,
         tablet: &Tablet,

@@ -42,7 +42,7 @@ impl Cluster {
                 self.store().steer(TabletId::META, catalog.wanted_of(catalog.meta()));
             }
             if !matched.as_ref().is_some_and(|matched| matched.has_same_tables(&catalog)) {
-                self.0.tokens.forget_dropped(&catalog);
+                self.0.shares.forget_dropped(&catalog);
                 is_matched &= self.open_and_steer(&catalog, &mut steered).await;
                 is_matched &= self.destroy_gone(&catalog).await;
             }

@@ -116,7 +116,7 @@ impl Cluster {
     ) -> Result<Accepted> {
         let result = self.execute(plan, deadline).await;
         let version = self.catalog().version();
-        self.0.tokens.token(tenant).lock().advance_catalog(version);
+        self.share_of(tenant).token.lock().advance_catalog(version);
         result
     }
 

@@ -121,7 +121,7 @@ impl Cluster {
         })
     }
 
-    pub(super) fn leaderships(&self) -> Leaderships {
+    pub(crate) fn leaderships(&self) -> Leaderships {
         let leadership = |tablet| {
             let leader = self.store().leader(tablet)?;
             (leader.node == self.node()).then_some((tablet, leader.term))

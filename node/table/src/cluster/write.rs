@@ -3,13 +3,12 @@
 //! A write is atomic in each tablet, and no more. So whatever can be found out beforehand is: the
 //! whole statement is encoded, and the keys of an insert are looked up, before any of it is sent.
 
-use bytes::Bytes;
-use cluster_config::TabletId;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::time::Instant;
 
 use super::claims::{Claim, claims};
 use super::{Client, Deadline, off_arbiter};
-use crate::catalog::Table;
+use crate::catalog::{Table, Tablet};
 use crate::tablet::{Command, Commit, Outcome, Reply, Script, Write};
 use crate::{Code, Error, Result};
 
@@ -101,8 +100,7 @@ impl Client {
         let (cluster, tablet) = (self.cluster(), table.tablet(part.partition)?);
         let (mut encoded, mut schema_version) = (part.encoded.clone(), part.hollow.schema_version);
         loop {
-            let reply = cluster.send(tablet, encoded, deadline).await?;
-            match self.take_reply(tablet.id, &reply)?.0 {
+            match self.exchange(tablet, encoded, deadline).await?.0 {
                 Ok(Reply::Written(outcome)) => return Ok(outcome),
                 Ok(_) => return Err(Code::OUTCOME_UNKNOWN.error("The reply was not a write's")),
                 Err(error) if error.code == Code::SCHEMA_CHANGED => {
@@ -129,8 +127,7 @@ impl Client {
     ) -> Result<(Reply, u64)> {
         let (cluster, tablet) = (self.cluster(), table.tablet(partition)?);
         loop {
-            let reply = cluster.send(tablet, command.encode()?, deadline).await?;
-            match (self.take_reply(tablet.id, &reply)?, &mut command) {
+            match (self.exchange(tablet, command.encode()?, deadline).await?, &mut command) {
                 (
                     (Err(error), _),
                     Command::Script(Script { schema_version, .. })
@@ -144,10 +141,21 @@ impl Client {
         }
     }
 
-    fn take_reply(&self, tablet: TabletId, encoded: &Bytes) -> Result<(Result<Reply>, u64)> {
-        let (reply, index) = Reply::decode_with_index(encoded)?;
+    /// Returns the tablet's answer, with the index of its entry.
+    async fn exchange(
+        &self,
+        tablet: &Tablet,
+        command: raftstore::Command,
+        deadline: Deadline,
+    ) -> Result<(Result<Reply>, u64)> {
+        let began = Instant::now();
+        let sent = self.cluster().send(tablet, command, deadline).await;
+        let answer = sent.and_then(|encoded| Reply::decode_with_index(&encoded));
+        let error = answer.as_ref().map_or_else(Some, |(reply, _)| reply.as_ref().err());
+        self.meter().note_write(began.elapsed(), error);
+        let (reply, index) = answer?;
         // A refusal, or a write that matches no row, has seen the tablet too.
-        self.note_write(tablet, index);
+        self.note_write(tablet.id, index);
         Ok((reply, index))
     }
 

@@ -31,6 +31,13 @@ impl Host {
         Self { cluster, forecasts: Rc::default(), own_reads: Rc::default() }
     }
 
+    /// The task's total in the tablet, if the replica here stands where `sweep` begins.
+    fn deleted_before(&self, tablet: TabletId, sweep: &Sweep) -> Option<u64> {
+        let view = self.cluster.store().local_view(tablet)?;
+        let Progress { fence, checkpoint, counters, .. } = &state(&view).progress;
+        (fence.task == sweep.fence.task && *checkpoint == sweep.from).then(|| counters.deleted())
+    }
+
     async fn propose(&self, id: TabletId, command: Command) -> Result<Progress> {
         let catalog = self.cluster.catalog();
         let tablet = catalog.tablet(id).ok_or_else(|| absent(id))?;
@@ -109,7 +116,16 @@ impl Storage for Host {
     }
 
     async fn sweep(&self, tablet: TabletId, sweep: Sweep) -> Result<Progress, Failed> {
-        Ok(self.propose(tablet, Command::Sweep(sweep)).await?)
+        let before = self.deleted_before(tablet, &sweep);
+        let (task, progress) =
+            (sweep.fence.task, self.propose(tablet, Command::Sweep(sweep)).await?);
+        if let Some(before) = before.filter(|_| progress.fence.task == task)
+            && let Some(tenant) = self.cluster.catalog().tenant_of(tablet)
+        {
+            let rows = progress.counters.deleted().saturating_sub(before);
+            self.cluster.monitor().meters.of(tenant).note_sweep(rows);
+        }
+        Ok(progress)
     }
 
     async fn fence(&self, tablet: TabletId, fence: Fence) -> Result<Progress, Failed> {

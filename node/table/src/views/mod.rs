@@ -21,6 +21,7 @@ use std::time::Duration;
 use cluster_config::{TenantId, Timestamp};
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 
+pub(crate) use self::nodes::leaders;
 use self::transfers::Listing;
 use crate::catalog::Catalog;
 pub use crate::catalog::SYSTEM_DATABASE as DATABASE;

@@ -70,6 +70,15 @@ impl TabletState {
         }
     }
 
+    pub fn no_expiry_before(&self) -> Timestamp {
+        self.outlook.earliest
+    }
+
+    /// Of the rows that are known without reading any.
+    pub fn earliest_listed_expiry(&self) -> Option<Timestamp> {
+        self.shortlist.starting_at(&[]).map(|(_, expiry)| expiry).min()
+    }
+
     /// Follows the rows that a command has written or deleted, whichever command that is.
     pub(in crate::tablet) fn note_rows(&mut self, batch: &Batch) -> Result<(), StorageError> {
         let schema = self.schema.clone();
