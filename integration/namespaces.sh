@@ -120,6 +120,13 @@ from_afar "as app@$(address 2)" "${client[@]}" -uapp@test -psecret "${verified[@
 from_afar "ERROR 1045" "${client[@]}" -uroot@test "${verified[@]}"
 from_afar "must use HTTPS" curl -sS --noproxy '*' "http://$(address 1):2883/"
 from_afar Unauthorized curl -sS --noproxy '*' --cacert "$ca" "https://$(address 1):2883/"
+for path in ui/ metrics; do
+  from_afar "must use HTTPS" curl -sS --noproxy '*' "http://$(address 1):2883/$path"
+done
+https=(curl -sS --noproxy '*' --cacert "$ca")
+from_afar "needs HTTP Basic" "${https[@]}" -H 'Host: localhost' "https://$(address 1):2883/metrics"
+from_afar "from loopback only" "${https[@]}" -H "Origin: https://$(address 1):2883" \
+  --json '{"account": "root@test", "password": ""}' "https://$(address 1):2883/ui/api/login"
 from_afar '"ready":true' curl -sS --noproxy '*' "http://$(address 1):2883/health"
 
 echo "The first node is cut off, and the others go on."

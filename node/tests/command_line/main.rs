@@ -1,8 +1,10 @@
 //! The `ebb` binary, run as a user runs it. These are one test binary, so that they link once.
 
 mod cluster;
+mod console;
 mod demo;
 mod faults;
+mod http;
 mod reference;
 mod resize;
 mod sandbox;

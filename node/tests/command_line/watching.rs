@@ -1,19 +1,14 @@
 //! What an operator sees of a node: its health and its log.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use crate::http;
 use crate::sandbox::{Sandbox, eventually};
 
 fn get(sandbox: &Sandbox, path: &str) -> Result<(u16, Value)> {
-    let (mut stream, mut answer) = (TcpStream::connect(sandbox.address(2))?, String::new());
-    write!(stream, "GET {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
-    stream.read_to_string(&mut answer)?;
-    let (head, body) = answer.split_once("\r\n\r\n").context("no body")?;
-    Ok((head.split(' ').nth(1).context("no status")?.parse()?, serde_json::from_str(body)?))
+    let answer = http::request(sandbox, path, &[], None)?;
+    Ok((answer.status, serde_json::from_str(&answer.body)?))
 }
 
 #[test]
