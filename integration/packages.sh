@@ -5,8 +5,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
-export CARGO_PROFILE_DEV_DEBUG=false
+CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+export CARGO_TARGET_DIR CARGO_PROFILE_DEV_DEBUG=false
 dir=$(mktemp -d)
 repository=ebb-snapshot-$$
 
@@ -21,11 +21,11 @@ fail() {
   exit 1
 }
 
-# The tracked files as they are now, in a repository of one commit. Cargo cannot clone a shallow
-# checkout, and must not leave builds of other sources than these in the target folder.
+# The tracked files as they are now, in a repository of one commit, since Cargo cannot clone a
+# shallow checkout. Their times are new, so that Cargo builds them again.
 snapshot() (
   mkdir "$1"
-  git ls-files -z | tar -c --null --ignore-failed-read -T - | tar -x -C "$1"
+  git ls-files -z | tar -c --null --ignore-failed-read -T - | tar -x -m -C "$1"
   cd "$1"
   export GIT_CONFIG_GLOBAL=/dev/null
   git init -q -b main
@@ -34,11 +34,13 @@ snapshot() (
 )
 
 snapshot "$dir/$repository"
+# The tarball comes first. Cargo takes files that it has cloned to be unchanged, so it would install
+# whatever an earlier run left in the target folder.
+tarball=$("$dir/$repository/deploy/make-tarball.sh" --profile dev --out "$dir")
 # Without --locked, any crate's new release would make this a build of nearly everything.
 PATH=$PATH:$dir/installed/bin \
   cargo install --locked --git "file://$dir/$repository" ebb --profile dev --root "$dir/installed"
 diff <(ls "$dir/installed/bin") <(echo ebb)
-tarball=$(deploy/make-tarball.sh --profile dev --out "$dir")
 remove_sources
 
 cd "$dir"
