@@ -40,6 +40,7 @@ GIVEN = {
         sql="CREATE TABLE events (id INT PRIMARY KEY, at TIMESTAMP, name TEXT);",
         files={"events.csv": b'id,at,name\n1,1700000000,"caf\xe9, open"\n'},
     ),
+    "docs/monitoring.md": Given(user="root@sys"),
     "docs/queries.md": Given(
         sql="CREATE TABLE events (id INT PRIMARY KEY, kind INT, app INT, at TIMESTAMP,"
         " KEY by_time (at)) PARTITION BY KEY (id) PARTITIONS 3;"
