@@ -37,7 +37,7 @@ mkdir "$root/completions"
 "$root/bin/ebb" completions zsh >"$root/completions/_ebb"
 "$root/bin/ebb" completions fish >"$root/completions/ebb.fish"
 # In their places, so that the links between them hold.
-git ls-files -z ':(glob)*.md' docs examples deploy ':!deploy/*.sh' |
+git ls-files -z ':(glob)*.md' docs examples deploy ':!deploy/*.sh' ':!deploy/*.test.yml' |
   xargs -0 cp --parents -t "$root"
 find "$root" -type f -exec chmod 644 {} +
 chmod 755 "$root/bin/ebb"
