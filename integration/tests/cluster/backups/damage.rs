@@ -91,6 +91,8 @@ async fn a_backup_that_cannot_go_on_says_why_and_is_not_passed_over() -> Result<
     // So it is for a node that has another folder at that path.
     let hold = Hold::on(&cluster).await?;
     operator.begin_backup(&destination.uri).await?;
+    let (_, text) = refusal(operator.begin_restore("copy", &destination.uri).await)?;
+    ensure!(text.contains("unfinished"), "with or without its folder yet: {text}");
     hold.catches(FIRST).await?;
     let image = files_in(&destination.latest()?)?.pop().context("no image")?;
     fs::remove_file(image)?;
@@ -108,5 +110,34 @@ async fn a_backup_that_cannot_go_on_says_why_and_is_not_passed_over() -> Result<
     ensure!(text.contains(name_of(&destination.latest()?)?) && text.contains(&finished), "{text}");
     operator.restore("copy", &finished).await?;
     assert_eq!(cluster.session_in("copy", FIRST).await?.count("large").await?, 120);
+    cluster.finish()
+}
+
+#[tokio::test]
+async fn a_backup_does_not_wait_for_a_tablet_that_nothing_can_repair() -> Result<()> {
+    let (cluster, destination) = (cluster_of(1, &[]).await?, Destination::new()?);
+    let mut session = cluster.session(FIRST).await?;
+    create_large(&mut session, 1, 320).await?;
+    let tablet: u64 =
+        session.cell("SELECT TABLET_ID FROM oceanbase.DBA_OB_TABLE_LOCATIONS").await?;
+    session.run("ALTER SYSTEM MINOR FREEZE").await?;
+    let files = cluster.layout.data_dir(FIRST).join(format!("tablets/{tablet}-0/tables"));
+    let file = eventually(async || {
+        let file = files_in(&files)?.pop().context("nothing is flushed")?;
+        ensure!(fs::metadata(&file)?.len() > 320 << 10, "it is being flushed");
+        Ok(file)
+    })
+    .await?;
+    cluster.stop(FIRST).await?;
+    let mut bytes = fs::read(&file)?;
+    let middle = bytes.len() / 2;
+    bytes[middle] ^= 1;
+    fs::write(&file, bytes)?;
+    cluster.start(FIRST).await?;
+
+    let mut operator = Operator::at(&cluster, FIRST).await?;
+    operator.begin_backup(&destination.uri).await?;
+    let cause = format!("Table 'test.large': The only replica of tablet {tablet} is damaged");
+    operator.backup_ending().await?.is("FAILED", &cause)?;
     cluster.finish()
 }

@@ -13,11 +13,13 @@ use raftstore::COMMAND_BYTES_MAX;
 
 use super::StoredFile;
 use super::file::{FileReader, FileWriter};
-use crate::Result;
 use crate::tablet::Block;
+use crate::{Code, Result};
 
 const MAGIC: &[u8] = b"ebb-rows\n";
 const HEADER_BYTES: usize = 8;
+/// A restore takes a block to its tablet in one entry, and LZ4 may add a 255th.
+const PACKED_BYTES_MAX: usize = COMMAND_BYTES_MAX - (1 << 20);
 
 pub struct BlockWriter(FileWriter);
 
@@ -27,6 +29,11 @@ impl BlockWriter {
     }
 
     pub fn write(&mut self, block: &Block) -> Result<()> {
+        if block.packed.len() > PACKED_BYTES_MAX {
+            let mib = PACKED_BYTES_MAX >> 20;
+            let message = format!("A row takes about {mib} MiB or more, and could not be restored");
+            return Err(Code::TOO_LARGE.error(message));
+        }
         let mut body = Vec::new();
         body.put_u32(block.rows);
         body.put_u32(block.packed.len() as u32);

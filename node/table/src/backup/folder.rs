@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder};
-use std::io::{self, Read};
+use std::io::Read;
 use std::os::unix::fs::DirBuilderExt;
 
 use cluster_config::TableId;
@@ -33,16 +33,17 @@ impl Folder {
             let message = format!("The tenant's definitions and scripts take more than {mib} MiB");
             return Err(Code::TOO_LARGE.error(message));
         }
-        self.create().map_err(|error| self.0.failure("create", &error))?;
+        self.create()?;
         self.write(FileName::unique("tenant", IMAGE_EXTENSION), &json)
     }
 
-    fn create(&self) -> io::Result<()> {
+    fn create(&self) -> Result<()> {
         let path = self.0.path();
         let missing = path.ancestors().take_while(|folder| !folder.exists()).count();
-        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
         let mut parents = path.ancestors().skip(1).take(missing.max(1));
-        parents.try_for_each(|parent| fs::File::open(parent)?.sync_all())
+        (DirBuilder::new().recursive(true).mode(0o700).create(path))
+            .and_then(|()| parents.try_for_each(|parent| fs::File::open(parent)?.sync_all()))
+            .map_err(|error| self.0.failure("create", &error))
     }
 
     fn write(&self, name: FileName, bytes: &[u8]) -> Result<StoredFile> {
@@ -83,8 +84,9 @@ impl Folder {
         sync_folder(&self.0)
     }
 
-    /// The folder stays, so that a restore does not take an older backup for the latest.
+    /// Leaves an empty folder, so that a restore does not take an older backup for the latest.
     pub fn empty(&self) -> Result<()> {
+        self.create()?;
         remove(&self.0.child(MANIFEST))?;
         self.remove_all_but(&BTreeSet::new())
     }

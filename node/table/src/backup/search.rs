@@ -17,14 +17,17 @@ pub fn backup_name(tenant: &str, started: Timestamp) -> String {
 
 /// The time and the tenant.
 fn parse_name(name: &str) -> Option<(DateTime, &str)> {
-    let (tenant, time) = name.rsplit_once('_')?;
+    // An archive from macOS has a `._` file beside each folder.
+    let (tenant, time) = name.rsplit_once('_').filter(|_| !name.starts_with('.'))?;
     Some((DateTime::strptime(TIME_FORMAT, time).ok()?, tenant))
 }
 
 /// `location` is one backup, or a destination, whose latest is meant. Where another might be meant
-/// just as well, this refuses and names it.
-pub fn find_backup(location: &Location) -> Result<Folder> {
-    let names = names_in(location)?;
+/// just as well, this refuses and names it. `running` backups may have yet to make their folders.
+pub fn find_backup(location: &Location, running: &[Location]) -> Result<Folder> {
+    let mut names = names_in(location)?;
+    let coming = running.iter().filter(|&folder| location.child(folder.name()) == *folder);
+    names.extend(coming.map(|folder| folder.name().to_owned()));
     let mut backups = Vec::from_iter(names.iter().filter_map(|it| Some((parse_name(it)?, it))));
     backups.sort_unstable_by(|a, b| b.cmp(a));
     let is_finished = |folder: &Location| folder.child(MANIFEST).path().symlink_metadata().is_ok();
@@ -34,7 +37,7 @@ pub fn find_backup(location: &Location) -> Result<Folder> {
     let Some(&((_, tenant), latest)) = backups.first() else {
         return Err(location.child(MANIFEST).damage(match parse_name(location.name()) {
             Some(_) => UNFINISHED,
-            None => "is missing, and the folder holds no other backup",
+            None => "is missing: name the folder that has one, or a destination",
         }));
     };
     if let Some((_, other)) = backups.iter().find(|((_, it), _)| !it.eq_ignore_ascii_case(tenant)) {

@@ -74,6 +74,15 @@ fn any_damage_to_a_file_of_rows_is_refused_by_name_and_no_damaged_block_is_given
 }
 
 #[test]
+fn no_block_is_written_that_a_restore_could_not_load() {
+    let (_dir, folder) = scratch();
+    let file = FileWriter::create(&folder, FileName::unique("t", "rows"));
+    let block = Block { rows: 1, packed: vec![0; raftstore::COMMAND_BYTES_MAX].into() };
+    let error = file.and_then(BlockWriter::new).unwrap().write(&block).unwrap_err();
+    assert_eq!(error.code, Code::TOO_LARGE);
+}
+
+#[test]
 fn any_damage_to_a_manifest_is_refused() {
     let (_dir, folder) = scratch();
     let manifest = manifest_of(write(&folder, &[]), write(&folder, &blocks()));
@@ -119,29 +128,35 @@ fn a_backup_is_finished_only_with_all_its_files_and_keeps_no_others() {
 #[test]
 fn a_destination_stands_for_its_latest_backup_unless_that_would_mislead() {
     let (_dir, destination) = scratch();
-    let add = |tenant, micros, is_finished| {
+    let add = |tenant, micros| {
         let folder = destination.child(&backup_name(tenant, Timestamp(micros)));
         fs::create_dir_all(folder.path()).unwrap();
-        if is_finished {
-            fs::write(folder.child("manifest").path(), "").unwrap();
-        }
+        fs::write(folder.child("manifest").path(), "").unwrap();
         folder
     };
-    let found = |location| find_backup(location).map(|folder| folder.0);
+    let found = |location| find_backup(location, &[]).map(|folder| folder.0);
     let refusal = |location| found(location).unwrap_err().message;
     assert!(refusal(&destination).contains("/manifest' is missing"));
 
-    let (latest, older) = (add("my_shop", 10_000_001, true), add("My_Shop", 9_000_000, true));
+    let (latest, older) = (add("my_shop", 10_000_001), add("My_Shop", 9_000_000));
     assert_eq!(latest.name(), "my_shop_19700101T000010.000001Z");
     assert_eq!((found(&destination), found(&older)), (Ok(latest.clone()), Ok(older.clone())));
 
-    let unfinished = add("my_shop", 11_000_000, false);
+    fs::write(destination.path().join(format!("._{}", latest.name())), "").unwrap();
+    let next = backup_name("my_shop", Timestamp(11_000_000));
+    let while_running = |folder| find_backup(&destination, &[folder]).map(|folder| folder.0);
+    assert_eq!(while_running(destination.child("other").child(&next)), Ok(latest.clone()));
+    assert!(while_running(destination.child(&next)).unwrap_err().message.contains("unfinished"));
+
+    // As for one that is canceled before it has written anything.
+    let unfinished = destination.child(&next);
+    Folder(unfinished.clone()).empty().unwrap();
     let fault = format!("{}/manifest' is missing, so that backup is unfinished", unfinished.name());
     assert!(refusal(&unfinished).contains(&fault));
     assert!(
         refusal(&destination).contains(&format!("{fault}. The latest finished one is '{latest}'"))
     );
 
-    add("bank", 12_000_000, true);
+    add("bank", 12_000_000);
     assert!(refusal(&destination).contains("several tenants"));
 }

@@ -5,7 +5,7 @@
 //! leadership goes on with what it has begun, since all of this is safe to do twice.
 //!
 //! Trouble with a file fails the transfer, since it takes an operator to mend. Trouble with a
-//! tablet is waited out.
+//! tablet is waited out, unless its only replica is damaged.
 
 mod copy;
 mod load;
@@ -62,6 +62,7 @@ impl Cluster {
     async fn do_own_parts(self, id: TransferId, turns: Arc<Semaphore>) {
         let leads = |&tablet: &TabletId| {
             self.store().leader(tablet).is_some_and(|leader| leader.node == self.node())
+                || self.is_beyond_repair(tablet)
         };
         let led = Vec::from_iter(self.catalog().pending_tablets(id).filter(leads));
         let take_turn = async |tablet| {
@@ -71,6 +72,11 @@ impl Cluster {
             }
         };
         stream::iter(led).for_each_concurrent(TABLETS_AT_ONCE, take_turn).await;
+    }
+
+    fn is_beyond_repair(&self, tablet: TabletId) -> bool {
+        self.store().is_damaged(tablet)
+            && self.catalog().tablet(tablet).is_some_and(|it| it.hosts == [self.node()])
     }
 
     async fn do_part(&self, id: TransferId, tablet: TabletId) {
@@ -84,13 +90,21 @@ impl Cluster {
             return;
         };
         let result = match (part, &transfer.stage) {
+            _ if self.is_beyond_repair(tablet) => Err(Setback::Fatal(
+                Code::STORAGE_FAILED
+                    .error(format!("The only replica of tablet {tablet} is damaged")),
+            )),
             (Part::ToLoad(copy), _) => self.load(transfer, tablet, copy).await,
             (_, Stage::Copying { image }) => self.copy(transfer, image, table, tablet).await,
             _ => return,
         };
         let report = match result {
             Ok(copy) => Report::PartDone { tablet, copy },
-            Err(Setback::Fatal(reason)) => self.failure(transfer, Some(tablet), &reason),
+            Err(Setback::Fatal(reason)) => {
+                let name = format!("{}.{}", catalog.database_name(table), table.name);
+                let reason = reason.code.error(format!("Table '{name}': {reason}"));
+                self.failure(transfer, Some(tablet), &reason)
+            }
             Err(Setback::Passing(reason)) => {
                 let job = transfer.id.0;
                 return debug!(self.logger(), "job {job} must wait for {tablet}"; "reason" => %reason);

@@ -54,8 +54,11 @@ impl Cluster {
     ) -> Result<Vec<Warning>> {
         check_may_transfer(caller)?;
         let location = Location::parse(uri)?;
+        let catalog = self.fresh_catalog(deadline).await?;
+        let backups = catalog.running_transfers().filter(|transfer| transfer.origin.is_none());
+        let running = Vec::from_iter(backups.map(|backup| backup.folder.clone()));
         let read = move || {
-            let folder = find_backup(&location)?;
+            let folder = find_backup(&location, &running)?;
             let (manifest, image) = folder.open()?;
             folder.verify(&manifest, VERIFIED_AT_ONCE_BYTES)?;
             Ok((folder.0, Arc::new((manifest, image))))
