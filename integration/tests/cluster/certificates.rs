@@ -37,6 +37,7 @@ async fn only_a_node_with_a_certificate_of_the_cluster_can_join() -> Result<()> 
     let join = format!("--join={}", first.address(Port::Peer));
 
     second.is_turned_away(&format!("{join} {foreign}"), &["is from another CA"]).await?;
+    assert!(!second.log().contains("Give the peer address"), "{}", second.log());
     says(&first, "it has refused this node's certificate").await?;
     // One that trusts the cluster, so that the verdict is the cluster's.
     let both = [&ours, &theirs].map(|it| std::fs::read_to_string(it.join("ca.crt")).unwrap());

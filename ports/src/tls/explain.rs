@@ -16,7 +16,8 @@ pub fn cause_of(error: &io::Error) -> Option<String> {
         Error::InvalidCertificate(flaw) => format!("its certificate {}", describe(flaw)),
         Error::NoCertificatesPresented => "it has shown no certificate".to_owned(),
         Error::InvalidMessage(_) | Error::InappropriateMessage { .. } => {
-            "it does not speak TLS: give certificates to every node or to none".to_owned()
+            "it does not speak TLS: check the port, and give certificates to every node or to none"
+                .to_owned()
         }
         Error::AlertReceived(alert) => match refusal(*alert) {
             Some(flaw) => format!("it has refused this node's certificate, {flaw}"),

@@ -41,9 +41,13 @@ impl JoinRequest {
         let reply = reply.unwrap_or_else(|elapsed| Err(elapsed.into())).map_err(|error| {
             let is_final = error.kind() == std::io::ErrorKind::InvalidData;
             let code = if is_final { Code::NOT_ALLOWED } else { Code::UNAVAILABLE };
-            code.error(format!(
-                "{error}. Give the peer address of a node that is up, as in host:2884"
-            ))
+            match error.to_string() {
+                // It says what to mend, which is not the address.
+                cause if cause.contains("certificate") => code.error(cause),
+                cause => code.error(format!(
+                    "{cause}. Give the peer address of a node that is up, as in host:2884"
+                )),
+            }
         })?;
         from_json::<Result<Welcome>>(&reply)?
     }
