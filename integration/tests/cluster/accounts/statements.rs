@@ -175,6 +175,23 @@ async fn a_revocation_reaches_prepared_statements_and_loads_on_other_nodes() -> 
 }
 
 #[tokio::test]
+async fn a_revocation_ends_a_result_that_is_being_read() -> Result<()> {
+    let (cluster, mut root) = stage(1).await?;
+    root.run("CREATE TABLE wide (k INT PRIMARY KEY, v MEDIUMBLOB)").await?;
+    // More than the sockets hold.
+    let rows = Vec::from_iter((0..200).map(|k| format!("({k}, REPEAT('x', 200000))")));
+    root.run(&format!("INSERT INTO wide VALUES {}", rows.join(", "))).await?;
+    let mut reader = sql_as(&cluster, "reader@test", &password("reader")).await?;
+    let mut result = reader.connection().query_iter("SELECT * FROM test.wide").await?;
+    assert!(result.next().await?.is_some());
+
+    root.run("REVOKE READ ON test.* FROM reader").await?;
+    let refused = result.for_each(drop).await.unwrap_err();
+    assert_eq!(error_code(&refused.into()), Some(1142));
+    cluster.finish()
+}
+
+#[tokio::test]
 async fn an_account_sees_and_stops_only_its_own_connections() -> Result<()> {
     let (cluster, mut root) = stage(1).await?;
     let open = async |user| sql_as(&cluster, &format!("{user}@test"), &password(user)).await;
