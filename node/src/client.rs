@@ -2,12 +2,15 @@
 
 use std::net::SocketAddr;
 
+use anyhow::{Context, bail};
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, Error, IoError, OptsBuilder, ServerError, Value};
+use table::Code;
 
 use crate::grid::Grid;
 use crate::shell::harmless;
 
+pub(crate) const PASSWORD_VARIABLE: &str = "MYSQL_PWD";
 pub(crate) const STATEMENT_BYTES_MAX: usize = 16 << 20;
 /// Room for the longest row of a result.
 const PACKET_BYTES_MAX: usize = 128 << 20;
@@ -28,6 +31,18 @@ pub async fn connect(
     database: Option<&str>,
 ) -> Result<Conn, Error> {
     Conn::new(options(&address.ip().to_string(), address.port(), user).db_name(database)).await
+}
+
+/// For the launcher's own statements. Of two `root`s, one may have a password and the other none.
+pub(crate) async fn connect_as_root(address: SocketAddr, tenant: &str) -> anyhow::Result<Conn> {
+    let options = options(&address.ip().to_string(), address.port(), &format!("root@{tenant}"));
+    for password in [None, std::env::var(PASSWORD_VARIABLE).ok()] {
+        match Conn::new(options.clone().pass(password)).await {
+            Err(Error::Server(refusal)) if Code(refusal.code) == Code::LOGIN_DENIED => {}
+            result => return result.with_context(|| format!("cannot log in at {address}")),
+        }
+    }
+    bail!("cannot log in as root@{tenant}: give its password in the variable {PASSWORD_VARIABLE}")
 }
 
 /// An error as MySQL's client words it, and safe to print.

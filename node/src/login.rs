@@ -67,7 +67,7 @@ impl Login {
                     read_text(&path).with_context(|| format!("cannot read {}", path.display()))?;
                 text.lines().next().map(str::to_owned)
             }
-            (None, None) => std::env::var("MYSQL_PWD").ok(),
+            (None, None) => std::env::var(client::PASSWORD_VARIABLE).ok(),
         };
         let options = client::options(&host, port, &user).pass(password).ssl_opts(tls);
         Ok(Self { options, database, address: format!("{host}:{port}") })

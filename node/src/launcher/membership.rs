@@ -133,8 +133,7 @@ impl LocalCluster {
     /// False if the node is no member.
     async fn order_removal(&self, node: NodeId) -> Result<bool> {
         let address = self.layout.address(self.await_meta_leader().await?, Port::Sql);
-        let connection = client::connect(address, "root@sys", None).await;
-        let mut connection = connection.with_context(|| format!("cannot log in at {address}"))?;
+        let mut connection = client::connect_as_root(address, "sys").await?;
         match connection.query_drop(format!("ALTER SYSTEM DELETE SERVER {node}")).await {
             Err(mysql_async::Error::Server(it)) if Code(it.code) == Code::UNKNOWN_SERVER => {
                 Ok(false)

@@ -11,6 +11,7 @@ mod join;
 mod listeners;
 mod log;
 mod process;
+mod root_password;
 mod routes;
 mod security;
 
@@ -107,6 +108,9 @@ impl Node<'_> {
         let serve_obkv = serve_obkv(listeners.obkv, &cluster, &store, limits, &log);
         let announce = async {
             cluster.ready().await;
+            if let Some(password) = &self.security.root_password {
+                password.impose(&cluster, &log).await;
+            }
             info!(log, "ready"; "sql" => &self.settings.sql_address, "node" => %identity.node_id,
                 "cluster" => &identity.cluster_name);
             process::allow_huge_pages_when_filled(&store).await;

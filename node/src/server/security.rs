@@ -1,4 +1,4 @@
-//! A node's certificates, and where it may listen without them.
+//! A node's certificates and secrets, and where it may listen without them.
 
 use std::time::Duration;
 
@@ -9,12 +9,14 @@ use slog::{Logger, warn};
 use table::catalog::NodeInfo;
 
 use super::listeners::Listeners;
+use super::root_password::RootPassword;
 
 const REMINDER_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub struct Security {
     pub peers: Option<PeerTls>,
     pub service: Option<ServiceTls>,
+    pub root_password: Option<RootPassword>,
     expiries: Vec<Expiry>,
     /// What is allowed, but that an operator should know of.
     cautions: Vec<String>,
@@ -46,7 +48,9 @@ impl Security {
             expiries.push(identity.expiry);
         }
         expiries.dedup();
-        Ok(Self { peers, service, expiries, cautions })
+        let root_password =
+            settings.root_password_file.as_deref().map(RootPassword::read).transpose()?;
+        Ok(Self { peers, service, root_password, expiries, cautions })
     }
 
     /// Never returns.

@@ -173,19 +173,19 @@ async fn up(dir: &Path, options: &Up) -> Result<()> {
 
 async fn configure(cluster: &LocalCluster, options: &Up) -> Result<()> {
     if options.auto_ttl {
-        execute(cluster, "root@sys", AUTO_TTL).await.context("cannot turn on --auto-ttl")?;
+        execute(cluster, "sys", AUTO_TTL).await.context("cannot turn on --auto-ttl")?;
     }
     if let Some(key) = &options.document_key {
         let statement = format!("ALTER SYSTEM SET DOCUMENT KEY = '{key}'");
-        execute(cluster, "root@test", &statement).await.context("cannot set --document-key")?;
+        execute(cluster, "test", &statement).await.context("cannot set --document-key")?;
     }
     Ok(())
 }
 
-async fn execute(cluster: &LocalCluster, user: &str, statement: &str) -> Result<()> {
+async fn execute(cluster: &LocalCluster, tenant: &str, statement: &str) -> Result<()> {
     let node = cluster.layout.nodes().next().context("the cluster has no node")?;
     let address = cluster.layout.address(node, Port::Sql);
-    let mut connection = client::connect(address, user, None).await?;
+    let mut connection = client::connect_as_root(address, tenant).await?;
     connection.query_drop(statement).await?;
     Ok(connection.disconnect().await?)
 }
