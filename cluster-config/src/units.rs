@@ -1,4 +1,5 @@
-//! Sizes and durations as people type them: a whole number and a unit, in any letter case.
+//! Sizes, durations and switches as people type them, in any letter case. A size or a duration is
+//! a whole number and a unit.
 //!
 //! A formatter picks the largest unit that is exact, so what it prints parses to the same value.
 
@@ -35,7 +36,7 @@ pub enum UnitError {
 }
 
 /// Bytes. `K` is 1024, and a number without a unit counts bytes.
-pub fn parse_size(text: &str) -> Result<u64, UnitError> {
+pub(crate) fn parse_size(text: &str) -> Result<u64, UnitError> {
     parse(text, BYTES, UnitError::NotASize)
 }
 
@@ -43,7 +44,15 @@ pub fn parse_duration(text: &str) -> Result<Duration, UnitError> {
     parse(text, MICROS, UnitError::NotADuration).map(Duration::from_micros)
 }
 
-pub fn format_size(bytes: u64) -> String {
+pub(crate) fn parse_switch(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "on" | "yes" | "1" => Some(true),
+        "false" | "off" | "no" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+pub(crate) fn format_size(bytes: u64) -> String {
     format(bytes, BYTES).unwrap_or_else(|| "0B".to_owned())
 }
 

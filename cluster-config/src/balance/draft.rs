@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::{Node, REPLICAS, State, Tablet};
-use crate::NodeId;
+use crate::{NodeId, majority_of};
 
 /// The positions of a table's tablets.
 pub(super) type Table = Range<usize>;
@@ -113,7 +113,7 @@ impl Draft {
     }
 
     pub fn has_majority(&self, hosts: &[usize]) -> bool {
-        2 * hosts.iter().filter(|&&host| self.state(host).is_up()).count() > hosts.len()
+        hosts.iter().filter(|&&host| self.state(host).is_up()).count() >= majority_of(hosts.len())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Node, State, Tablet};
-use crate::{NodeId, TabletId};
+use crate::{NodeId, TabletId, majority_of};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
@@ -42,8 +42,8 @@ pub fn check_removal(
         let leaving = count(|state| matches!(state, State::Leaving { .. }));
         let newcomers = leaving.min(serving - count(|state| state == State::Serving));
         let up_after = count(|state| state.stays() && state.is_up()) + newcomers;
-        if 2 * count(State::is_up) > hosts.len() && 2 * up_after > hosts.len() - leaving + newcomers
-        {
+        let hosts_after = hosts.len() - leaving + newcomers;
+        if count(State::is_up) >= majority_of(hosts.len()) && up_after >= majority_of(hosts_after) {
             continue;
         }
         // The node that is missed may be one that should have taken the replica.

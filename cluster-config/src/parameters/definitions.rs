@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::{ConsistencyLevel, StalenessBound, TimeOfDay, Window};
-use crate::units::{parse_duration, parse_size};
+use crate::units::{parse_duration, parse_size, parse_switch};
 
 /// Every parameter, parsed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -54,7 +54,7 @@ pub const DEFINITIONS: &[Definition] = &[
         default: "False",
         takes: SWITCH,
         info: "Whether TTL tasks may start and run",
-        parse: |to, text| switch(text).map(|on| to.ttl_enabled = on),
+        parse: |to, text| parse_switch(text).map(|on| to.ttl_enabled = on),
     },
     Definition {
         name: "freeze_trigger_percentage",
@@ -101,7 +101,7 @@ pub const DEFINITIONS: &[Definition] = &[
         default: "False",
         takes: SWITCH,
         info: "Whether the tablets that a TTL task emptied are compacted, to give their disk back",
-        parse: |to, text| switch(text).map(|on| to.reclaims_after_task = on),
+        parse: |to, text| parse_switch(text).map(|on| to.reclaims_after_task = on),
     },
     Definition {
         name: "major_freeze_duty_time",
@@ -173,19 +173,11 @@ pub const DEFINITIONS: &[Definition] = &[
 impl Definition {
     /// A valid value as it is listed: as typed, except that a switch or a level has one spelling.
     pub fn shown<'a>(&self, text: &'a str) -> &'a str {
-        match switch(text) {
+        match parse_switch(text) {
             Some(true) if self.takes == SWITCH => "True",
             Some(false) if self.takes == SWITCH => "False",
             _ => ConsistencyLevel::named(text).map_or(text, |level| level.name()),
         }
-    }
-}
-
-fn switch(text: &str) -> Option<bool> {
-    match text.to_ascii_lowercase().as_str() {
-        "true" | "on" | "yes" | "1" => Some(true),
-        "false" | "off" | "no" | "0" => Some(false),
-        _ => None,
     }
 }
 

@@ -3,18 +3,18 @@
 //! Each parameter is one entry of a table, with its default written as a user would type it. Only
 //! the text of those that were set is stored, so a new parameter needs no migration.
 
-mod clock;
 mod consistency;
 mod definitions;
+mod time_of_day;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::clock::{TimeOfDay, Window};
 pub use self::consistency::{ConsistencyLevel, StalenessBound};
 use self::definitions::{DEFINITIONS, Values};
+pub use self::time_of_day::{TimeOfDay, Window};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "BTreeMap<String, String>", try_from = "BTreeMap<String, String>")]

@@ -10,6 +10,7 @@
 mod sources;
 #[cfg(test)]
 mod tests;
+mod text_file;
 mod tls;
 mod values;
 
@@ -20,7 +21,8 @@ use std::time::Duration;
 
 use crate::NodeId;
 use sources::Merged;
-pub use sources::{Sources, read_text};
+pub use sources::Sources;
+pub use text_file::read_text;
 pub use tls::{IdentityFiles, PeerFiles, TlsSettings};
 use values::{
     address, count, duration, log_format, log_level, members, name, node_id, path, size, switch,

@@ -2,15 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use config::{Config, Environment, File, FileFormat, Source, Value, ValueKind};
 
-use super::{KEYS, SettingsError};
-
-const FILE_BYTES_MAX: u64 = 1 << 20;
+use super::{KEYS, SettingsError, read_text};
 
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
@@ -139,27 +135,4 @@ fn pairs_text(value: Value) -> Result<String, String> {
         ValueKind::Array(_) => Err("write it as a table: { 1 = \"host:port\" }".to_owned()),
         _ => text(value),
     }
-}
-
-/// A small text file, whatever its line ends and its byte order mark.
-pub fn read_text(path: &Path) -> std::io::Result<String> {
-    let mut bytes = Vec::new();
-    fs::File::open(path)?.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > FILE_BYTES_MAX {
-        return Err(std::io::Error::other("it is larger than 1 MiB"));
-    }
-    let text = decode(&bytes);
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-/// UTF-8 or UTF-16. Other bytes become U+FFFD, which is harmless in a comment and refused in a
-/// value.
-fn decode(bytes: &[u8]) -> String {
-    let unit = match bytes {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8_lossy(bytes).into_owned(),
-    };
-    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units)
 }

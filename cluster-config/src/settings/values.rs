@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::{LogFormat, LogLevel, Members};
 use crate::NodeId;
-use crate::units::{format_duration, format_size, parse_duration, parse_size};
+use crate::units::{format_duration, format_size, parse_duration, parse_size, parse_switch};
 
 type Parsed<T> = Result<T, String>;
 
@@ -37,11 +37,7 @@ pub fn duration(range: RangeInclusive<Duration>) -> impl FnOnce(&str) -> Parsed<
 }
 
 pub fn switch(text: &str) -> Parsed<bool> {
-    match text.to_lowercase().as_str() {
-        "true" | "on" | "yes" | "1" => Ok(true),
-        "false" | "off" | "no" | "0" => Ok(false),
-        _ => Err(format!("'{text}' is not true or false")),
-    }
+    parse_switch(text).ok_or_else(|| format!("'{text}' is not true or false"))
 }
 
 pub fn path(text: &str) -> Parsed<PathBuf> {

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use cluster_config::NodeId;
+use cluster_config::{NodeId, majority_of};
 use serde::{Deserialize, Serialize};
 use table::catalog::NodeState;
 use table::cluster::{MoveStatus, NodeStatus as Report};
@@ -106,7 +106,8 @@ impl Status {
     fn is_majority(&self, counts: fn(State) -> bool) -> bool {
         let are_most = |ids: &[NodeId]| {
             let nodes = ids.iter().filter_map(|&id| self.node(id));
-            2 * nodes.filter(|node| counts(node.state) && !node.is_cut_off()).count() > ids.len()
+            let counted = nodes.filter(|node| counts(node.state) && !node.is_cut_off());
+            counted.count() >= majority_of(ids.len())
         };
         let is_known = self.nodes.iter().any(|node| node.membership.is_some());
         let keeps_time = |it: &&NodeStatus| !is_known || it.membership == Some(NodeState::Active);

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use cluster_config::{NodeId, Timestamp};
+use cluster_config::{NodeId, Timestamp, majority_of};
 
 /// How long a confirmation holds. It also bounds the harm of a monotonic clock that leaps.
 const LEASE: Duration = Duration::from_secs(10);
@@ -100,10 +100,6 @@ impl Agreement {
     fn is_backed(&self, origin: Timestamp, clocks: impl Iterator<Item = Timestamp>) -> bool {
         clocks.filter(|&clock| distance(clock, origin) <= self.max_offset).count() >= self.majority
     }
-}
-
-fn majority_of(nodes: usize) -> usize {
-    nodes / 2 + 1
 }
 
 fn distance(a: Timestamp, b: Timestamp) -> Duration {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cluster_config::{NodeId, ReplicaId, TabletId};
+use cluster_config::{NodeId, ReplicaId, TabletId, majority_of};
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use tokio::time::{Instant, timeout_at};
 
@@ -102,7 +102,7 @@ fn enlist(
     is_reachable: impl Fn(NodeId) -> bool,
 ) {
     let nodes = || voters.iter().map(|voter| voter.node());
-    let wanted = if leader.is_some() { voters.len() / 2 + 1 } else { voters.len() };
+    let wanted = if leader.is_some() { majority_of(voters.len()) } else { voters.len() };
     needed.extend(leader.map(|leader| leader.node).filter(|node| !needed.contains(node)));
     for node in nodes() {
         let has_enough = nodes().filter(|node| needed.contains(node)).count() >= wanted;

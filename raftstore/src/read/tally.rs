@@ -23,6 +23,8 @@
 //! The order of the answers does not matter, which is why one round trip is enough even for a
 //! follower.
 
+use cluster_config::majority_of;
+
 use crate::members::Configuration;
 use crate::replica::Testimony;
 
@@ -41,7 +43,7 @@ impl Tally {
         let voters = configuration.members.voters.len();
         Self {
             configuration: configuration.index,
-            majority: voters / 2 + 1,
+            majority: majority_of(voters),
             terms: Vec::with_capacity(voters),
             leader: None,
             is_outdated: false,

@@ -4,6 +4,7 @@
 //! [`steering`]: crate::replica::steering
 
 use actix::Context;
+use cluster_config::{ReplicaId, majority_of};
 use slog::info;
 
 use super::ReplicaActor;
@@ -65,7 +66,7 @@ impl ReplicaActor {
                 failpoints::hit(HANDING_OVER);
             }
             (Step::Change(members), Some(wanted)) => {
-                let nodes = |ids: &[cluster_config::ReplicaId]| {
+                let nodes = |ids: &[ReplicaId]| {
                     format!("{:?}", Vec::from_iter(ids.iter().map(|id| id.node().0)))
                 };
                 info!(self.outlets.logger, "changing the members"; "epoch" => wanted.epoch,
@@ -103,7 +104,7 @@ impl ReplicaActor {
         let heard: Vec<_> =
             voters.iter().filter_map(|id| self.node.vigil.fitness(id.node())).collect();
         self.consensus.leader().is_none()
-            && 2 * heard.len() > voters.len()
+            && heard.len() >= majority_of(voters.len())
             && heard.iter().any(|&fitness| fitness != Fitness::Unfit)
     }
 }
