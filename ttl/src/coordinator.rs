@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use cluster_config::{TabletId, TenantId};
 
-use crate::actor::Slot;
+use crate::role::Slot;
 use crate::{
     Epoch, Event, Facts, Failed, Fence, Progress, Report, Role, Standing, Status, Step, Storage,
     Task, TaskId, Tenant,
@@ -155,7 +155,7 @@ impl Coordinator {
                 duties.push(Duty::Fence(tablet, fence));
             }
         }
-        reports.retain(|report| task.after(report, task.fence().epoch).is_some());
+        reports.retain(|report| task.is_news(report));
         (!reports.is_empty()).then_some(Event::Reports { fence: task.fence(), reports })
     }
 }

@@ -33,19 +33,21 @@ mod executor;
 mod host;
 mod policy;
 mod progress;
+mod role;
+mod sweep;
 mod tasks;
 mod zone;
 
-pub use actor::{Changed, Role, Runner};
+pub use actor::{Changed, Runner};
 pub use coordinator::Coordinator;
 pub use executor::Pool;
 pub use host::{Budget, Facts, Failed, Found, Search, Standing, Storage, Tenant};
 pub use policy::{ColumnKind, Policy, Rule, Unit};
-pub use progress::{
-    Counters, Deleted, Epoch, Expired, Fence, Progress, Span, Spared, Sweep, TaskId,
-};
+pub use progress::{Counters, Epoch, Fence, Progress, TaskId};
+pub use role::Role;
+pub use sweep::{Deleted, Expired, Span, Spared, Sweep};
 pub use tasks::{
-    Command, Context, Effects, Event, Opening, Phase, Quorum, Record, Report, Status, Step,
-    Subject, Suspender, Table, TabletTask, Task, TaskError, Tasks, Trigger,
+    Command, Context, Effects, Event, Phase, Record, Report, Status, Step, Subject, Suspender,
+    Table, TabletTask, Task, TaskError, Tasks, Trigger,
 };
 pub use zone::{UnknownZone, Zone};

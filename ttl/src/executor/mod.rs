@@ -18,7 +18,7 @@ use cluster_config::{TabletId, TenantId};
 
 use self::pace::{Foreground, Memstore, RateLimit};
 use self::turns::{Candidate, Turns};
-use crate::actor::Slot;
+use crate::role::Slot;
 use crate::{
     Budget, Event, Facts, Failed, Fence, Found, Progress, Report, Role, Search, Standing, Status,
     Storage, Sweep, Task, TaskId, Tenant,
@@ -203,7 +203,7 @@ impl Pool {
         if !self.reporting.is_free(now) {
             return None;
         }
-        let is_news = |report: &Report| task.after(report, task.fence().epoch).is_some();
+        let is_news = |report: &Report| task.is_news(report);
         let ending = |(&id, tablet): (&TabletId, &Tablet)| {
             let report = Report::new(id, task.id(), tablet.progress.as_ref()?, Status::Running);
             report.status.has_ended().then_some(report)
@@ -221,7 +221,7 @@ impl Pool {
     }
 
     fn describe(&self, candidate: &Candidate, task: &Task) -> Report {
-        let has_begun = task.tablet(candidate.tablet).is_some_and(|it| it.counters.scanned > 0);
+        let has_begun = task.tablet(candidate.tablet).is_some_and(|it| it.has_begun());
         let status = match (self.memstore.is_full(), candidate.is_in_hand, has_begun) {
             (false, true, _) => Status::Running,
             (false, false, false) => Status::Prepared,

@@ -25,36 +25,6 @@ pub enum TaskError {
     NoTask,
 }
 
-/// How many of the tenants that a command addresses must be able to take it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Quorum {
-    /// They were named.
-    All,
-    /// They were not, so those that cannot are skipped.
-    Any,
-}
-
-impl Quorum {
-    /// Given each tenant's answer, says whether the command goes ahead. If it does, returns the
-    /// successes, and the refusals to warn about. If not, returns the first refusal.
-    pub fn decide<T, E>(
-        self,
-        answers: impl IntoIterator<Item = Result<T, E>>,
-    ) -> Result<(Vec<T>, Vec<E>), E> {
-        let (mut accepted, mut refused) = (Vec::new(), Vec::new());
-        for answer in answers {
-            match answer {
-                Ok(success) => accepted.push(success),
-                Err(refusal) => refused.push(refusal),
-            }
-        }
-        if !refused.is_empty() && (self == Self::All || accepted.is_empty()) {
-            return Err(refused.swap_remove(0));
-        }
-        Ok((accepted, refused))
-    }
-}
-
 impl Tasks {
     pub(super) fn obey(
         &mut self,
@@ -95,22 +65,5 @@ impl fmt::Display for Command {
             Self::Resume => "RESUME",
             Self::Cancel => "CANCEL",
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn named_tenants_act_all_or_none() {
-        assert_eq!(Quorum::All.decide::<_, ()>([Ok(1), Ok(2)]), Ok((vec![1, 2], vec![])));
-        assert_eq!(Quorum::All.decide([Ok(1), Err('b'), Err('c')]), Err('b'));
-    }
-
-    #[test]
-    fn unnamed_tenants_are_skipped_unless_none_can_act() {
-        assert_eq!(Quorum::Any.decide([Err('a'), Ok(2)]), Ok((vec![2], vec!['a'])));
-        assert_eq!(Quorum::Any.decide::<(), _>([Err('a'), Err('b')]), Err('a'));
     }
 }

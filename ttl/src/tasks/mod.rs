@@ -32,9 +32,10 @@ use cluster_config::parameters::Parameters;
 use cluster_config::{TableId, TabletId, Timestamp};
 use serde::{Deserialize, Serialize};
 
-pub use self::command::{Command, Quorum, TaskError};
+pub use self::command::{Command, TaskError};
 pub use self::record::{Record, Status, Subject, Trigger};
-pub use self::schedule::{Opening, Step};
+use self::schedule::Opening;
+pub use self::schedule::Step;
 pub use self::task::{Phase, Report, Suspender, TabletTask, Task};
 use crate::{Fence, TaskId, Zone};
 

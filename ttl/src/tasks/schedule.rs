@@ -20,7 +20,7 @@ const LINGER: Duration = Duration::from_secs(1);
 /// still one opening.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Opening(i64);
+pub(super) struct Opening(i64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -35,7 +35,7 @@ pub enum Step {
 
 impl Context<'_> {
     /// The opening of the daily window that `now` lies in.
-    pub fn opening(&self) -> Option<Opening> {
+    pub(super) fn opening(&self) -> Option<Opening> {
         let window = self.parameters.ttl_window()?;
         let length = i64::from(window.length_s()) * SECOND;
         let midnight = self.zone.wall_time(self.now).div_euclid(DAY) * DAY;

@@ -61,6 +61,12 @@ pub struct Report {
     pub counters: Counters,
 }
 
+impl TabletTask {
+    pub(crate) fn has_begun(&self) -> bool {
+        self.counters.scanned > 0
+    }
+}
+
 impl Report {
     /// What a tablet's committed `progress` says of `task`. `status` is what the reporter sees
     /// the tablet doing, and counts only if it has not ended.
@@ -183,8 +189,7 @@ impl Task {
     }
 
     pub(super) fn proceed(&mut self, now: Timestamp) {
-        let has_begun = |it: &TabletTask| it.counters.scanned > 0;
-        self.next_epoch(now, |it| if has_begun(it) { Status::Running } else { Status::Prepared });
+        self.next_epoch(now, |it| if it.has_begun() { Status::Running } else { Status::Prepared });
     }
 
     fn next_epoch(&mut self, now: Timestamp, status: impl Fn(&TabletTask) -> Status) {
@@ -198,9 +203,14 @@ impl Task {
         (self.phase, self.phase_began) = (phase, now);
     }
 
+    /// Whether `report`, if made now, would change its tablet's record.
+    pub(crate) fn is_news(&self, report: &Report) -> bool {
+        self.after(report, self.fence.epoch).is_some()
+    }
+
     /// The tablet's record after `report`, if that changes it. `epoch` is the task's as the
     /// reporter knew it: what a tablet was doing under an earlier one is no longer true.
-    pub(crate) fn after(&self, report: &Report, epoch: Epoch) -> Option<TabletTask> {
+    fn after(&self, report: &Report, epoch: Epoch) -> Option<TabletTask> {
         let old = *self.tablets.get(&report.tablet).filter(|it| !it.status.has_ended())?;
         let status_holds = report.status.has_ended() || epoch == self.fence.epoch;
         let new = TabletTask {

@@ -2,7 +2,6 @@
 
 use cluster_config::TenantId;
 use serde::{Deserialize, Serialize};
-use ttl::Quorum;
 
 use super::Catalog;
 use super::tenant::only_sys_can;
@@ -19,9 +18,25 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// Tenants that are named must all be able to act. Otherwise those that cannot are skipped.
-    pub(super) fn quorum(&self) -> Quorum {
-        if matches!(self, Self::Named(_)) { Quorum::All } else { Quorum::Any }
+    fn is_named(&self) -> bool {
+        matches!(self, Self::Named(_))
+    }
+
+    /// Given each tenant's answer, returns the refusals to warn about, or the first if the command
+    /// fails. Tenants that are named must all be able to act. Otherwise one is enough.
+    pub(super) fn decide<E>(
+        &self,
+        answers: impl IntoIterator<Item = std::result::Result<(), E>>,
+    ) -> std::result::Result<Vec<E>, E> {
+        let (mut has_acted, mut refusals) = (false, Vec::new());
+        for answer in answers {
+            has_acted |= answer.is_ok();
+            refusals.extend(answer.err());
+        }
+        if !refusals.is_empty() && (self.is_named() || !has_acted) {
+            return Err(refusals.swap_remove(0));
+        }
+        Ok(refusals)
     }
 }
 
@@ -53,7 +68,25 @@ impl Catalog {
 
     /// Those that [`Self::resolve`] leaves out of all tenants, and that a command should warn of.
     pub(super) fn skipped_as_restoring(&self, caller: TenantId, scope: &Scope) -> Vec<TenantId> {
-        let means_all = caller == TenantId::SYS && scope.quorum() == Quorum::Any;
+        let means_all = caller == TenantId::SYS && !scope.is_named();
         self.all_tenants().filter(|it| means_all && it.restoring).map(|it| it.id).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Scope;
+
+    #[test]
+    fn named_tenants_act_all_or_none() {
+        let named = Scope::Named(Vec::new());
+        assert_eq!(named.decide::<char>([Ok(()), Ok(())]), Ok(vec![]));
+        assert_eq!(named.decide([Ok(()), Err('b'), Err('c')]), Err('b'));
+    }
+
+    #[test]
+    fn unnamed_tenants_are_skipped_unless_none_can_act() {
+        assert_eq!(Scope::AllUser.decide([Err('a'), Ok(())]), Ok(vec!['a']));
+        assert_eq!(Scope::AllUser.decide([Err('a'), Err('b')]), Err('a'));
     }
 }

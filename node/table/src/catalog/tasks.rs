@@ -30,7 +30,7 @@ impl Draft {
                 _ => error,
             })
         });
-        (_, self.accepted.warnings) = scope.quorum().decide(answers)?;
+        self.accepted.warnings = scope.decide(answers)?;
         Ok(())
     }
 

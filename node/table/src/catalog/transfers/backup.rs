@@ -86,7 +86,7 @@ impl Draft {
         let mut tenants = self.catalog.tenants_to_back_up(caller, scope)?;
         tenants.extend(self.catalog.skipped_as_restoring(caller, scope));
         let answers = tenants.into_iter().map(|tenant| act(self, tenant));
-        (_, self.accepted.warnings) = scope.quorum().decide(answers)?;
+        self.accepted.warnings = scope.decide(answers)?;
         Ok(())
     }
 
