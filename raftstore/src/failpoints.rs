@@ -16,14 +16,6 @@ pub const SNAPSHOT_SENDING: &str = "snapshot-sending";
 pub const SNAPSHOT_RECEIVED: &str = "snapshot-received";
 pub const BEFORE_SNAPSHOT_INSTALL: &str = "before-snapshot-install";
 pub const AFTER_SNAPSHOT_INSTALL: &str = "after-snapshot-install";
-/// On the leader, once it has proposed a step of a move, and on each member as that takes effect.
-pub const MEMBERS_PROPOSED: &str = "members-proposed";
-pub const MEMBERS_CHANGED: &str = "members-changed";
-/// On a leader that has just asked another replica to take over.
-pub const HANDING_OVER: &str = "handing-over";
-pub const BEFORE_DESTROY: &str = "before-destroy";
-/// The replica's end is in the log, and its files are still there.
-pub const AFTER_DESTROY: &str = "after-destroy";
 
 // Seeded bugs, switched on with `return`. They show that the checkers can fail.
 pub const BUG_SKIP_SYNC: &str = "skip-sync";

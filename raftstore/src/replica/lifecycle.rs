@@ -13,7 +13,6 @@ use tokio::task::spawn_blocking;
 
 use super::ReplicaSpec;
 use crate::StorageError;
-use crate::failpoints::{self, AFTER_DESTROY, BEFORE_DESTROY};
 use crate::log::LogWrite;
 use crate::node::Node;
 
@@ -87,7 +86,6 @@ fn destroy(node: &Node, tablet: TabletId, through: u32) -> Result<(), StorageErr
             false => Ok(()),
         };
     }
-    failpoints::hit(BEFORE_DESTROY);
     let replica = node.open_replicas.write().remove(&tablet);
     let folders = match replica {
         Some(replica) => replica.stop(),
@@ -97,7 +95,6 @@ fn destroy(node: &Node, tablet: TabletId, through: u32) -> Result<(), StorageErr
     };
     node.reads.journal.note(tablet);
     write(node, tablet, LogWrite::Destroy { through })?;
-    failpoints::hit(AFTER_DESTROY);
     folders.iter().for_each(|folder| folder.discard());
     node.routes.forget(tablet);
     Ok(())

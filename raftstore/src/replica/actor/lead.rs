@@ -8,7 +8,6 @@ use cluster_config::{ReplicaId, majority_of};
 use slog::info;
 
 use super::ReplicaActor;
-use crate::failpoints::{self, HANDING_OVER, MEMBERS_PROPOSED};
 use crate::replica::consensus::Ambition;
 use crate::replica::steering::{Group, Pace, Step};
 use crate::vigil::Fitness;
@@ -63,7 +62,6 @@ impl ReplicaActor {
             (Step::HandOver(heir), _) if self.hand_over_pause == 0 => {
                 self.hand_over_pause = HAND_OVER_PAUSE_TICKS;
                 self.consensus.hand_over(heir);
-                failpoints::hit(HANDING_OVER);
             }
             (Step::Change(members), Some(wanted)) => {
                 let nodes = |ids: &[ReplicaId]| {
@@ -72,7 +70,6 @@ impl ReplicaActor {
                 info!(self.outlets.logger, "changing the members"; "epoch" => wanted.epoch,
                     "voters" => nodes(&members.voters), "learners" => nodes(&members.learners));
                 self.consensus.propose_members(members, wanted.epoch);
-                failpoints::hit(MEMBERS_PROPOSED);
             }
             _ => {}
         }

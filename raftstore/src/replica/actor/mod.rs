@@ -23,7 +23,6 @@ use super::proposals::Proposals;
 use super::rest::Rest;
 use super::{Applier, Laggards};
 use crate::audit::Checksums;
-use crate::failpoints::{self, MEMBERS_CHANGED};
 use crate::net::Kind;
 use crate::node::Node;
 use crate::storage::{Account, Folder};
@@ -182,9 +181,6 @@ impl ReplicaActor {
             self.node.reads.journal.note(self.tablet);
         }
         drop(board);
-        if before.configuration.index != testimony.configuration {
-            failpoints::hit(MEMBERS_CHANGED);
-        }
         if leader == before.leader {
             return;
         }
