@@ -69,6 +69,7 @@ mod members;
 mod net;
 mod node;
 mod overlay;
+mod proto;
 mod read;
 mod replica;
 mod snapshot;
@@ -76,10 +77,6 @@ mod storage;
 mod store;
 mod vigil;
 mod write;
-
-mod proto {
-    include!(concat!(env!("OUT_DIR"), "/protos/mod.rs"));
-}
 
 pub use audit::Audit;
 pub use clock::{SystemClock, WallClock};

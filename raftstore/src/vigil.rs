@@ -14,7 +14,7 @@ use parking_lot::RwLock;
 
 use crate::PeerStatus;
 use crate::node::Node;
-use crate::replica::Input;
+use crate::replica::{Fitness, Input};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 /// About as long as a follower that is awake would wait for its leader. It is counted in looks, so
@@ -22,16 +22,6 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 const SILENT_LOOKS_MAX: u64 = 10;
 /// A node that has just come back is busy, and may go again.
 const PROVEN_AFTER: Duration = Duration::from_secs(3);
-
-/// Whether a node should lead groups.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fitness {
-    /// It is about to stop, or has no confirmed time.
-    Unfit,
-    Fit,
-    /// It has also been heard for a while without a break.
-    Proven,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Sighting {

@@ -1,9 +1,11 @@
 //! The node's one write-ahead log, shared by all its Raft groups.
 //!
 //! [`engine`] is the seam to raft-engine, [`writer`] the thread that syncs, and [`replica_log`]
-//! one group's share as raft-rs sees it. The node's [`identity`] is kept here too, and the
-//! [`ledger`] tells a damaged log from a torn one. This file knows which records lie under which key.
+//! one group's share as raft-rs sees it, with the group's [`configuration`]. The node's
+//! [`identity`] is kept here too, and the [`ledger`] tells a damaged log from a torn one. This file
+//! knows which records lie under which key.
 
+mod configuration;
 mod engine;
 mod identity;
 mod ledger;
@@ -21,11 +23,12 @@ use raft_engine::{Command, LogBatch, ReadableSize};
 
 use crate::StorageError;
 use crate::proto::stored::LogState;
+pub use configuration::Configuration;
 use engine::Entries;
 pub use engine::{Disk, LogEngine, SystemDisk};
 pub use identity::Identity;
 pub use ledger::Ledger;
-pub use replica_log::{FOUNDING_INDEX, FOUNDING_TERM, ReplicaLog};
+pub use replica_log::{FOUNDING_INDEX, FOUNDING_TERM, ReplicaLog, size_of_entry};
 pub use writer::LogWriter;
 
 /// The group under which the node keeps its own records. No tablet has this id.

@@ -11,11 +11,10 @@ use cluster_config::TabletId;
 use raft::eraftpb::{Entry, HardState, Snapshot, SnapshotMetadata};
 use raft::{GetEntriesContext, RaftState, StorageError as Missing};
 
-use super::{Log, LogWrite};
-use crate::StorageError;
+use super::{Configuration, Log, LogWrite};
 use crate::error::fatal;
-use crate::members::{Configuration, Members};
 use crate::proto::stored::{LogState, TermStart};
+use crate::{Members, StorageError};
 
 /// Founders start as if one entry had been cut. A member that joins later with an empty log is
 /// thus always sent a snapshot.
@@ -260,7 +259,7 @@ fn term_start(index: u64, term: u64) -> TermStart {
     TermStart { index, term, ..Default::default() }
 }
 
-fn size_of_entry(entry: &Entry) -> usize {
+pub fn size_of_entry(entry: &Entry) -> usize {
     entry.context.len() + entry.data.len()
 }
 

@@ -25,7 +25,7 @@
 
 use cluster_config::majority_of;
 
-use crate::members::Configuration;
+use crate::log::Configuration;
 use crate::replica::Testimony;
 
 pub struct Tally {

@@ -13,7 +13,7 @@ use super::retries::{Retries, Sighting};
 use super::{Outcome, WriteId};
 use crate::failpoints::{self, AFTER_APPLY, BEFORE_APPLY, BUG_APPLY_RETRIES};
 use crate::log::FOUNDING_INDEX;
-use crate::proto::stored::AppliedState;
+use crate::proto::{self, stored::AppliedState};
 use crate::storage::Tree;
 use crate::{
     Applied, Batch, MachineFactory, Position, Slice, Source, StateMachine, StorageError, View,
@@ -123,7 +123,7 @@ impl Applier {
             origins: self.retries.to_stored().into(),
             ..Default::default()
         };
-        state.write_to_bytes().expect("writing to memory cannot fail").into()
+        proto::to_vec(&state).into()
     }
 }
 

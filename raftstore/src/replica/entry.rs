@@ -1,14 +1,15 @@
-//! A write on its way into the log, and out of it again.
+//! Entries on their way into the log, and out of it again: writes, and changes of members.
 
 use bytes::Bytes;
 use cluster_config::{NodeId, Timestamp};
 use protobuf::Message;
 use raft::eraftpb::{Entry, EntryType};
 
+use crate::log::Configuration;
 use crate::proto::stored::EntryHeader;
-use crate::{Command, StorageError};
+use crate::{Command, Members, StorageError, proto};
 
-pub const ENTRY_VERSION: u32 = 1;
+const ENTRY_VERSION: u32 = 1;
 
 /// Names a write, however often it is sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,8 +48,23 @@ impl Proposal {
             audit: self.mark == Mark::Audit,
             ..Default::default()
         };
-        let header = header.write_to_bytes().expect("writing to memory cannot fail");
-        Entry { context: header.into(), data: self.command.bytes, ..Default::default() }
+        let context = proto::to_vec(&header).into();
+        Entry { context, data: self.command.bytes, ..Default::default() }
+    }
+}
+
+impl Members {
+    /// The entry that makes these the members. They differ from those `before` in one at most.
+    pub(crate) fn into_entry(self, epoch: u32, before: &Self) -> Entry {
+        let data = proto::to_vec(&self.change_from(before)).into();
+        let configuration = Some(Configuration { index: 0, epoch, members: self }.to_stored());
+        let header = EntryHeader {
+            version: ENTRY_VERSION,
+            configuration: configuration.into(),
+            ..Default::default()
+        };
+        let (entry_type, context) = (EntryType::EntryConfChangeV2, proto::to_vec(&header).into());
+        Entry { entry_type, data, context, ..Default::default() }
     }
 }
 

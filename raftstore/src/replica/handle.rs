@@ -10,7 +10,7 @@ use tokio::sync::{oneshot, watch};
 
 use super::actor::{Errand, ReplicaActor};
 use super::deferral::Deferral;
-use super::{Applier, Checkpoint, Input, Laggards, Leader, Status};
+use super::{Applier, Checkpoint, Input, Laggards, Leader, Status, Testimony};
 use crate::audit::Checksums;
 use crate::failpoints::{self, AFTER_LOG_CUT, BEFORE_LOG_CUT};
 use crate::read::Freshness;
@@ -44,22 +44,6 @@ pub struct Board {
 impl Board {
     pub fn new(status: Status) -> Self {
         Self { status, progress: None, is_watched: false, deferral: Deferral::default() }
-    }
-}
-
-/// A replica's answer to a strong read's probe.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Testimony {
-    pub term: u64,
-    pub leader_commit: Option<u64>,
-    /// The index of its configuration.
-    pub configuration: u64,
-}
-
-impl Status {
-    pub fn testimony(&self) -> Testimony {
-        let Self { term, leader_commit, .. } = *self;
-        Testimony { term, leader_commit, configuration: self.configuration.index }
     }
 }
 

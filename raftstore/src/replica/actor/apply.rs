@@ -8,6 +8,7 @@ use slog::{Logger, error};
 use super::{Errand, Input, ReplicaActor};
 use crate::StorageError;
 use crate::error::fatal;
+use crate::log::size_of_entry;
 use crate::replica::Applier;
 use crate::replica::applier::Results;
 use crate::replica::entry::Committed;
@@ -42,7 +43,7 @@ impl ReplicaActor {
         let Desk::Idle(mut applier) = std::mem::replace(&mut self.desk, Desk::Away) else {
             unreachable!("it was there a moment ago")
         };
-        let bytes: usize = entries.iter().map(|entry| entry.context.len() + entry.data.len()).sum();
+        let bytes: usize = entries.iter().map(size_of_entry).sum();
         let run: Result<Vec<_>, _> = entries.into_iter().map(Committed::decode).collect();
         let run = run.unwrap_or_else(|error| self.fail(error));
         let is_slow = run.iter().flat_map(|entry| &entry.write).any(|write| write.slow);

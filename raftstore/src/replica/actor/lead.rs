@@ -9,8 +9,7 @@ use slog::info;
 
 use super::ReplicaActor;
 use crate::replica::consensus::Ambition;
-use crate::replica::steering::{Group, Pace, Step};
-use crate::vigil::Fitness;
+use crate::replica::steering::{Fitness, Group, Pace, Step};
 use crate::{Progress, Wanted};
 
 /// An offer that is not taken up stops writes for an election timeout, so it is not made again at

@@ -5,8 +5,7 @@ use raft::ProgressState;
 
 use super::Consensus;
 use crate::members::Members;
-use crate::replica::steering::{Group, Member, Pace};
-use crate::vigil::Fitness;
+use crate::replica::steering::{Fitness, Group, Member, Pace};
 
 /// A member has caught up if it has what was committed between one and two times this long ago.
 const LAG_TICKS: u32 = 5;

@@ -18,6 +18,7 @@ mod followers;
 #[cfg(test)]
 mod simulation;
 mod snapshots;
+mod status;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -27,10 +28,10 @@ use raft::eraftpb::{Entry, Message, MessageType};
 use raft::{RawNode, StateRole};
 use slog::Logger;
 
-use crate::log::{LogWrite, ReplicaLog};
-use crate::members::Configuration;
+use crate::log::{Configuration, LogWrite, ReplicaLog};
 pub use elections::Ambition;
 use followers::Followers;
+pub use status::{Leader, Status, Testimony};
 
 const HEARTBEAT_TICKS: usize = 3;
 /// A follower waits between this and twice as long before it campaigns.
@@ -40,25 +41,6 @@ const MESSAGES_IN_FLIGHT: usize = 64;
 const APPLY_RUN_BYTES: usize = 1 << 20;
 /// The context of a damaged replica's answers to its leader.
 const DAMAGED: &[u8] = b"damaged";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Leader {
-    pub node: NodeId,
-    pub term: u64,
-}
-
-/// What the rest of the node may know without asking the actor.
-#[derive(Clone, Debug, Default)]
-pub struct Status {
-    pub term: u64,
-    pub leader: Option<Leader>,
-    /// The commit index, if this replica leads and has committed in its term. Only then does it
-    /// cover everything that earlier leaders committed.
-    pub leader_commit: Option<u64>,
-    pub configuration: Arc<Configuration>,
-    pub log_bytes: u64,
-    pub is_damaged: bool,
-}
 
 /// Whether a cut keeps the entries that a reachable follower still needs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -140,19 +122,6 @@ impl Consensus {
 
     pub fn id(&self) -> ReplicaId {
         ReplicaId(self.raft.raft.id)
-    }
-
-    pub fn status(&self) -> Status {
-        let raft = &self.raft.raft;
-        let has_committed = self.leads() && raft.commit_to_current_term();
-        Status {
-            term: raft.term,
-            leader: self.leader().map(|id| Leader { node: id.node(), term: raft.term }),
-            leader_commit: has_committed.then_some(raft.raft_log.committed),
-            configuration: self.configuration.clone(),
-            log_bytes: self.raft.store().uncut_bytes(),
-            is_damaged: self.is_damaged(),
-        }
     }
 
     pub fn configuration(&self) -> &Configuration {

@@ -11,7 +11,7 @@ use raft::SnapshotStatus;
 use raft::eraftpb::{Message, MessageType};
 
 use super::Consensus;
-use crate::members::Configuration;
+use crate::log::Configuration;
 
 impl Consensus {
     pub fn is_damaged(&self) -> bool {

@@ -8,7 +8,16 @@
 use cluster_config::ReplicaId;
 
 use crate::members::{Members, Stage, Wanted};
-use crate::vigil::Fitness;
+
+/// Whether a node should lead groups.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fitness {
+    /// It is about to stop, or has no confirmed time.
+    Unfit,
+    Fit,
+    /// It has also been heard for a while without a break.
+    Proven,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pace {

@@ -8,8 +8,7 @@ use raft::eraftpb::{Entry, Message, MessageType};
 
 use super::super::{Ambition, Consensus, ELECTION_TICKS, Round, Status};
 use crate::log::{FOUNDING_INDEX, Log, LogWrite, ReplicaLog};
-use crate::replica::steering::{Pace, Step};
-use crate::vigil::Fitness;
+use crate::replica::steering::{Fitness, Pace, Step};
 use crate::{Members, Wanted};
 
 /// What outlives a crash.
