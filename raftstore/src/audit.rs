@@ -14,6 +14,7 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout, timeout_at};
 
+use crate::checksum::Checksum;
 use crate::error::fatal;
 use crate::net::Kind;
 use crate::node::Node;
@@ -55,21 +56,6 @@ impl Checksums {
         if results.len() > RESULTS_KEPT {
             results.pop_first();
         }
-    }
-}
-
-/// A CRC-32 of a sequence of byte strings, with their lengths.
-#[derive(Default)]
-pub struct Checksum(crc32fast::Hasher);
-
-impl Checksum {
-    pub fn add(&mut self, bytes: &[u8]) {
-        self.0.update(&(bytes.len() as u64).to_le_bytes());
-        self.0.update(bytes);
-    }
-
-    pub fn so_far(&self) -> u32 {
-        self.0.clone().finalize()
     }
 }
 

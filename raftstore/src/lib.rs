@@ -25,6 +25,11 @@
 //! the log is never cut beyond it. A replica that needs entries that were cut is sent the whole
 //! tree (`snapshot`).
 //!
+//! # Time
+//!
+//! A leader stamps each entry with a time that a majority of nodes has confirmed (`clock`), and
+//! takes no write without one. A state machine sees only the stamp, which never goes back.
+//!
 //! # Members
 //!
 //! Every node tells its own replica where the group should be ([`Store::steer`]), and whichever
@@ -57,6 +62,7 @@
 //! a [`Secured`] network, have shown a certificate from its CA.
 
 mod audit;
+mod checksum;
 mod clock;
 mod config;
 mod data;

@@ -37,7 +37,6 @@ pub struct Node {
     pub expulsion: watch::Sender<Option<Expulsion>>,
     /// The node is about to stop, and wants to lead nothing.
     pub draining: AtomicBool,
-    pub disk_is_low: AtomicBool,
     pub logger: Logger,
     pub arbiters: Vec<ArbiterHandle>,
     /// One for each arbiter.
@@ -104,7 +103,6 @@ impl Node {
             expulsion: watch::Sender::default(),
             identity,
             draining: AtomicBool::new(false),
-            disk_is_low: AtomicBool::new(false),
             logger,
             tickers: arbiters.iter().map(|_| Arc::default()).collect(),
             arbiters,
@@ -149,7 +147,7 @@ impl Node {
         PeerStatus {
             boot: self.identity.boot,
             draining: self.draining.load(Relaxed),
-            disk_is_low: self.disk_is_low.load(Relaxed),
+            disk_is_low: self.reserve.is_low(),
             lacks_time: self.clock.now().is_none(),
             stretch: self.tickers.iter().map(|ticker| ticker.stretch()).fold(1, u32::max),
         }

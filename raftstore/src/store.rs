@@ -92,8 +92,8 @@ impl Store {
         stopped.await.ok();
     }
 
-    /// Resolves if this node turns out to be no member: it has lost its data, or
-    /// was removed. Its peers will not listen to it again, so it should stop.
+    /// Resolves if this node turns out to be no member: it has lost its data, or was removed. Its
+    /// peers will not listen to it again, so it should stop.
     pub async fn expelled(&self) -> Expulsion {
         let mut expulsion = self.node.expulsion.subscribe();
         let reason = expulsion.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
@@ -257,7 +257,10 @@ impl Store {
     pub fn leader(&self, tablet: TabletId) -> Option<Leader> {
         self.node.leader(tablet)
     }
+}
 
+/// Writes and reads.
+impl Store {
     /// Applies the command once, on the leader, which `hosts` need only lead to. It returns when a
     /// majority has synced the entry and the leader has applied it.
     pub async fn write(

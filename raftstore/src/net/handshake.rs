@@ -12,7 +12,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use super::Framed;
-use super::roster::{Host, Objection, VERSION};
+use super::admission::{Host, Objection, VERSION};
 use crate::error::fatal;
 use crate::node::Node;
 use crate::proto::peer::{Hello, Verdict};

@@ -5,7 +5,7 @@ use std::io;
 use bytes::Bytes;
 use cluster_config::NodeId;
 
-use super::roster::VERSION;
+use super::admission::VERSION;
 use super::{Framed, Network, invalid};
 use crate::node::Node;
 use crate::proto::peer::{Hello, Opaque};

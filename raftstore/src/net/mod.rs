@@ -4,6 +4,7 @@
 //! Delivery is best effort, since Raft and the retries above it expect loss. Snapshots are too
 //! large to share the connection, and open their own.
 
+mod admission;
 mod frame;
 mod handshake;
 mod inbound;
@@ -22,13 +23,14 @@ use ports::Socket;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 
+pub use admission::Expulsion;
 pub use frame::{Framed, Kind, decode, invalid};
 pub use handshake::{Purpose, dial, expect_consent, give_verdict, meet};
 pub use inbound::accept_peers;
 pub use knock::knock;
 pub use link::Link;
 pub use peers::{PeerStatus, Peers};
-pub use roster::{Expulsion, Roster};
+pub use roster::Roster;
 pub use secured::Secured;
 
 /// A connection that carries nothing for this long is dead, whatever TCP thinks.

@@ -4,6 +4,9 @@
 //! replicas' statuses, without waking them, and [`tally`] finds each tablet's read index in the
 //! answers. A read then waits until the local replica has applied that far. It never joins a round
 //! that is already under way, since those answers may be older than the read. No clock is involved.
+//!
+//! Reads that may be stale wait for no round. Each round also renews a replica's [`freshness`],
+//! and [`refresh`] does so between reads, from the peers' [`journal`]s.
 
 mod freshness;
 mod journal;
@@ -67,7 +70,7 @@ impl ReadQueue {
         index
     }
 
-    pub fn keep_fresh(&self, tablet: TabletId) {
+    pub fn note_opened(&self, tablet: TabletId) {
         self.opened.lock().insert(tablet);
     }
 }

@@ -40,7 +40,7 @@ impl Lifecycle {
             if node.replica(tablet).is_none() && newest > node.log.destroyed_through(tablet) {
                 let replica = Arc::new(super::open::open(node, spec)?);
                 node.open_replicas.write().insert(tablet, replica);
-                node.reads.keep_fresh(tablet);
+                node.reads.note_opened(tablet);
             }
             Ok(())
         })

@@ -6,13 +6,11 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep_until};
 
-use crate::proto::peer::SnapshotChunk;
-
 /// A node sends this many at once, and receives as many.
 const TRANSFERS_MAX: usize = 2;
 const CHUNK_BYTES_MAX: u64 = 1 << 20;
 const CHUNKS_PER_SECOND_MIN: u64 = 8;
-/// However large a row, the other side must not take the connection for dead.
+/// However large a value, the other side must not take the connection for dead.
 const PAUSE_MAX: Duration = Duration::from_secs(10);
 
 pub struct Throttle {
@@ -42,13 +40,9 @@ impl Throttle {
         start
     }
 
-    pub(super) async fn pass(&self, chunk: &SnapshotChunk) {
-        sleep_until(self.book(size_of_chunk(chunk), Instant::now())).await;
+    pub(super) async fn pass(&self, bytes: u64) {
+        sleep_until(self.book(bytes, Instant::now())).await;
     }
-}
-
-pub fn size_of_chunk(chunk: &SnapshotChunk) -> u64 {
-    chunk.keys.iter().chain(&chunk.values).map(|bytes| bytes.len() as u64).sum()
 }
 
 #[cfg(test)]

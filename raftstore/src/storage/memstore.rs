@@ -40,7 +40,7 @@ impl Memstore {
     }
 
     /// Whether flushes must hurry. TTL tasks wait while this holds.
-    pub(super) fn is_pressed(&self) -> bool {
+    pub fn is_pressed(&self) -> bool {
         self.used_bytes > self.flush_above()
     }
 

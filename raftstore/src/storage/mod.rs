@@ -1,12 +1,12 @@
 //! Where replicas keep their keys: an lsm-tree each, with one block cache between them.
 //!
-//! lsm-tree writes, reads and merges the [`files`]. A [`Tree`] puts a [`memtable`] over them,
-//! [`memstore`] counts memtables by tenant, and the [`Worker`] decides what to flush and compact,
-//! and has [`background`] threads do it, with [`courtesy`] to clients.
-//! It also keeps the disk's [`reserve`]. Whoever finds [`damage`] marks the tree, and its replica
-//! is then rebuilt.
+//! lsm-tree writes, reads and merges the [`files`]. A [`Tree`] puts a [`memtable`] over them, and
+//! [`memstore`] counts memtables by tenant. The [`Worker`] decides what to flush and compact, and
+//! [`background`] threads do those [`chores`], with [`courtesy`] to clients. The [`reserve`] keeps
+//! disk free for them. Whoever finds [`damage`] marks the tree, and its replica is then rebuilt.
 
 mod background;
+mod chores;
 mod courtesy;
 mod damage;
 mod files;

@@ -3,7 +3,7 @@
 //! Below it the node says that it is low, and the leaders of its groups refuse new data.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use slog::{info, warn};
@@ -16,11 +16,12 @@ const MEASURE_INTERVAL: Duration = Duration::from_millis(250);
 pub struct Reserve {
     disk: Arc<dyn Disk>,
     free_bytes: AtomicU64,
+    is_low: AtomicBool,
 }
 
 impl Reserve {
     pub fn new(disk: Arc<dyn Disk>) -> Self {
-        Self { disk, free_bytes: AtomicU64::new(u64::MAX) }
+        Self { disk, free_bytes: AtomicU64::new(u64::MAX), is_low: AtomicBool::new(false) }
     }
 
     /// As last measured.
@@ -28,14 +29,17 @@ impl Reserve {
         self.free_bytes.load(Relaxed)
     }
 
+    pub fn is_low(&self) -> bool {
+        self.is_low.load(Relaxed)
+    }
+
     /// Blocks on the disk. If that gives no answer, the last one stands.
     pub fn measure(&self, node: &Node) {
         let Ok(free_bytes) = self.disk.free_bytes(&node.config.dir) else { return };
         self.free_bytes.store(free_bytes, Relaxed);
-        let (reserve_bytes, was_low) =
-            (node.config.disk_reserve_bytes, node.disk_is_low.load(Relaxed));
+        let (reserve_bytes, was_low) = (node.config.disk_reserve_bytes, self.is_low());
         let is_low = is_low(free_bytes, reserve_bytes, was_low);
-        node.disk_is_low.store(is_low, Relaxed);
+        self.is_low.store(is_low, Relaxed);
         if is_low && !was_low {
             warn!(node.logger, "free disk is below the reserve, so new data is refused";
                 "free_bytes" => free_bytes, "reserve_bytes" => reserve_bytes);

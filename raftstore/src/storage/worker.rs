@@ -2,31 +2,23 @@
 //!
 //! A memtable is flushed because its tenant is over the trigger, because its entries pin the
 //! oldest files of a full Raft log, because it is mostly tombstones, or on request. The actor only
-//! decides and waits. Each replica does one flush and one compaction at a time. A tree asks for
-//! attention when it needs any, so that idle ones cost nothing.
+//! decides, and waits for the [`chores`](super::chores). A tree asks for attention when it needs
+//! any, so that idle ones cost nothing.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use actix::prelude::*;
 use cluster_config::TabletId;
-use slog::warn;
 
 use super::Tree;
-use super::background::Lane;
+use super::chores::{collect, compact, flush, scavenge, shrink_log, squeeze};
 use super::courtesy::Load;
-use crate::StorageError;
-use crate::error::fatal;
 use crate::node::Node;
-use crate::replica::{Input, Laggards, Replica};
+use crate::replica::{Input, Replica};
 
 const REVIEW_INTERVAL: Duration = Duration::from_millis(500);
-/// A log this many times over its limit is cut even for followers that are still catching up.
-const LOG_OVERRUN_MAX: u64 = 4;
-/// A group with less log than this is cheaper to copy aside than to flush.
-const LOG_BYTES_COPIED: u64 = 32 << 10;
 /// How often a node that is short of disk looks for space to win back.
 const SCAVENGE_INTERVAL: Duration = Duration::from_secs(3);
 
@@ -63,7 +55,7 @@ impl Worker {
     fn is_behind(&self) -> bool {
         let node = &self.node;
         let mut merging = self.compacting.keys().filter_map(|&tablet| node.replica(tablet)?.tree());
-        node.disk_is_low.load(Relaxed)
+        node.reserve.is_low()
             || node.log.bytes() / 2 > node.config.log_limit_bytes
             || merging.any(|tree| tree.is_behind_with_merging())
     }
@@ -119,9 +111,8 @@ impl Worker {
     fn keep_house(&mut self, ctx: &mut Context<Self>) {
         self.review(ctx);
         let watched = std::mem::take(&mut *self.node.forest.watchlist.lock());
-        for replica in
-            watched.into_iter().filter_map(|tablet| self.node.replica(tablet)).collect::<Vec<_>>()
-        {
+        for tablet in watched {
+            let Some(replica) = self.node.replica(tablet) else { continue };
             let Some(tree) = replica.tree() else {
                 replica.send(Input::Rouse);
                 continue;
@@ -129,8 +120,7 @@ impl Worker {
             if tree.has_garbage() {
                 // What a slow reader had pinned.
                 let node = self.node.clone();
-                let collected = async move { run(&node.forest.flushes, tree, Tree::collect).await };
-                ctx.spawn(collected.into_actor(self).map(|_, _, _| ()));
+                ctx.spawn(async move { collect(&node, tree).await }.into_actor(self));
             }
             if replica.tree().is_some_and(|tree| tree.is_littered()) {
                 self.start_flush(replica, ctx);
@@ -140,7 +130,7 @@ impl Worker {
             return;
         }
         let node = self.node.clone();
-        let scavenges = node.disk_is_low.load(Relaxed) && Instant::now() >= self.next_scavenge;
+        let scavenges = node.reserve.is_low() && Instant::now() >= self.next_scavenge;
         if scavenges {
             self.next_scavenge = Instant::now() + SCAVENGE_INTERVAL;
         }
@@ -196,100 +186,4 @@ impl Handler<Chore> for Worker {
             flushed.into_iter().for_each(|replica| worker.start_compaction(replica, ctx));
         }))
     }
-}
-
-type Merge = fn(&Tree, u64) -> Result<(), StorageError>;
-
-/// False if the tree turned out to be damaged, which its replica then learns from the tree.
-async fn run(
-    lane: &Lane,
-    tree: Arc<Tree>,
-    job: impl FnOnce(&Tree) -> Result<(), StorageError> + Send + 'static,
-) -> bool {
-    let doing = format!("writing {}", tree.folder.path().display());
-    match lane.run(move || job(&tree)).await {
-        Ok(()) => true,
-        Err(StorageError::Damaged(_)) => false,
-        Err(error) => fatal(doing, error),
-    }
-}
-
-async fn flush(node: Arc<Node>, replica: Arc<Replica>) {
-    let _alone = replica.flush_turn.lock().await;
-    let Some(tree) = replica.tree() else { return };
-    if tree.must_compact_before_flush() {
-        compact(node.clone(), replica.clone(), Tree::compact).await;
-    }
-    let Some((tree, index)) = replica.seal().await else { return };
-    if run(&node.forest.flushes, tree.clone(), Tree::flush).await {
-        replica.flushed(tree.folder.number, index).await;
-        run(&node.forest.flushes, tree, Tree::collect).await;
-    }
-}
-
-async fn compact(node: Arc<Node>, replica: Arc<Replica>, merge: Merge) {
-    let _alone = replica.compaction_turn.lock().await;
-    let Some(tree) = replica.tree() else { return };
-    let (free_bytes, logger) = (node.reserve.free_bytes(), node.logger.clone());
-    let merge = move |tree: &Tree| match merge(tree, free_bytes) {
-        // The files that it would have replaced are whole.
-        Err(StorageError::Tree(lsm_tree::Error::Io(error)))
-            if error.kind() == std::io::ErrorKind::StorageFull =>
-        {
-            warn!(logger, "no room to compact"; "folder" => tree.folder.path().display());
-            Ok(())
-        }
-        merged => merged,
-    };
-    if run(&node.forest.compactions, tree.clone(), merge).await {
-        replica.republish().await;
-        run(&node.forest.flushes, tree, Tree::collect).await;
-    }
-}
-
-/// Leaves the replica as little disk as it can do with.
-async fn squeeze(node: &Arc<Node>, replica: Arc<Replica>) {
-    flush(node.clone(), replica.clone()).await;
-    replica.cut_log(Laggards::Spare).await;
-    compact(node.clone(), replica, Tree::compact_fully).await;
-}
-
-/// Wins back what deletes and the log hold. Returns the replicas that it only flushed.
-async fn scavenge(node: &Arc<Node>) -> Vec<Arc<Replica>> {
-    for replica in node.replicas() {
-        if replica.tree().is_some_and(|tree| tree.has_space_to_give()) {
-            squeeze(node, replica).await;
-        }
-    }
-    shrink_log(node, 0).await
-}
-
-/// Deletes log files until `target_bytes` are left or no more can go. Returns the replicas that
-/// it flushed for that.
-async fn shrink_log(node: &Arc<Node>, target_bytes: u64) -> Vec<Arc<Replica>> {
-    if node.log.bytes() <= target_bytes {
-        return Vec::new();
-    }
-    let mut flushed: HashMap<TabletId, Arc<Replica>> = HashMap::new();
-    // raft-engine copies a group's old entries aside if they are few, however large they are. So
-    // the groups with many bytes are cut before it is asked.
-    let mut pinning = node.replicas();
-    pinning.retain(|replica| replica.status().log_bytes > LOG_BYTES_COPIED);
-    while node.log.bytes() > target_bytes {
-        let is_overrun = node.log.bytes() / LOG_OVERRUN_MAX > node.config.log_limit_bytes;
-        for replica in pinning {
-            flush(node.clone(), replica.clone()).await;
-            replica.cut_log(if is_overrun { Laggards::Abandon } else { Laggards::Spare }).await;
-            flushed.insert(replica.tablet, replica);
-        }
-        let (log, bytes_before) = (node.log.clone(), node.log.bytes());
-        let named = node.forest.flushes.run(move || log.purge()).await;
-        let named = named.unwrap_or_else(|error| fatal("purging the Raft log", error));
-        let named = named.into_iter().filter(|tablet| !flushed.contains_key(tablet));
-        pinning = named.filter_map(|tablet| node.replica(tablet)).collect();
-        if pinning.is_empty() && node.log.bytes() >= bytes_before {
-            break;
-        }
-    }
-    flushed.into_values().collect()
 }

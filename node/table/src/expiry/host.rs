@@ -86,8 +86,7 @@ impl Facts for Host {
     }
 
     fn memstore_is_full(&self, tenant: TenantId) -> bool {
-        let memstore = self.cluster.store().memstore(tenant);
-        memstore.used_bytes > memstore.budget.trigger_bytes
+        self.cluster.store().memstore(tenant).is_pressed()
     }
 
     fn foreground_requests(&self) -> u64 {
