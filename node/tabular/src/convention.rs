@@ -54,16 +54,6 @@ impl Surroundings {
     }
 }
 
-impl Kind {
-    pub(crate) fn is_number(self) -> bool {
-        matches!(self, Self::Integer | Self::Decimal { .. } | Self::Float)
-    }
-
-    pub(crate) fn is_date(self) -> bool {
-        matches!(self, Self::Date | Self::DateTime { .. } | Self::Timestamp { .. })
-    }
-}
-
 impl Evidence {
     pub fn add(&mut self, kind: Kind, line: u64, text: &str) {
         if kind.is_number() && !is_digits(text) {

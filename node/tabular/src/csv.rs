@@ -6,7 +6,7 @@
 use std::io::{self, BufRead};
 
 use crate::options::Backslashes;
-use crate::text::{Scanner, is_line_end};
+use crate::scanner::{Scanner, is_line_end};
 use crate::{Field, Form, Options, RECORD_BYTES_MAX, escapes};
 
 /// As many as a spreadsheet has.
@@ -127,7 +127,7 @@ impl Dialect {
                 None => {
                     return Err(io::Error::other(
                         "the quote is never closed. If quotes are ordinary characters in this file, \
-                     pass --no-quotes",
+                         pass --no-quotes",
                     ));
                 }
             }

@@ -9,7 +9,7 @@ use std::io::{self, BufRead};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::text::Scanner;
+use crate::scanner::Scanner;
 use crate::{Field, Form, Problem, RECORD_BYTES_MAX};
 
 pub struct Object {

@@ -10,7 +10,7 @@ use crate::csv::Dialect;
 use crate::names::{Names, Slot, listed};
 use crate::options::Format;
 use crate::problem::excerpt;
-use crate::text::Scanner;
+use crate::scanner::Scanner;
 use crate::{Column, Field, Form, Notes, Options, Problem};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";

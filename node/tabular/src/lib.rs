@@ -7,8 +7,8 @@
 //!
 //! | Step | Module |
 //! |---|---|
-//! | Bytes to text | [`text`] |
-//! | Text to fields | `csv`, `escapes`, `json` |
+//! | Bytes to text | `charset`, [`text`] |
+//! | Text to fields | `scanner`, `csv`, `escapes`, `json` |
 //! | Fields to columns | `layout`, `names`, `records` |
 //! | A field to a value | `cell`, `number`, `date`, under the `convention` of its column |
 //!
@@ -22,6 +22,7 @@
 //! Left out: workbooks, compressed files, and months in other languages than English.
 
 mod cell;
+mod charset;
 mod convention;
 mod csv;
 mod date;
@@ -35,6 +36,7 @@ mod number;
 mod options;
 mod problem;
 mod records;
+mod scanner;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -87,6 +89,16 @@ pub enum Kind {
     Timestamp {
         scale: u8,
     },
+}
+
+impl Kind {
+    fn is_number(self) -> bool {
+        matches!(self, Self::Integer | Self::Decimal { .. } | Self::Float)
+    }
+
+    fn is_date(self) -> bool {
+        matches!(self, Self::Date | Self::DateTime { .. } | Self::Timestamp { .. })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use crate::json::{Object, Objects};
 use crate::layout::{Layout, Sheet};
 use crate::names::{Coverage, Names, Slot};
 use crate::problem::excerpt;
-use crate::text::Scanner;
+use crate::scanner::Scanner;
 use crate::{Column, Field, Form, Lines, Options, Problem};
 
 pub struct Record {

@@ -3,12 +3,13 @@
 use std::io::{Read, Seek};
 
 use crate::cell::{CellReader, Habits, NULL_SPELLINGS};
+use crate::charset::Charset;
 use crate::convention::{Convention, Evidence, Surroundings};
 use crate::escapes::Signs;
 use crate::layout::{Finder, Layout};
 use crate::names::Names;
 use crate::records::{Record, Records, Shape};
-use crate::text::{Charset, Decoded};
+use crate::text::Decoded;
 use crate::{Column, Field, Form, Kind, Notes, Options, Problem, Row, Table, export};
 
 /// How to read one file for one table.

@@ -1,22 +1,12 @@
 //! Bytes to text. A byte that its encoding does not have is an error, never a replacement.
 
-use std::collections::HashSet;
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufRead, BufReader, Read};
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 pub use encoding_rs::Encoding;
-use encoding_rs::{Decoder, DecoderResult, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1250, WINDOWS_1252};
-
-use crate::problem::excerpt;
-use crate::{Notes, Problem};
+use encoding_rs::{Decoder, DecoderResult, UTF_16BE, UTF_16LE};
 
 pub const NAME_THE_ENCODING: &str = "Name the file's encoding with --encoding";
 const BUFFER_BYTES: usize = 64 << 10;
-const SAMPLE_BYTES_MAX: usize = 256 << 10;
-/// With fewer letters beyond ASCII than this, in different words, the detector often errs.
-const EVIDENCE_LETTERS_MIN: usize = 16;
-/// The Western and Central European code pages agree on these, or else one has a rare letter there.
-const PLAIN_LETTERS: &str = "àáâäåçéëíîïóôöúüßÁÂÄÅÇÉËÍÎÓÔÖÚÜ";
 
 /// Files that are taken for text by mistake, by how they start.
 const SIGNATURES: [(&[u8], &str); 6] = [
@@ -53,100 +43,6 @@ pub fn evident_encoding(start: &[u8]) -> io::Result<Option<&'static Encoding>> {
     })
 }
 
-/// How to decode a file.
-#[derive(Clone, Debug)]
-pub(crate) struct Charset {
-    encoding: &'static Encoding,
-    /// What to tell the user at a byte that does not fit.
-    advice: String,
-}
-
-impl Charset {
-    pub fn of(
-        file: &mut (impl Read + Seek),
-        given: Option<&'static Encoding>,
-        notes: &mut Notes,
-    ) -> Result<Self, Problem> {
-        let mut start = Vec::new();
-        file.rewind()?;
-        file.take(8).read_to_end(&mut start)?;
-        if let Some(encoding) = evident_encoding(&start)?.or(given) {
-            return Ok(encoding.into());
-        }
-        match io::copy(&mut Self::from(UTF_8).open(file)?, &mut io::sink()) {
-            Ok(_) => Ok(UTF_8.into()),
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => Self::detect(file, notes),
-            Err(error) => Err(error.into()),
-        }
-    }
-
-    /// An uncertain file is read as UTF-8, so that it fails at the line and column in question.
-    fn detect(file: &mut (impl Read + Seek), notes: &mut Notes) -> Result<Self, Problem> {
-        file.rewind()?;
-        let (sample, utf8_lines) = sample(BufReader::new(file))?;
-        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        detector.feed(&sample, true);
-        let guess = detector.guess(None, Utf8Detection::Deny);
-        let (name, text) = (guess.name(), guess.decode_without_bom_handling(&sample).0);
-        // Short lines in a two-byte encoding are now and then valid UTF-8 by chance.
-        let by_chance = if guess.is_single_byte() { 0 } else { text.lines().count() / 20 };
-        let word = text.split([',', ';', '\t', '|', '"', '\r', '\n']).find(|word| !word.is_ascii());
-        let example = excerpt(word.unwrap_or_default().trim());
-        let advice = if utf8_lines > by_chance {
-            "Other lines are, so the file mixes encodings or is damaged. Repair it, or name one \
-             encoding for all of it with --encoding"
-                .into()
-        } else if is_convincing(&text, guess) {
-            notes.add(format!("read as {name}, as in {example}; --encoding names another"));
-            return Ok(guess.into());
-        } else {
-            format!("If it reads {example}, pass --encoding {name}; otherwise name its encoding")
-        };
-        Ok(Self { encoding: UTF_8, advice })
-    }
-
-    /// Reads the file from its start.
-    pub fn open<'f, F: Read + Seek>(&self, file: &'f mut F) -> io::Result<Decoded<&'f mut F>> {
-        file.rewind()?;
-        Ok(Decoded { advice: self.advice.clone(), ..Decoded::new(file, self.encoding) })
-    }
-}
-
-impl From<&'static Encoding> for Charset {
-    fn from(encoding: &'static Encoding) -> Self {
-        Self { encoding, advice: NAME_THE_ENCODING.into() }
-    }
-}
-
-/// Whether the detector had enough to go on, or other likely code pages would give the same text.
-fn is_convincing(text: &str, guess: &'static Encoding) -> bool {
-    let words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_ascii());
-    let words: HashSet<&str> = words.collect();
-    let letters = || words.iter().flat_map(|word| word.chars()).filter(|c| !c.is_ascii());
-    let is_plain = [WINDOWS_1252, WINDOWS_1250].contains(&guess)
-        && words.iter().all(|word| word.contains(|c: char| c.is_ascii()) || word.len() == 2)
-        && text
-            .chars()
-            .all(|c| c.is_ascii() || PLAIN_LETTERS.contains(c) || "€°‘’“”–—…\u{a0}".contains(c));
-    is_plain || letters().count() >= EVIDENCE_LETTERS_MIN
-}
-
-/// The first lines that are not UTF-8, and how many lines among them are UTF-8 beyond ASCII.
-fn sample(mut file: impl BufRead) -> io::Result<(Vec<u8>, usize)> {
-    let (mut sample, mut utf8_lines, mut line) = (Vec::new(), 0, Vec::new());
-    while sample.len() < SAMPLE_BYTES_MAX
-        && (&mut file).take(SAMPLE_BYTES_MAX as u64).read_until(b'\n', &mut line)? > 0
-    {
-        if str::from_utf8(&line).is_err() {
-            sample.extend(&line);
-        } else if !line.is_ascii() {
-            utf8_lines += 1;
-        }
-        line.clear();
-    }
-    Ok((sample, utf8_lines))
-}
-
 /// Reads as UTF-8, without a byte-order mark. All that comes before a bad byte can be read.
 pub struct Decoded<R> {
     source: BufReader<R>,
@@ -174,6 +70,11 @@ impl<R: Read> Decoded<R> {
             unread: 0..0,
             state: State::Open,
         }
+    }
+
+    /// Sets what to tell the user at a byte that does not fit.
+    pub(crate) fn advising(self, advice: String) -> Self {
+        Self { advice, ..self }
     }
 }
 
@@ -211,55 +112,4 @@ impl<R: Read> Read for Decoded<R> {
         self.consume(bytes);
         Ok(bytes)
     }
-}
-
-/// Reads text a byte or a run at a time, and counts lines that end in LF, CRLF or CR.
-pub(crate) struct Scanner<R> {
-    source: R,
-    pub line: u64,
-    after_cr: bool,
-}
-
-impl<R: BufRead> Scanner<R> {
-    pub fn new(source: R) -> Self {
-        Self { source, line: 1, after_cr: false }
-    }
-
-    pub fn peek(&mut self) -> io::Result<Option<u8>> {
-        Ok(self.source.fill_buf()?.first().copied())
-    }
-
-    pub fn next(&mut self) -> io::Result<Option<u8>> {
-        let Some(byte) = self.peek()? else { return Ok(None) };
-        self.source.consume(1);
-        self.line += u64::from(byte == b'\r' || (byte == b'\n' && !self.after_cr));
-        self.after_cr = byte == b'\r';
-        Ok(Some(byte))
-    }
-
-    pub fn eat(&mut self, wanted: impl Fn(u8) -> bool) -> io::Result<Option<u8>> {
-        if self.peek()?.is_some_and(wanted) { self.next() } else { Ok(None) }
-    }
-
-    /// Copies what is buffered up to `stop` or a line end. False if there was nothing before one.
-    pub fn copy_run(&mut self, stop: impl Fn(u8) -> bool, out: &mut Vec<u8>) -> io::Result<bool> {
-        let text = self.source.fill_buf()?;
-        let ends = |&byte: &u8| stop(byte) || is_line_end(byte);
-        let length = text.iter().position(ends).unwrap_or(text.len());
-        out.extend(&text[..length]);
-        self.source.consume(length);
-        self.after_cr &= length == 0;
-        Ok(length > 0)
-    }
-
-    /// Passes over the rest of the line, and its end.
-    pub fn skip_line(&mut self) -> io::Result<()> {
-        while self.eat(|byte| !is_line_end(byte))?.is_some() {}
-        self.eat(|byte| byte == b'\r')?;
-        self.eat(|byte| byte == b'\n').map(drop)
-    }
-}
-
-pub(crate) fn is_line_end(byte: u8) -> bool {
-    byte == b'\n' || byte == b'\r'
 }
