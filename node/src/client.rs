@@ -8,7 +8,7 @@ use mysql_async::{Conn, Error, IoError, OptsBuilder, ServerError, Value};
 use table::Code;
 
 use crate::grid::Grid;
-use crate::shell::harmless;
+use crate::terminal::harmless;
 
 pub(crate) const PASSWORD_VARIABLE: &str = "MYSQL_PWD";
 pub(crate) const STATEMENT_BYTES_MAX: usize = 16 << 20;

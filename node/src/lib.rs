@@ -19,6 +19,7 @@ mod login;
 mod server;
 mod shell;
 mod signals;
+mod terminal;
 
 use std::io::{self, Write};
 use std::process::{self, ExitCode};

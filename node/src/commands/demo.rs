@@ -14,6 +14,7 @@ use tokio::time::{Instant, sleep};
 use super::{own_name, say, say_how_to_connect, say_how_to_stop};
 use crate::grid::Grid;
 use crate::launcher::{Lifetime, LocalCluster, Port, PortBlock, Program, Shape, Status};
+use crate::terminal::counted;
 use crate::{client, signals};
 
 const CREATE_TABLE: &str = "\
@@ -171,13 +172,12 @@ impl Session {
     }
 
     fn describe(&self, grid: &Grid) -> String {
-        let rows = |count| format!("{count} {}", if count == 1 { "row" } else { "rows" });
         match grid.rows.len() {
             _ if grid.columns.is_empty() => {
-                format!("Query OK, {} affected", rows(self.0.affected_rows()))
+                format!("Query OK, {} affected", counted(self.0.affected_rows(), "row"))
             }
             0 => "Empty set".to_owned(),
-            count => format!("{grid}\n{} in set", rows(count as u64)),
+            count => format!("{grid}\n{} in set", counted(count as u64, "row")),
         }
     }
 }

@@ -7,7 +7,7 @@ use tabular::Lines;
 
 use super::sender::Tuple;
 use super::{Duplicates, NOTHING_LOADED};
-use crate::shell::counted;
+use crate::terminal::counted;
 
 #[derive(Default)]
 pub struct Ledger {

@@ -25,7 +25,7 @@ use self::progress::Tracked;
 use self::sender::{Batch, Sender};
 use self::target::Target;
 use crate::login::Login;
-use crate::shell::{counted, harmless, remark};
+use crate::terminal::{counted, harmless, remark};
 
 const CONNECTIONS: usize = 4;
 const NOTHING_LOADED: &str = "Nothing was loaded.";

@@ -10,9 +10,9 @@ mod http;
 mod join;
 mod listeners;
 mod log;
+mod peer_routes;
 mod process;
 mod root_password;
-mod routes;
 mod security;
 
 use std::sync::Arc;
@@ -29,7 +29,7 @@ use table::cluster::{Cluster, Deadline, JoinRequest};
 use crate::folder::{DataFolder, Identity};
 use crate::signals;
 use listeners::Listeners;
-use routes::Routed;
+use peer_routes::Routed;
 use security::Security;
 
 /// How long clients of a node that is not ready wait in the listen queue. After that it lets them

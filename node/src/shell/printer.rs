@@ -7,8 +7,9 @@ use mysql_async::consts::ColumnType;
 use tabular::export::{Value, csv_record};
 use unicode_width::UnicodeWidthStr;
 
-use super::spelling::{for_people, harmless, json_object};
+use super::spelling::{for_people, json_object};
 use crate::grid::{Align, Frame};
+use crate::terminal::harmless;
 
 /// A table's rows are held back to be measured, but only this much of them.
 const HELD_BYTES_MAX: usize = 4 << 20;

@@ -7,10 +7,11 @@ use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 use unicode_width::UnicodeWidthStr;
 
+use super::HELP;
 use super::session::{Session, Style};
 use super::splitter::{Input, Open, Splitter};
-use super::{HELP, harmless, remark};
 use crate::login::Login;
+use crate::terminal::{harmless, remark};
 
 const HISTORY_FILE: &str = ".ebb_history";
 const HISTORY_ENTRIES_MAX: usize = 10_000;

@@ -1,19 +1,73 @@
-//! Reads a script's statements as they are needed.
+//! The shell without a terminal: runs a script, and reads its statements as they are needed.
 
 use std::io::{self, BufRead, BufReader, Read};
 
 use anyhow::{Context, Result, bail, ensure};
-use tabular::text::{Decoded, Encoding, evident_encoding};
+use table::Code;
+use tabular::text::{Decoded, Encoding, NAME_THE_ENCODING, evident_encoding};
 use tokio::sync::mpsc;
 
+use super::HELP;
+use super::session::{Session, Style};
 use super::splitter::{Input, Open, Splitter};
+use crate::ERROR_PREFIX;
 use crate::client::STATEMENT_BYTES_MAX;
+use crate::login::Login;
+use crate::terminal::{counted, remark};
 
 /// A line may hold several statements.
 const LINE_BYTES_MAX: usize = 4 * STATEMENT_BYTES_MAX;
+/// What a script in a code page runs into.
+const TEXT_ERRORS: [Code; 3] = [Code::BAD_VALUE, Code::INVALID_TEXT, Code::SYNTAX];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnError {
+    Stop,
+    GoOn,
+}
+
+pub async fn run_script(
+    login: Login,
+    style: Style,
+    on_error: OnError,
+    source: impl Read + Send + 'static,
+    encoding: Option<&'static Encoding>,
+) -> Result<()> {
+    let mut session = Session::open(login, style).await?;
+    let (mut inputs, mut failures) = (read(source, encoding), 0);
+    loop {
+        let input = tokio::select! {
+            biased;
+            () = session.interrupted() => bail!("interrupted"),
+            input = inputs.recv() => input.transpose()?,
+        };
+        let statement = match input {
+            Some(Input::Statement(statement)) => statement,
+            Some(Input::Help) => {
+                remark(HELP);
+                continue;
+            }
+            Some(Input::Quit) | None => break,
+        };
+        if let Err(failure) = session.run(&statement).await {
+            let mut message = format!("line {}: {}", statement.line, failure.message);
+            if failure.code.is_some_and(|code| TEXT_ERRORS.contains(&code))
+                && str::from_utf8(&statement.text).is_err()
+            {
+                message += &format!(". The statement is not UTF-8. {NAME_THE_ENCODING}");
+            }
+            ensure!(on_error == OnError::GoOn && !failure.ends_script, message);
+            remark(format!("{ERROR_PREFIX}{message}"));
+            failures += 1;
+        }
+    }
+    session.close().await;
+    ensure!(failures == 0, "{} failed", counted(failures, "statement"));
+    Ok(())
+}
 
 /// Reads on a thread of its own, so that a wait for input does not hold up Ctrl-C.
-pub fn read(
+fn read(
     source: impl Read + Send + 'static,
     encoding: Option<&'static Encoding>,
 ) -> mpsc::Receiver<Result<Input>> {

@@ -13,9 +13,9 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use super::local_file::LocalFile;
 use super::printer::{Format, Heading, Printer};
 use super::splitter::Statement;
-use super::{counted, harmless, remark};
 use crate::client;
 use crate::login::Login;
+use crate::terminal::{counted, harmless, remark};
 
 /// What a shell reports of a command that SIGPIPE ended.
 const CLOSED_PIPE_STATUS: i32 = 141;

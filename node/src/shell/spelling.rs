@@ -5,26 +5,7 @@ use std::fmt::Write;
 
 use tabular::export::{Value, hex};
 
-/// Whether a terminal would act on it, or reorder the text around it.
-fn is_hazard(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-fn replace_hazards(text: &str, kept: char, escape: fn(char) -> String) -> Cow<'_, str> {
-    let is_replaced = |c| c != kept && is_hazard(c);
-    if !text.contains(is_replaced) {
-        return text.into();
-    }
-    text.chars()
-        .map(|c| if is_replaced(c) { escape(c) } else { c.into() })
-        .collect::<String>()
-        .into()
-}
-
-/// Escapes all that a terminal would act on, but for line feeds.
-pub fn harmless(text: &str) -> Cow<'_, str> {
-    replace_hazards(text, '\n', |c| c.escape_default().collect())
-}
+use crate::terminal::{harmless, replace_hazards};
 
 /// No two values of a column look alike: text that could be mistaken is in quotes, with escapes.
 pub fn for_people(value: Value<'_>) -> Cow<'_, str> {

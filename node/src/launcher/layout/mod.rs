@@ -11,6 +11,7 @@ use cluster_config::NodeId;
 use serde::{Deserialize, Serialize};
 
 use super::ports::{PORTS_PER_NODE, PROXIED_NODES_MAX};
+use crate::terminal::counted;
 
 /// Those that were removed count too, since ids are never reused.
 const NODES_MAX: u32 = 64;
@@ -91,10 +92,10 @@ impl Layout {
         if shape.nodes.is_some_and(|wanted| wanted as usize != count) {
             ensure!(
                 !self.nodes().any(|node| self.data_dir(node).exists()),
-                "the cluster in {} has {count} node{}: leave --nodes out, and use \
+                "the cluster in {} has {}: leave --nodes out, and use \
                  `ebb cluster add` or `remove` to change that",
                 self.dir.display(),
-                if count == 1 { "" } else { "s" },
+                counted(count as u64, "node"),
             );
             return Self::new(
                 &self.dir,
