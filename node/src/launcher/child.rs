@@ -10,8 +10,36 @@ use anyhow::{Context, Result, anyhow};
 use cluster_config::NodeId;
 use cluster_config::settings::format_members;
 
-use super::{Layout, Lifetime, Port, Program};
+use super::{Layout, Port};
 use crate::ERROR_PREFIX;
+
+/// How to run a node.
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// A binary whose `main` is [`crate::main`].
+    pub path: PathBuf,
+    /// Added to the environment that a node inherits.
+    pub variables: Vec<(String, String)>,
+    pub lifetime: Lifetime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifetime {
+    /// A node stops when the process that started it ends, even by `kill -9`.
+    WithLauncher,
+    Detached,
+}
+
+impl Program {
+    pub fn new(path: impl Into<PathBuf>, lifetime: Lifetime) -> Self {
+        Self { path: path.into(), variables: Vec::new(), lifetime }
+    }
+
+    /// The binary that is running now.
+    pub fn current(lifetime: Lifetime) -> Result<Self> {
+        Ok(Self::new(std::env::current_exe().context("cannot find the ebb binary")?, lifetime))
+    }
+}
 
 /// Killed when dropped, unless it was released. So a start that fails, or that is cancelled by
 /// Ctrl-C, leaves no process behind.
