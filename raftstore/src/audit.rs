@@ -20,6 +20,7 @@ use crate::net::Kind;
 use crate::node::Node;
 use crate::proto::peer::{AuditQuestion, AuditReply, AuditState};
 use crate::replica::Mark;
+use crate::storage::Lane;
 use crate::{
     Command, Deadline, Direction, KeyRange, Source, StorageError, View, WriteError, write,
 };
@@ -35,26 +36,62 @@ pub struct Audit {
     pub checksums: Vec<(NodeId, Option<u32>)>,
 }
 
-/// One replica's latest checksums, by index. `None` while one is being computed.
+/// One replica's latest checksums. They are computed one at a time, so however fast audits come,
+/// they hold one place in the lane's queue and pin only a few views.
 #[derive(Default)]
-pub struct Checksums(Mutex<BTreeMap<u64, Option<u32>>>);
+pub struct Checksums(Mutex<Latest>);
+
+#[derive(Default)]
+struct Latest {
+    by_index: BTreeMap<u64, Sum>,
+    has_job: bool,
+}
+
+enum Sum {
+    Pending(View),
+    Done(u32),
+}
 
 impl Checksums {
-    pub fn begin(self: &Arc<Self>, node: &Node, view: View) {
-        let (checksums, index) = (self.clone(), view.at().index);
-        self.set(index, None);
-        node.forest.compactions.spawn(move || match checksum(&view) {
-            Ok(sum) => checksums.set(index, Some(sum)),
-            Err(StorageError::Damaged(_)) => _ = checksums.0.lock().remove(&index),
-            Err(error) => fatal("auditing a replica", error),
+    pub fn begin(self: &Arc<Self>, lane: &Lane, view: View) {
+        let mut latest = self.0.lock();
+        latest.by_index.insert(view.at().index, Sum::Pending(view));
+        if latest.by_index.len() > RESULTS_KEPT {
+            latest.by_index.pop_first();
+        }
+        if !std::mem::replace(&mut latest.has_job, true) {
+            self.queue_job(lane);
+        }
+    }
+
+    /// Each checksum goes to the back of the queue, so that compactions get their turns.
+    fn queue_job(self: &Arc<Self>, lane: &Lane) {
+        let (checksums, same_lane) = (self.clone(), lane.clone());
+        lane.spawn(move || {
+            if let Some(view) = checksums.next_or_end_job() {
+                checksums.compute(&view);
+                checksums.queue_job(&same_lane);
+            }
         });
     }
 
-    fn set(&self, index: u64, checksum: Option<u32>) {
-        let mut results = self.0.lock();
-        results.insert(index, checksum);
-        if results.len() > RESULTS_KEPT {
-            results.pop_first();
+    fn next_or_end_job(&self) -> Option<View> {
+        let mut latest = self.0.lock();
+        let next = latest.by_index.values().find_map(|sum| match sum {
+            Sum::Pending(view) => Some(view.clone()),
+            Sum::Done(_) => None,
+        });
+        latest.has_job = next.is_some();
+        next
+    }
+
+    fn compute(&self, view: &View) {
+        let (index, computed) = (view.at().index, checksum(view));
+        let by_index = &mut self.0.lock().by_index;
+        match computed {
+            Ok(sum) => _ = by_index.entry(index).and_modify(|it| *it = Sum::Done(sum)),
+            Err(StorageError::Damaged(_)) => _ = by_index.remove(&index),
+            Err(error) => fatal("auditing a replica", error),
         }
     }
 }
@@ -146,8 +183,8 @@ pub fn answer(node: &Node, question: &AuditQuestion) -> AuditReply {
         return AuditReply::default();
     };
     let has_applied = replica.view().is_some_and(|view| view.at().index >= question.index);
-    let (state, checksum) = match replica.checksums.0.lock().get(&question.index) {
-        Some(&Some(checksum)) => (AuditState::DONE, checksum),
+    let (state, checksum) = match replica.checksums.0.lock().by_index.get(&question.index) {
+        Some(&Sum::Done(checksum)) => (AuditState::DONE, checksum),
         None if has_applied => (AuditState::MISSED, 0),
         _ => (AuditState::PENDING, 0),
     };
@@ -160,5 +197,38 @@ pub fn answer(node: &Node, question: &AuditQuestion) -> AuditReply {
         voters: nodes(&configuration.members.voters),
         learners: nodes(&configuration.members.learners),
         ..Default::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Position;
+    use crate::storage::Forest;
+
+    #[tokio::test]
+    async fn audits_that_come_faster_than_they_are_done_do_not_pile_up() {
+        let dir = tempfile::tempdir().unwrap();
+        let forest = Forest::open(dir.path().into(), 1 << 20, &[]).unwrap();
+        let tree = forest.open_tree(forest.folder(TabletId(7), 0), Arc::default()).unwrap();
+        let (tree, checksums) = (Arc::new(tree), Arc::<Checksums>::default());
+
+        let (busy, until_free) = crossbeam_channel::bounded::<()>(0);
+        for until_free in [until_free.clone(), until_free] {
+            forest.compactions.spawn(move || _ = until_free.recv());
+        }
+        for index in 1..=100 {
+            let at = Position { index, ..Position::default() };
+            checksums.begin(&forest.compactions, View::new(&tree, at, Arc::new(())));
+        }
+        assert_eq!(Arc::strong_count(&tree) - 1, RESULTS_KEPT, "each view pins the tree");
+        assert_eq!(Arc::strong_count(&checksums) - 1, 1, "each job holds the checksums");
+
+        drop(busy);
+        while Arc::strong_count(&checksums) > 1 {
+            forest.compactions.run(|| ()).await;
+        }
+        assert_eq!(Arc::strong_count(&tree), 1);
+        assert!(matches!(checksums.0.lock().by_index[&100], Sum::Done(_)));
     }
 }

@@ -20,6 +20,7 @@ mod tree;
 mod view;
 mod worker;
 
+pub use background::Lane;
 pub use folders::{Folder, Forest};
 pub use memstore::{Account, Budget, Memstore};
 pub use reserve::{Reserve, watch_disk};

@@ -82,7 +82,7 @@ impl ReplicaActor {
         }
         let results = results.unwrap_or_else(|error| self.fail(error));
         for view in results.audits {
-            self.outlets.checksums.begin(&self.node, view);
+            self.outlets.checksums.begin(&self.node.forest.compactions, view);
         }
         self.applied = applier.index();
         self.outlets.views.send_replace(Some(applier.view()));
