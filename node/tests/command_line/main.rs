@@ -5,6 +5,7 @@ mod console;
 mod demo;
 mod faults;
 mod http;
+mod links;
 mod passwords;
 mod reference;
 mod resize;
