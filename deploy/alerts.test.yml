@@ -95,3 +95,24 @@ tests:
             exp_annotations:
               summary: The clock of 2 is off
               action: Check its time service. Once most clocks disagree, writes and expiry stop.
+
+  - name: a cluster is silent once its last node is, and other jobs are not its concern
+    interval: 1m
+    input_series:
+      - series: up{job="a", instance="1"}
+        values: 1 0x30
+      - series: up{job="a", instance="2"}
+        values: 1x9 0x21
+      - series: ebb_build_info{job="a", instance="2"}
+        values: 1x9 stale
+      - series: up{job="printer", instance="3"}
+        values: 0x31
+    alert_rule_test:
+      - { eval_time: 9m, alertname: EbbClusterSilent }
+      - eval_time: 30m
+        alertname: EbbClusterSilent
+        exp_alerts:
+          - exp_labels: { job: a, severity: critical }
+            exp_annotations:
+              summary: No node of a answers
+              action: Start the nodes, or mend the scrape's address or account.

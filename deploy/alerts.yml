@@ -62,3 +62,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is up, and does not serve"
           action: Its /health says what it waits for.
+
+      # The other alerts need a node to report. This one finds Ebb's jobs by what they last reported.
+      - alert: EbbClusterSilent
+        expr: max by (job) (up) == 0 and on (job) last_over_time(ebb_build_info[1d])
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: No node of {{ $labels.job }} answers
+          action: Start the nodes, or mend the scrape's address or account.

@@ -188,7 +188,7 @@ impl Store {
         self.node.clock.now()
     }
 
-    /// How far the host's clock is ahead of [`Self::now`].
+    /// How far the host's clock is ahead of the median of the nodes' clocks.
     pub fn clock_offset_us(&self) -> Option<i64> {
         self.node.clock.offset_us()
     }

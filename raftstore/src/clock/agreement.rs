@@ -82,10 +82,27 @@ impl Agreement {
         }
     }
 
+    /// How far `wall_clock` is ahead of the median of the wall clocks, if a majority is heard. Of
+    /// two in the middle the farther counts, since either may be the right one.
+    ///
+    /// Cluster time is no measure of this: it is the node's own clock for as long as that is backed.
+    pub fn offset_us(&self, uptime: Duration, wall_clock: Timestamp) -> Option<i64> {
+        let own = wall_clock.saturating_sub(uptime);
+        let mut clocks = self.wall_clocks(own);
+        clocks.sort();
+        let middle = [clocks[(clocks.len() - 1) / 2], clocks[clocks.len() / 2]];
+        let median = middle.into_iter().max_by_key(|&clock| distance(clock, own))?;
+        (clocks.len() >= self.majority).then(|| own.0.saturating_sub(median.0))
+    }
+
+    fn wall_clocks(&self, own: Timestamp) -> Vec<Timestamp> {
+        let peers = self.readings.values().map(|reading| reading.origin(reading.wall_clock));
+        std::iter::once(own).chain(peers).collect()
+    }
+
     /// The first wall clock that a majority agrees with, starting with this node's own.
     fn by_wall_clocks(&self, own: Timestamp) -> Option<Timestamp> {
-        let peers = self.readings.values().map(|reading| reading.origin(reading.wall_clock));
-        let clocks: Vec<Timestamp> = std::iter::once(own).chain(peers).collect();
+        let clocks = self.wall_clocks(own);
         clocks.iter().copied().find(|&origin| self.is_backed(origin, clocks.iter().copied()))
     }
 
@@ -193,5 +210,29 @@ mod tests {
         agreement.hear(NodeId(2), Reading { asked: seconds(0), ..reading(2, time(1), None) });
         agreement.review(seconds(2), time(2));
         assert_eq!(agreement.time_at(seconds(2)), None);
+    }
+
+    #[test]
+    fn the_offset_shows_a_drift_that_is_still_tolerated_and_one_that_ends_agreement() {
+        let offset_ms = |own_ms: i64, peers_ms: &[i64]| {
+            let clock = |ms: i64| Timestamp(time(0).0 + ms * 1000);
+            let (mut agreement, now) = (Agreement::new(3, Duration::from_millis(500)), seconds(0));
+            for (peer, &ms) in (2..).zip(peers_ms) {
+                let reading = Reading {
+                    asked: now,
+                    answered: now,
+                    wall_clock: clock(ms),
+                    cluster_time: None,
+                };
+                agreement.hear(NodeId(peer), reading);
+            }
+            agreement.review(now, clock(own_ms));
+            agreement.offset_us(now, clock(own_ms)).map(|us| us / 1000)
+        };
+        assert_eq!(offset_ms(400, &[0, 0]), Some(400));
+        assert_eq!(offset_ms(0, &[400, 0]), Some(0));
+        assert_eq!(offset_ms(-9000, &[0, 9000]), Some(-9000));
+        assert_eq!([offset_ms(0, &[400]), offset_ms(400, &[0])], [Some(-400), Some(400)]);
+        assert_eq!(offset_ms(400, &[]), None);
     }
 }

@@ -54,7 +54,7 @@ impl Clock {
     }
 
     pub fn offset_us(&self) -> Option<i64> {
-        self.now().map(|now| self.wall.now().0.saturating_sub(now.0))
+        self.agreement.lock().offset_us(self.uptime(), self.wall.now())
     }
 
     pub fn uptime(&self) -> Duration {

@@ -36,9 +36,8 @@ fn node(sheet: &mut Sheet, it: &Figures) {
         .is(it.nodes_reachable as f64);
     sheet
         .gauge("ebb_clock_confirmed", "1 while a majority of nodes confirms cluster time here.")
-        .is(it.clock_offset_us.is_some().into());
-    let help =
-        "How far the host's clock is ahead of cluster time. Absent while that is unconfirmed.";
+        .is(it.clock_is_confirmed.into());
+    let help = "How far the host's clock is ahead of the nodes' median. Absent without a majority.";
     let mut offset = sheet.gauge("ebb_clock_offset_seconds", help);
     it.clock_offset_us.inspect(|&offset_us| offset.is(offset_us as f64 / 1e6));
     let mut connections = sheet.gauge("ebb_connections", "Open connections that have logged in.");

@@ -16,7 +16,8 @@ pub struct Figures {
     pub nodes: usize,
     /// This one included.
     pub nodes_reachable: usize,
-    /// How far the host's clock is ahead of cluster time, if a majority has confirmed that.
+    pub clock_is_confirmed: bool,
+    /// How far the host's clock is ahead of the median of the nodes' clocks, if a majority answers.
     pub clock_offset_us: Option<i64>,
     pub connections: Vec<(&'static str, usize)>,
     pub counts: Counts,
@@ -77,6 +78,7 @@ impl Cluster {
             leads_meta: self.leads_meta(),
             nodes: status.members.len(),
             nodes_reachable: up.len(),
+            clock_is_confirmed: store.now().is_some(),
             clock_offset_us: store.clock_offset_us(),
             connections: monitor
                 .ports
