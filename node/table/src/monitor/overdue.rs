@@ -85,8 +85,10 @@ impl Searches {
             let Some(state) = view.state::<TabletState>() else { continue };
             let oldest = match state.prospect(now) {
                 Prospect::NothingDue => None,
-                Prospect::RowsDue => state.earliest_listed_expiry(),
-                Prospect::Unknown => {
+                Prospect::RowsDue if let Some(listed) = state.earliest_listed_expiry() => {
+                    Some(listed)
+                }
+                Prospect::RowsDue | Prospect::Unknown => {
                     let search = earlier.remove(&id).unwrap_or_default();
                     let search = self.by_tablet.entry(id).or_insert(search);
                     if rows_read < ROUND_ROWS_MAX && search.whole_at != Some(view.at().index) {

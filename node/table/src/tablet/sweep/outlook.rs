@@ -74,9 +74,9 @@ impl TabletState {
         self.outlook.earliest
     }
 
-    /// Of the rows that are known without reading any.
+    /// Of all rows, if that is known without reading any.
     pub fn earliest_listed_expiry(&self) -> Option<Timestamp> {
-        self.shortlist.starting_at(&[]).map(|(_, expiry)| expiry).min()
+        self.shortlist.earliest()
     }
 
     /// Follows the rows that a command has written or deleted, whichever command that is.

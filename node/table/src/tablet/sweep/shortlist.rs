@@ -46,6 +46,11 @@ impl Shortlist {
         self.complete_below
     }
 
+    /// When the tablet's first row expires, if no row that is not listed can be earlier.
+    pub fn earliest(&self) -> Option<Timestamp> {
+        self.entries.values().copied().min().filter(|&listed| listed <= self.complete_below)
+    }
+
     /// Whether a row that expires then belongs on the list.
     pub fn admits(&self, expiry: Timestamp) -> bool {
         expiry < self.complete_below.max(self.pass_complete_below)
@@ -115,5 +120,21 @@ impl Shortlist {
     pub fn close_pass(&mut self) {
         let reached = std::mem::replace(&mut self.pass_complete_below, Timestamp::MIN);
         self.complete_below = self.complete_below.max(reached);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_a_pass_does_not_tell_the_earliest_expiry() {
+        let mut list = Shortlist::default();
+        list.open_pass();
+        list.set(b"passed", Timestamp(9));
+        assert_eq!(list.earliest(), None);
+        list.set(b"last", Timestamp(2));
+        list.close_pass();
+        assert_eq!(list.earliest(), Some(Timestamp(2)));
     }
 }
