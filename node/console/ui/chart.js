@@ -58,7 +58,8 @@ export function lineChart(chart, picked, pick) {
       runs(values).map((run) => {
         const line = `M${run.map(([index, value]) => `${x(index)} ${y(value)}`).join("L")}h0`;
         const area = `${line}V${HEIGHT}H${x(run[0][0])}Z`;
-        return [isFilled && h("path.area", { d: area }), h("path.line", { d: line })];
+        const stroke = h(run.length === 1 ? "path.line.lone" : "path.line", { d: line });
+        return [isFilled && h("path.area", { d: area }), stroke];
       }),
     );
   const entry = ({ name, colour, values }) => {

@@ -96,6 +96,9 @@ fn rights_are_those_of_sql_and_changes_reach_open_sessions() -> Result<()> {
     }
     let steward = stranger.as_new_user("steward", "SUPER ON test.kept")?;
     assert_eq!(steward.post("control", TRIGGER)?, 403);
+    sql("GRANT PROCESS ON *.* TO steward")?;
+    let offered: serde_json::Value = serde_json::from_str(&steward.ask("task", None)?.body)?;
+    assert_eq!([&offered["may_steer"], &offered["tables"][0]["may_steer"]], [false, true]);
     let for_one_table = r#"{"command": "Trigger", "table": ["test", "kept"]}"#;
     assert_eq!(steward.post("control", for_one_table)?, 200);
 
@@ -138,7 +141,9 @@ fn a_tenant_sees_nothing_of_another() -> Result<()> {
     assert_eq!(test.post("consistency?tenant=shop", WEAK)?, 403);
     assert_eq!(sys.post("consistency?tenant=shop", WEAK)?, 200);
     assert!(shop.ask("parameters", None)?.body.contains(r#""level":"WEAK""#));
-    assert!(test.ask("parameters", None)?.body.contains(r#""level":"STRONG""#));
+    let parameters = test.ask("parameters", None)?.body;
+    assert!(parameters.contains(r#""level":"STRONG""#));
+    assert!(!parameters.contains("server_permanent_offline_time"), "only that of sys counts");
     Ok(())
 }
 

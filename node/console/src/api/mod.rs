@@ -112,9 +112,14 @@ impl Errand<'_> {
     }
 
     /// Whether to offer a command, which is checked again when it is given.
-    fn may_steer(&self) -> bool {
+    fn may_steer(&self, on: Object<&str>) -> bool {
         let account = self.cluster.account(&self.who);
-        account.and_then(|it| it.may_alter_system(Object::Tenant)).is_ok()
+        account.and_then(|it| it.may_alter_system(on)).is_ok()
+    }
+
+    /// What a trigger for one table needs the right on. In `sys`, the table is another tenant's.
+    fn table<'t>(&self, database: &'t str, name: &'t str) -> Object<&'t str> {
+        if self.is_sys() { Object::Tenant } else { Object::Table(database, name) }
     }
 
     fn focus(&self) -> Result<Focus> {

@@ -29,8 +29,8 @@ impl Errand<'_> {
         if table.is_some() && command != Command::Trigger {
             return Err(Refusal::bad("Only a trigger can be limited to a table"));
         }
-        let own_table = table.as_ref().filter(|_| !self.is_sys());
-        self.may_alter(own_table.map_or(Object::Tenant, |it| Object::Table(&it.0, &it.1))).await?;
+        self.may_alter(table.as_ref().map_or(Object::Tenant, |it| self.table(&it.0, &it.1)))
+            .await?;
         let tenant = self.tenant()?.id;
         let table = table.map(|(database, table)| TableName { tenant, database, table });
         let (caller, scope) = (self.who.tenant, self.scope.clone());

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use cluster_config::TenantId;
+use cluster_config::parameters::is_cluster_wide;
 use serde_json::{Map, Value as Json, json};
+use table::access::Object;
 use table::catalog::Scope;
 use table::cluster::Deadline;
 use table::consistency::ConsistencyLevel;
@@ -63,8 +65,13 @@ impl Errand<'_> {
         self.may_read(&[self.own_or_all(TASKS), self.own_or_all(TTL_TABLES)]).await?;
         let (tenant, now) = (self.tenant()?, self.cluster.estimated_now());
         let status = TtlStatus::of(&self.cluster.catalog(), &tenant, now);
-        let mut json = json!(status.ok_or_else(|| Refusal::bad("The tenant has been dropped"))?);
-        json["may_steer"] = self.may_steer().into();
+        let status = status.ok_or_else(|| Refusal::bad("The tenant has been dropped"))?;
+        let mut json = json!(status);
+        json["may_steer"] = self.may_steer(Object::Tenant).into();
+        for (at, it) in status.tables.iter().enumerate() {
+            json["tables"][at]["may_steer"] =
+                self.may_steer(self.table(&it.database, &it.name)).into();
+        }
         Ok(json)
     }
 
@@ -81,14 +88,14 @@ impl Errand<'_> {
     pub(super) async fn parameters(&self) -> Result<Json> {
         self.require(|account| account.may_list_parameters(&self.scope)).await?;
         let tenant = self.tenant()?;
-        let listed = tenant.parameters.list().map(|it| {
+        let listed = tenant.parameters.list().filter(|it| !is_cluster_wide(it.name)).map(|it| {
             json!({ "name": it.name, "value": it.value, "default": it.default, "info": it.info })
         });
         Ok(json!({
             "parameters": listed.collect::<Vec<_>>(),
             "level": tenant.parameters.default_consistency_level().name(),
             "levels": ConsistencyLevel::ALL.map(ConsistencyLevel::name),
-            "may_steer": self.may_steer(),
+            "may_steer": self.may_steer(Object::Tenant),
         }))
     }
 

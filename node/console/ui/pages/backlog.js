@@ -23,7 +23,7 @@ export function backlogGrid(visit, status, counts) {
         h("small", `${count(table.tally.rows_deleted)} deleted`),
       ];
     }
-    const mayTrigger = table.is_swept && status.may_steer && status.commands.includes("Trigger");
+    const mayTrigger = table.is_swept && table.may_steer && status.commands.includes("Trigger");
     return mayTrigger ? commandButton(visit, status, "Trigger", table) : "–";
   };
   return grid(status.tables, [

@@ -58,10 +58,10 @@ export function startedBy({ trigger }) {
 /**
  * @param {import("./ttl.js").TtlVisit} visit
  * @param {keyof DONE} command
- * @param {{database: string, name: string}} [table] The one table that a trigger is for.
+ * @param {{database: string, name: string, may_steer: boolean}} [table] What a trigger is for.
  */
 export function commandButton(visit, { commands, may_steer, task }, command, table) {
-  const isAllowed = may_steer && commands.includes(command) && !visit.isBusy;
+  const isAllowed = (table?.may_steer ?? may_steer) && commands.includes(command) && !visit.isBusy;
   const onclick = async () => {
     if (!isAllowed || (command === "Cancel" && !(await confirmCancel(task)))) return;
     const body = { command, table: table && [table.database, table.name] };
