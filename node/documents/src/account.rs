@@ -8,7 +8,7 @@ use table::document::Json;
 
 use crate::call::Call;
 use crate::error::Result;
-use crate::items::session::level_name;
+use crate::level::level_name;
 use crate::message::Response;
 
 pub fn answer(call: &Call, origin: &Origin) -> Result<Response> {

@@ -13,6 +13,7 @@ use crate::address::{Address, Feed};
 use crate::error::{Error, Result, Substatus};
 use crate::http::Service;
 use crate::items::session;
+use crate::level::level_of;
 use crate::message::Request;
 use crate::resources::permission;
 use crate::{auth, rid};
@@ -72,7 +73,7 @@ impl Call {
         let mut call = Self { service, request, catalog, tenant, is_by_token, lineage, level };
         if call.is_at_a_level() {
             call.check_container_is_the_one_meant()?;
-            call.level = session::level_of(&call)?;
+            call.level = level_of(&call)?;
         }
         Ok(call)
     }

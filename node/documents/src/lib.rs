@@ -30,6 +30,7 @@ mod container;
 mod error;
 mod http;
 mod items;
+mod level;
 mod message;
 mod query;
 mod resources;

@@ -1,4 +1,4 @@
-//! A request's consistency level, and the session token in the form that the SDKs merge.
+//! The session token, in the form that the SDKs merge.
 //!
 //! ```text
 //! 0:<container>#<highest position>#<tablet>=<position>#<tablet>=<position>…
@@ -10,54 +10,18 @@
 
 use cluster_config::TabletId;
 use table::catalog::{ResourceId, Table};
-use table::consistency::{ConsistencyLevel, Floor, Token};
+use table::consistency::{Floor, Token};
 
 use super::access::{Access, Positions};
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::message::{Request, Response, choose, percent_encoded};
-
-/// The strongest first.
-const LEVELS: [(&str, ConsistencyLevel); 5] = [
-    ("Strong", ConsistencyLevel::Strong),
-    ("BoundedStaleness", ConsistencyLevel::BoundedStaleness),
-    ("Session", ConsistencyLevel::Session),
-    ("ConsistentPrefix", ConsistencyLevel::ConsistentPrefix),
-    ("Eventual", ConsistencyLevel::Eventual),
-];
+use crate::level::level_name;
+use crate::message::{Request, Response, percent_encoded};
 
 #[derive(Debug, PartialEq)]
 struct Sent {
     container: i64,
     positions: Vec<(TabletId, u64)>,
-}
-
-pub fn level_name(level: ConsistencyLevel) -> &'static str {
-    LEVELS[strictness(level)].0
-}
-
-/// Its place in [`LEVELS`]. SQL's WEAK is a bounded staleness.
-fn strictness(level: ConsistencyLevel) -> usize {
-    LEVELS.iter().position(|(_, listed)| *listed == level).unwrap_or(1)
-}
-
-/// What a write reads, it reads strongly.
-pub fn level_of(call: &Call) -> Result<ConsistencyLevel> {
-    let level = relaxed(call.default_level()?, call.request.header("x-ms-consistency-level")?)?;
-    Ok(if call.request.is_read() { level } else { ConsistencyLevel::Strong })
-}
-
-fn relaxed(default: ConsistencyLevel, asked: Option<&str>) -> Result<ConsistencyLevel> {
-    let Some(asked) = asked else { return Ok(default) };
-    let asked = choose("x-ms-consistency-level", asked, &LEVELS)?;
-    if strictness(asked) < strictness(default) {
-        let (asked, default) = (level_name(asked), level_name(default));
-        return Err(Error::bad(format!(
-            "{asked} is stronger than the account's default consistency level, {default}: a \
-             request may only relax it"
-        )));
-    }
-    Ok(if strictness(asked) == strictness(default) { default } else { asked })
 }
 
 /// Whether the token tells of a container that this node has yet to hear of.
@@ -146,19 +110,7 @@ pub(super) fn describe(access: &Access, mut response: Response) -> Response {
 
 #[cfg(test)]
 mod tests {
-    use ConsistencyLevel::*;
-
     use super::*;
-
-    #[test]
-    fn a_request_may_relax_the_default_and_not_tighten_it() {
-        assert_eq!(relaxed(Session, None), Ok(Session));
-        assert_eq!(relaxed(Session, Some("eventual")), Ok(Eventual));
-        assert_eq!(relaxed(Strong, Some("BoundedStaleness")), Ok(BoundedStaleness));
-        assert_eq!(relaxed(Weak, Some("BoundedStaleness")), Ok(Weak));
-        assert!(relaxed(Session, Some("Strong")).unwrap_err().message.contains("only relax"));
-        assert!(relaxed(Strong, Some("Weak")).unwrap_err().message.contains("choose one of"));
-    }
 
     #[test]
     fn a_token_gives_its_container_and_the_position_of_each_tablet() {

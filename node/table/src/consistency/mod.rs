@@ -21,12 +21,14 @@
 //! is in [`cluster`](crate::cluster).
 
 mod demand;
+mod relax;
 mod report;
 mod token;
 
 pub use cluster_config::parameters::{ConsistencyLevel, StalenessBound};
 
 pub use self::demand::{Consistency, Demand, Standing, Step};
+pub use self::relax::relaxed;
 pub use self::report::{Report, Served};
 pub(crate) use self::token::refused as refused_token;
 pub use self::token::{Floor, Token};
