@@ -11,11 +11,11 @@ use table::consistency::ConsistencyLevel;
 
 use crate::address::{Address, Feed};
 use crate::error::{Error, Result, Substatus};
-use crate::http::Service;
 use crate::items::session;
 use crate::level::level_of;
 use crate::message::Request;
 use crate::resources::permission;
+use crate::service::Service;
 use crate::{auth, rid};
 
 /// The Python SDK gives a node three seconds to describe the account.

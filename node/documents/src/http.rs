@@ -10,16 +10,15 @@ use actix_web::{HttpRequest, HttpResponse};
 use bytes::{Bytes, BytesMut};
 use futures_util::StreamExt;
 use ports::Origin;
-use table::cluster::{Cluster, Deadline};
+use table::cluster::Deadline;
 use tokio::time::{Instant, timeout_at};
 
 use crate::address::{Address, Feed};
 use crate::call::{Call, is_about_items, seconds};
 use crate::error::{Error, Result};
-use crate::items::Turns;
 use crate::message::{BODY_BYTES_MAX, Request, Response};
-use crate::script::Engines;
-use crate::workers::Workers;
+use crate::service::Service;
+use crate::system::new_uuid;
 use crate::{account, auth, items, resources};
 
 /// Long enough for many elections, and shorter than the SDKs wait.
@@ -27,25 +26,6 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 /// A client that is still sending would see a broken connection, and not the refusal. So this much
 /// of a body that is too large is read and dropped.
 const DRAINED_BYTES_MAX: usize = 16 << 20;
-
-/// What one node's requests share.
-pub struct Service {
-    pub(crate) cluster: Cluster,
-    pub(crate) workers: Workers,
-    pub(crate) turns: Turns,
-    pub(crate) engines: Engines,
-}
-
-impl Service {
-    pub fn new(cluster: Cluster) -> Self {
-        Self {
-            cluster,
-            workers: Workers::new(),
-            turns: Turns::default(),
-            engines: Engines::default(),
-        }
-    }
-}
 
 /// Takes every path, so it is an application's default service.
 pub async fn answer(
@@ -150,9 +130,4 @@ async fn read_body(request: &Request, mut payload: Payload) -> Result<Bytes> {
         true => Ok(body.freeze()),
         false => Err(Error::too_large("The request", BODY_BYTES_MAX)),
     }
-}
-
-pub fn new_uuid() -> String {
-    let hex = format!("{:032x}", fastrand::u128(..));
-    format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
 }

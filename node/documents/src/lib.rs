@@ -36,7 +36,10 @@ mod query;
 mod resources;
 mod rid;
 mod script;
+mod service;
+mod system;
 mod workers;
 
-pub use http::{Service, answer};
+pub use http::answer;
 pub use script::{ENGINE_COMMAND, run_engine};
+pub use service::Service;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use table::document::{Json, Step};
 
 use crate::error::{Error, Result};
-use crate::items::SYSTEM_MEMBERS;
 use crate::message::elements;
+use crate::system::SYSTEM_MEMBERS;
 
 /// Names of members, from the document inwards.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,14 +8,15 @@ use bytes::Bytes;
 use futures_util::future::join_all;
 use table::document::Json;
 
-use super::access::{Access, Name};
+use super::access::Access;
+use super::form::Name;
 use super::operation::{Action, Match, Operation, Outcome};
 use super::patch::Patch;
 use super::transaction::{Transaction, transact};
 use crate::container::Key;
 use crate::error::{Error, Result};
 use crate::message::{Request, Response, choose, parse_body, required};
-use crate::resources::etag;
+use crate::system::etag;
 use crate::workers::Lane;
 
 const OPERATIONS_MAX: usize = 100;

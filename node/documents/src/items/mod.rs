@@ -8,6 +8,7 @@ mod access;
 mod batch;
 mod documents;
 mod feed;
+mod form;
 mod operation;
 mod overlay;
 mod patch;
@@ -24,7 +25,6 @@ use actix_web::http::Method;
 use bytes::Bytes;
 
 use self::access::Access;
-pub use self::access::SYSTEM_MEMBERS;
 pub use self::batch::is_bulk;
 pub use self::single::names_triggers;
 pub use self::turns::Turns;

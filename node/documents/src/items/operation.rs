@@ -6,13 +6,14 @@ use actix_web::http::StatusCode;
 use table::document::{Document, Etag, Json, Scope};
 use table::tablet::{Edit, Expectation};
 
-use super::access::{Access, Name, absent};
+use super::access::Access;
+use super::form::{Name, absent};
 use super::patch::Patch;
 use super::transaction::{Transaction, transact};
 use crate::container::Key;
 use crate::error::{Error, Result};
 use crate::query::Surroundings;
-use crate::resources::number_in_etag;
+use crate::system::number_in_etag;
 use crate::workers::Lane;
 
 const CHARGE_PER_KIB_WRITTEN: f64 = 5.0;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use table::document::{Document, Place, Rid, UniqueValue};
 
-use super::access::Draft;
+use super::form::Draft;
 
 #[derive(Default)]
 pub struct Overlay {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use actix_web::http::StatusCode;
 use table::document::{DEPTH_MAX, Json};
 
-use super::SYSTEM_MEMBERS;
 use crate::container::KeyDefinition;
 use crate::error::{Error, Result};
 use crate::message::{choose, elements, required};
 use crate::query::{Query, Surroundings};
+use crate::system::SYSTEM_MEMBERS;
 
 const CHANGES_MAX: usize = 10;
 

@@ -6,17 +6,18 @@ use actix_web::http::StatusCode;
 use bytes::Bytes;
 use table::document::Json;
 
-use super::access::{Access, Name};
+use super::access::Access;
+use super::form::Name;
 use super::operation::{Action, Match, Operation};
 use super::transaction::{Transaction, transact};
 use crate::address::Address;
 use crate::call::resolve;
 use crate::error::{Error, Result};
-use crate::http::new_uuid;
 use crate::message::{Response, parse_body, percent_encoded, required};
 use crate::query::{Paging, Query};
 use crate::resources::properties_of;
 use crate::script::{self, Answer, Collection, Ended, Errand, Invocation, Task};
+use crate::system::new_uuid;
 use crate::workers::Lane;
 
 /// All that a script can reach.

@@ -4,12 +4,12 @@
 use table::document::{Json, PartitionKey, Scope, Step, Stretch};
 use table::schema::Schema;
 
-use super::SYSTEM_MEMBERS;
-use super::access::Name;
+use super::form::Name;
 use crate::container::{Key, KeyDefinition, KeyRange};
 use crate::error::Result;
 use crate::message::Request;
 use crate::query::{Need, Span};
+use crate::system::SYSTEM_MEMBERS;
 
 /// With more combinations of keys and ids than this, the index does the work.
 const PINS_MAX: usize = 10_000;

@@ -14,8 +14,8 @@ use super::procedure::Partition;
 use super::transaction::{Transaction, transact};
 use crate::error::{Error, Result};
 use crate::message::{Request, Response, choose, parse_body, required};
-use crate::resources::etag;
 use crate::script::{Invocation, Moment, TriggerRule, Verb};
+use crate::system::etag;
 use crate::workers::Lane;
 
 const TRIGGER_HEADERS: [(Moment, &str); 2] = [

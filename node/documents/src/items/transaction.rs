@@ -17,9 +17,10 @@ use table::document::{Document, PartitionKey, Place, Scope};
 use table::tablet::{Edit, Expectation, Guard};
 use tokio::time::{sleep, timeout_at};
 
-use super::access::{Access, Draft, Name};
+use super::access::Access;
 use super::documents::Documents;
 use super::feed::Selected;
+use super::form::{Draft, Name};
 use super::overlay::{Mark, Overlay};
 use super::selection::{Extent, Selection};
 use crate::container::Key;

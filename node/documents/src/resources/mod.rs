@@ -15,12 +15,12 @@ use table::document::Json;
 use table::schema::Schema;
 
 use self::properties::Checked;
-pub use self::properties::{advice_on_length, check_name, strip_system_members};
 use crate::address::Feed;
 use crate::call::{Call, seconds};
 use crate::error::{Error, Result};
 use crate::message::{Request, Response, parse_body, parse_json};
 use crate::rid;
+use crate::system::{etag, number_in_etag};
 
 pub async fn answer(call: Call, feed: Feed, body: Bytes) -> Result<Response> {
     let request = call.request.clone();
@@ -137,15 +137,6 @@ pub fn properties_of(resource: &Resource) -> Result<Json> {
         permission::follow_restores(&mut properties, resource.id_shift);
     }
     Ok(properties)
-}
-
-pub fn etag(number: u64) -> String {
-    format!("\"{number:016x}\"")
-}
-
-/// An etag that Ebb never gave reads as 0, which nothing has.
-pub fn number_in_etag(etag: &str) -> u64 {
-    u64::from_str_radix(etag.trim_matches('"'), 16).unwrap_or(0)
 }
 
 fn expected_version(request: &Request) -> Result<Option<u64>> {

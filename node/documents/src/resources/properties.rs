@@ -11,6 +11,7 @@ use crate::container::Settings;
 use crate::error::{Error, Result};
 use crate::message::required;
 use crate::script::TriggerRule;
+use crate::system::{advice_on_length, check_id, strip_system_members};
 use crate::workers::Lane;
 use crate::{rid, script};
 
@@ -38,7 +39,7 @@ pub async fn check(
         return sized(Checked { name: String::new(), properties, settings: None }, OTHER_BYTES_MAX);
     }
     let name = required(&given, "id")?.to_owned();
-    check_name(&name)?;
+    check_id(&name)?;
     if name.chars().nth(NAME_CHARS_MAX).is_some() {
         return Err(Error::bad(format!(
             "The id is too long. {}",
@@ -89,24 +90,4 @@ fn check_container(given: &mut Json, old: Option<&Resource>) -> Result<Settings>
         ));
     }
     Ok(new)
-}
-
-/// Of a document or a resource. It has to be a segment of a path.
-pub fn check_name(name: &str) -> Result<()> {
-    match name.is_empty() || name.contains(['/', '\\']) {
-        true => Err(Error::bad("An id cannot be empty, or hold / or \\")),
-        false => Ok(()),
-    }
-}
-
-/// In the service's words, which clients look for.
-pub fn advice_on_length(limit: usize) -> String {
-    format!("Ensure to provide a unique non-empty string less than '{limit}' characters.")
-}
-
-/// Clients send back what they were given.
-pub fn strip_system_members(given: &mut Json) {
-    for member in crate::items::SYSTEM_MEMBERS {
-        given.set(member, Json::Undefined);
-    }
 }

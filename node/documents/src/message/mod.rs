@@ -1,20 +1,21 @@
 //! Requests and responses, apart from the server that carries them.
 
+mod json;
+
 use std::str::FromStr;
 
 use actix_web::http::header::HeaderMap;
 use actix_web::http::{Method, StatusCode};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use table::cluster::Deadline;
-use table::document::{DEPTH_MAX, Json};
+use table::document::Json;
 
+pub use self::json::{choose, elements, parse_body, parse_json, required};
 use crate::address::Address;
 use crate::error::{Error, Result};
 
 /// Of a request's body, and of a document.
 pub const BODY_BYTES_MAX: usize = 2 << 20;
-/// A batch wraps a patch's value in this many levels.
-const WRAPPING_DEPTH: usize = 5;
 const RETRY_AFTER_MS: u32 = 100;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -117,38 +118,6 @@ impl From<Error> for Response {
             .with_some("x-ms-substatus", error.substatus.map(|it| it as u16))
             .with_some("x-ms-retry-after-ms", is_busy.then_some(RETRY_AFTER_MS))
     }
-}
-
-pub fn parse_json(subject: &str, text: &[u8]) -> Result<Json> {
-    Json::parse(text, DEPTH_MAX + WRAPPING_DEPTH)
-        .map_err(|error| Error::bad(format!("{subject} is not valid JSON: {error}")))
-}
-
-pub fn parse_body(body: &[u8]) -> Result<Json> {
-    parse_json("The request's body", body)
-}
-
-/// The string that a member must be.
-pub fn required<'a>(object: &'a Json, member: &str) -> Result<&'a str> {
-    let missing = || Error::bad(format!("The property '{member}' is required, as a string"));
-    object.get(member).as_str().ok_or_else(missing)
-}
-
-/// The elements of a member that may be left out.
-pub fn elements<'a>(object: &'a Json, member: &str) -> Result<&'a [Json]> {
-    match object.get(member) {
-        Json::Undefined | Json::Null => Ok(&[]),
-        other => other.as_array().ok_or_else(|| Error::bad(format!("'{member}' must be an array"))),
-    }
-}
-
-/// The choice that `word` names, in any letter case.
-pub fn choose<T: Copy>(subject: &str, word: &str, choices: &[(&str, T)]) -> Result<T> {
-    let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
-    found.map(|&(_, choice)| choice).ok_or_else(|| {
-        let names = Vec::from_iter(choices.iter().map(|(name, _)| *name)).join(", ");
-        Error::bad(format!("{subject} cannot be '{word:.40}': choose one of {names}"))
-    })
 }
 
 pub fn percent_encoded(text: &str) -> String {
