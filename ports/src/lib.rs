@@ -18,6 +18,7 @@ mod origin;
 mod pass;
 mod port;
 mod socket;
+mod spread;
 mod stream;
 pub mod tls;
 

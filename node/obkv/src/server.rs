@@ -51,19 +51,12 @@ pub async fn serve(
         aside: Arbiter::new(),
         room_aside: Semaphore::new(LARGE_REQUESTS_BYTES_MAX),
     });
-    let mut port = Port::new("OBKV", listener, limits, &logger)?;
+    let port = Port::new("OBKV", listener, limits, &logger)?;
     server.cluster.watch_port("obkv", port.counter());
-    let accept = async {
-        let mut arbiters = arbiters.iter().cycle();
-        loop {
-            let (arrival, server) = (port.accept().await, server.clone());
-            let serve = async move |socket, pass| connection::run(&server, socket, &pass).await;
-            let arbiter = arbiters.next().expect("a node has an arbiter");
-            run_on(arbiter, async move || arrival.attend(serve).await);
-        }
-    };
+    let shared = server.clone();
+    let serve = |socket, pass| async move { connection::run(&shared, socket, &pass).await };
     tokio::select! {
-        never = accept => never,
+        never = port.spread(arbiters, serve) => Ok(never),
         never = server.review_cursors() => Ok(never),
     }
 }
@@ -91,7 +84,9 @@ impl Server {
             );
         };
         let (done, result) = oneshot::channel();
-        run_on(&self.aside.handle(), async move || drop(done.send(work().await)));
+        // The future is made on the arbiter, so it need not be `Send`.
+        self.aside
+            .spawn_fn(move || drop(actix::spawn(async move { drop(done.send(work().await)) })));
         result.await.map_err(|_| ResultCode::TIMEOUT.because("The node is shutting down"))
     }
 }
@@ -100,9 +95,4 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.aside.stop();
     }
-}
-
-/// The future is made on the arbiter, so it need not be `Send`.
-fn run_on(arbiter: &ArbiterHandle, work: impl AsyncFnOnce() + Send + 'static) {
-    arbiter.spawn_fn(move || drop(actix::spawn(work())));
 }

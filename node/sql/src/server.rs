@@ -48,17 +48,8 @@ pub async fn serve(
         port: listener.local_addr()?.port(),
         started: Instant::now(),
     });
-    let mut port = Port::new("SQL", listener, limits, &logger)?;
+    let port = Port::new("SQL", listener, limits, &logger)?;
     server.cluster.watch_port("sql", port.counter());
-    let mut arbiters = arbiters.iter().cycle();
-    loop {
-        let (arrival, server) = (port.accept().await, Arc::clone(&server));
-        arbiters.next().expect("connections need a thread to run on").spawn_fn(move || {
-            actix::spawn(
-                arrival.attend(async move |socket, pass| {
-                    connection::run(&server, socket, &pass).await
-                }),
-            );
-        });
-    }
+    let serve = |socket, pass| async move { connection::run(&server, socket, &pass).await };
+    Ok(port.spread(&arbiters, serve).await)
 }
