@@ -142,6 +142,6 @@ impl Sender {
 fn refusal(error: &Error) -> Option<Code> {
     let Error::Server(ServerError { code, message, .. }) = error else { return None };
     let is_certain = ![Code::OUTCOME_UNKNOWN, Code::INTERRUPTED].contains(&Code(*code))
-        && !message.contains("failed part way");
+        && !message.contains(table::Error::PART_WAY);
     is_certain.then_some(Code(*code))
 }

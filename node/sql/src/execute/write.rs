@@ -38,11 +38,9 @@ impl Tally {
         }
         let rows = self.inserted.max(self.deleted) + self.changed;
         let at_least = if error.may_have_applied() { "at least " } else { "" };
-        let message = format!(
-            "{error}. The statement failed part way: {at_least}{rows} rows were changed before \
-             that, and are not restored"
-        );
-        Error { code: error.code, message, failed_part_way: true }
+        let changed =
+            format!("{at_least}{rows} rows were changed before that, and are not restored");
+        error.part_way(&changed)
     }
 }
 

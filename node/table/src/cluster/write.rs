@@ -243,11 +243,9 @@ pub(super) fn sum_up(results: Vec<Result<Outcome>>) -> Result<Outcome> {
     }
     // Planning again would apply some of it twice.
     let code = if code == Code::SCHEMA_CHANGED { Code::OUTCOME_UNKNOWN } else { code };
-    let message = format!(
-        "{message}. The statement failed part way: it was applied in {applied} of {tablets} \
-         partitions, and is not undone there"
-    );
-    Err(Error { code, message, failed_part_way: true })
+    let changed =
+        format!("it was applied in {applied} of {tablets} partitions, and is not undone there");
+    Err(code.error(message).part_way(&changed))
 }
 
 #[cfg(test)]

@@ -21,6 +21,15 @@ pub struct Error {
 }
 
 impl Error {
+    /// SQL has only the message to say it in, so programs look for these words.
+    pub const PART_WAY: &str = "failed part way";
+
+    /// `changed` says what the statement did before it failed.
+    pub fn part_way(self, changed: &str) -> Self {
+        let message = format!("{self}. The statement {}: {changed}", Self::PART_WAY);
+        Self { code: self.code, message, failed_part_way: true }
+    }
+
     pub fn may_have_applied(&self) -> bool {
         self.failed_part_way || self.code == Code::OUTCOME_UNKNOWN
     }
