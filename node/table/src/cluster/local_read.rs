@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use cluster_config::{TabletId, Timestamp};
+use cluster_config::{TabletId, Timestamp, majority_of};
 use raftstore::{Command, ReadError, View};
 
 use super::read::{refusal, within};
@@ -180,7 +180,8 @@ impl Cluster {
     }
 
     pub(crate) fn majority_is_up(&self, tablet: &Tablet) -> bool {
-        2 * tablet.hosts.iter().filter(|&&host| self.is_up(host)).count() > tablet.hosts.len()
+        let up = tablet.hosts.iter().filter(|&&host| self.is_up(host)).count();
+        up >= majority_of(tablet.hosts.len())
     }
 }
 

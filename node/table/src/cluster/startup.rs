@@ -6,7 +6,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use cluster_config::settings::Members as Founders;
-use cluster_config::{ClusterId, TabletId};
+use cluster_config::{ClusterId, TabletId, majority_of};
 use futures_util::{StreamExt, stream};
 use slog::debug;
 use tokio::time::sleep;
@@ -68,6 +68,6 @@ impl Cluster {
         let (node, hosts) = (self.node(), tablet.wanted());
         let is_arriving = tablet.under_way().is_some_and(|it| it.arriving.contains(&node));
         let up = hosts.iter().filter(|&&host| self.is_up(host)).count();
-        hosts.contains(&node) && !is_arriving && up > 1 && 2 * up > hosts.len()
+        hosts.contains(&node) && !is_arriving && up > 1 && up >= majority_of(hosts.len())
     }
 }
