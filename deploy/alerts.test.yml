@@ -116,3 +116,18 @@ tests:
             exp_annotations:
               summary: No node of a answers
               action: Start the nodes, or mend the scrape's address or account.
+
+  - name: a disk is low once it has stayed below its reserve
+    interval: 1m
+    input_series:
+      - series: ebb_disk_low{job="a", instance="1"}
+        values: 0 1 0 1x5
+    alert_rule_test:
+      - { eval_time: 1m, alertname: EbbDiskLow }
+      - eval_time: 5m
+        alertname: EbbDiskLow
+        exp_alerts:
+          - exp_labels: { job: a, instance: "1", severity: critical }
+            exp_annotations:
+              summary: 1 refuses new data for want of disk
+              action: Free some of its disk, or add a node. Writes then resume by themselves.

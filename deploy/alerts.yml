@@ -54,6 +54,15 @@ groups:
           summary: The clock of {{ $labels.instance }} is off
           action: Check its time service. Once most clocks disagree, writes and expiry stop.
 
+      - alert: EbbDiskLow
+        expr: ebb_disk_low == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} refuses new data for want of disk"
+          action: Free some of its disk, or add a node. Writes then resume by themselves.
+
       - alert: EbbNodeNotReady
         expr: ebb_ready == 0
         for: 5m
