@@ -8,14 +8,14 @@
 //! - [`tablet`] is the state machine of one partition: the row operations, reads and sweeps.
 //! - [`access`] says what an account may do.
 //! - [`catalog`] is the state machine of the meta group: tenants, tables and TTL tasks.
+//! - [`backup`] is the files of a backup.
 //! - [`consistency`] decides which replica may answer a read.
 //! - [`cluster`] is the shell around them. It routes, refreshes and retries, and runs the jobs
 //!   that carry the catalog's decisions out.
 //! - [`expiry`] connects the `ttl` crate to all this, and [`views`] shows it as system tables.
-//! - [`backup`] is the files of a backup.
 //! - [`monitor`] measures the node, for its metrics and its console.
 //!
-//! Everything else below `cluster` is free of I/O, clocks and actors.
+//! What comes before `cluster` is free of clocks and actors, and all of it but `backup` of I/O.
 
 pub mod access;
 pub mod backup;

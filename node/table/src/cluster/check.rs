@@ -1,15 +1,20 @@
-//! Compares the replicas of each of a table's tablets, at one log index.
+//! `CHECK TABLE`: compares each tablet's replicas at one log index, and its indexes with its rows.
 
 use std::time::Duration;
 
-use cluster_config::NodeId;
+use cluster_config::{NodeId, TabletId};
 use futures_util::{StreamExt, stream};
 use raftstore::Audit;
 
-use super::{Cluster, after};
+use super::local::state;
+use super::survey::Survey;
+use super::{Cluster, Question, after, off_arbiter};
 use crate::catalog::{Table, Tablet};
+use crate::{Result, tablet};
 
 const TABLETS_AT_ONCE: usize = 8;
+/// An audit reads a whole tablet, from one snapshot.
+const AUDIT_ALLOWANCE: Duration = Duration::from_secs(3600);
 
 impl Cluster {
     /// Returns what is wrong: nothing, if all agree. `patience` is for each tablet.
@@ -29,6 +34,27 @@ impl Cluster {
             Ok(audit) => findings(tablet, &audit),
             Err(error) => vec![format!("Tablet {} cannot be checked: {error}", tablet.id)],
         }
+    }
+
+    /// Returns what is wrong with the table's indexes, as one replica of each tablet has them.
+    pub async fn check_indexes(&self, table: &Table, patience: Duration) -> Vec<String> {
+        let mut findings = Vec::new();
+        for tablet in &table.tablets {
+            let deadline = after(patience);
+            // Comparing the replicas has said why, if none can be read.
+            let Ok(survey) = Survey::open(self, tablet, deadline).await else { continue };
+            let question = Question::IndexAudit { tablet: tablet.id };
+            let found = self.ask(survey.node, question, deadline + AUDIT_ALLOWANCE).await.flatten();
+            let found: Vec<String> =
+                found.unwrap_or_else(|error| vec![format!("its indexes are unchecked: {error}")]);
+            findings.extend(found.iter().map(|finding| format!("Tablet {}: {finding}", tablet.id)));
+        }
+        findings
+    }
+
+    pub(super) async fn audit_indexes(&self, tablet: TabletId) -> Result<Vec<String>> {
+        let view = self.view_here(tablet)?;
+        off_arbiter(move || Ok(tablet::audit_indexes(&view, state(&view))?)).await
     }
 }
 

@@ -84,7 +84,7 @@ impl Directory {
     /// so during an election it is a node that will forward them.
     pub fn hosts_of(&self, tablet: &Tablet) -> Vec<&Endpoint> {
         let endpoint = |node: &NodeId| self.endpoints.iter().find(|it| it.node == *node);
-        let leader = self.cluster.store().leader(tablet.id).map(|leader| leader.node);
+        let leader = self.cluster.leader_of(tablet.id);
         let hosts = tablet.hosts.iter().filter_map(endpoint);
         let likely = leader.iter().filter_map(endpoint).chain(hosts.clone());
         let first = likely.chain(&self.endpoints).find(|it| it.is_up);

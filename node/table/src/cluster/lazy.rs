@@ -9,7 +9,7 @@ use cluster_config::TabletId;
 use tokio::time::{Instant, sleep};
 
 use super::crew::Crew;
-use super::local_read::state;
+use super::local::state;
 use super::{ATTEMPT, Cluster, TICK, after};
 use crate::tablet::{Command, lagging_indexes};
 
@@ -34,8 +34,7 @@ impl Cluster {
 
     /// The applied index, if this node leads the tablet and its index lags.
     fn lagging_at(&self, id: TabletId) -> Option<u64> {
-        self.store().leader(id).filter(|leader| leader.node == self.node())?;
-        let view = self.store().local_view(id)?;
+        let view = self.leads(id).then(|| self.store().local_view(id))??;
         (!lagging_indexes(&view, state(&view)).ok()?.is_empty()).then(|| view.at().index)
     }
 

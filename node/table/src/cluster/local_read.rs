@@ -9,15 +9,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use cluster_config::{TabletId, Timestamp, majority_of};
+use cluster_config::{TabletId, Timestamp};
 use raftstore::{Command, ReadError, View};
 
+use super::local::state;
 use super::read::{refusal, within};
 use super::routing::without_effect;
 use super::{Cluster, Deadline, off_arbiter};
 use crate::catalog::Tablet;
 use crate::consistency::{ConsistencyLevel, Demand, Served, Standing, Step, refused_token};
-use crate::tablet::{self, Page, ReadOutcome, ReadRequest, TabletState};
+use crate::tablet::{self, Page, ReadOutcome, ReadRequest};
 use crate::{Code, Error, Result};
 
 /// A follower learns of a commit just after the writer does. So a session's read waits this long
@@ -178,15 +179,6 @@ impl Cluster {
             }
         }
     }
-
-    pub(crate) fn majority_is_up(&self, tablet: &Tablet) -> bool {
-        let up = tablet.hosts.iter().filter(|&&host| self.is_up(host)).count();
-        up >= majority_of(tablet.hosts.len())
-    }
-}
-
-pub(super) fn state(view: &View) -> &TabletState {
-    view.state().expect("a tablet publishes its state")
 }
 
 pub(super) fn unavailable(tablet: TabletId, error: ReadError) -> Error {

@@ -43,10 +43,27 @@ impl Cluster {
     ) -> Result<Arc<Table>> {
         let find = |catalog: &Catalog| catalog.table(tenant, database, name).cloned();
         let known = find(&self.0.catalog.borrow());
-        if known.is_ok() && (level != ConsistencyLevel::Strong || self.0.contact.is_recent()) {
+        if known.is_ok() && self.trusts_catalog(level) {
             return known;
         }
         find(&*self.fresh_catalog(deadline).await?)
+    }
+
+    /// The catalog in which to look up what a request at `level` names. A node that is out of touch
+    /// with the meta group has one for relaxed reads alone.
+    pub async fn catalog_for(
+        &self,
+        level: ConsistencyLevel,
+        deadline: Deadline,
+    ) -> Result<Arc<Catalog>> {
+        if self.trusts_catalog(level) {
+            return Ok(self.catalog());
+        }
+        self.fresh_catalog(deadline).await
+    }
+
+    fn trusts_catalog(&self, level: ConsistencyLevel) -> bool {
+        level != ConsistencyLevel::Strong || self.0.contact.is_recent()
     }
 
     pub(super) async fn find_even_if_cut_off<T>(

@@ -114,11 +114,11 @@ impl Cluster {
     }
 
     pub(crate) fn leads_meta(&self) -> bool {
-        self.meta_leader() == Some(self.node())
+        self.leads(TabletId::META)
     }
 
     pub(crate) fn meta_leader(&self) -> Option<NodeId> {
-        self.store().leader(TabletId::META).map(|leader| leader.node)
+        self.leader_of(TabletId::META)
     }
 
     /// A strong read of the meta group's keys.

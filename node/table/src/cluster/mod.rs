@@ -3,9 +3,13 @@
 //! Any node takes any request. It finds the table in its own copy of the catalog (`lookup`), and
 //! takes a write to each tablet's leader (`write`) or a read to a replica that is fresh enough
 //! (`read`). Both are made for a [`Client`], which remembers what it has seen. Statements that
-//! change the catalog go through the meta group (`statements`, `meta`). The key-value
-//! API is in `key_value`, and the routes that its clients ask for in `directory`. Before any of
-//! this, a door has its caller checked by `access`.
+//! change the catalog go through the meta group (`statements`, `tables`, `meta`). The key-value API
+//! is in `key_value`, and the routes that its clients ask for in `directory`. The document API has
+//! `documents`, `resources` and `document_keys`. Before any of this, a door has its caller checked
+//! by `access`.
+//!
+//! What only one node knows is asked of it through `peers`: its `status`, its `connections`, and a
+//! `survey` of its replica's rows.
 //!
 //! # Stale catalogs
 //!
@@ -41,12 +45,14 @@ mod connections;
 mod crew;
 mod cursors;
 mod directory;
+mod document_keys;
 mod documents;
 mod duties;
 mod freeze;
 mod jobs;
 mod key_value;
 mod lazy;
+mod local;
 mod local_read;
 mod lookup;
 mod membership;
@@ -62,6 +68,7 @@ mod slow;
 mod startup;
 mod statements;
 mod status;
+pub(crate) mod survey;
 mod tables;
 mod time;
 mod transfers;
@@ -88,13 +95,14 @@ use self::connections::Connections;
 pub use self::connections::{Kill, Presence, Process, Work};
 use self::cursors::Cursors;
 pub use self::directory::{Directory, Endpoint, OBKV_VERSION, RouteId};
+pub use self::document_keys::parse_document_key;
 pub use self::documents::{Committed, DocumentPage, DocumentReader};
 pub use self::key_value::{Mutation, RangeQuery, RangeRows, RowCall};
+pub(crate) use self::local::{absent, state};
 pub use self::membership::{JoinRequest, Welcome};
 use self::meta::Contact;
 pub(crate) use self::peers::Question;
 pub use self::read::Scan;
-pub use self::resources::parse_document_key;
 use self::sequences::Sequences;
 pub(crate) use self::status::{Leaderships, MemstoreUse};
 pub use self::status::{MemberStatus, MoveStatus, NodeStatus};

@@ -15,8 +15,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout_at};
 
+use super::survey::CensusRequest;
 use super::{Cluster, Deadline, after};
-use crate::expiry::CensusRequest;
 use crate::monitor::{Focus, Slot};
 use crate::{Code, Error, Result};
 

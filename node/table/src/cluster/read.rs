@@ -12,7 +12,8 @@ use cluster_config::NodeId;
 use tokio::time::{Instant, sleep};
 
 use super::cursors::CursorId;
-use super::local_read::{Snapshot, state};
+use super::local::state;
+use super::local_read::Snapshot;
 use super::routing::table_changed;
 use super::{Cluster, Deadline, RETRY_PAUSE, Reader, after};
 use crate::catalog::{Table, Tablet};

@@ -61,6 +61,13 @@ pub struct MemstoreUse {
     pub freezes: u64,
 }
 
+impl MemstoreUse {
+    /// While it is, the tenant's TTL task waits for memory.
+    pub fn is_full(&self) -> bool {
+        self.used_bytes > self.trigger_bytes
+    }
+}
+
 impl Cluster {
     /// Needs no other node.
     pub fn status(&self) -> NodeStatus {

@@ -201,12 +201,6 @@ impl Part {
     }
 }
 
-impl Outcome {
-    pub fn has_effect(&self) -> bool {
-        self.inserted + self.deleted + self.changed > 0
-    }
-}
-
 fn is_outdated(result: &Result<Outcome>) -> bool {
     result.as_ref().is_err_and(|error| error.code == Code::SCHEMA_CHANGED)
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::survey::{Survey, count_all, due};
 use crate::Result;
 use crate::catalog::TableName;
+use crate::cluster::survey::{Survey, count_all};
 use crate::cluster::{Cluster, Deadline};
 use crate::expr::Context;
 use crate::schema::Alteration;
@@ -33,6 +33,6 @@ impl Cluster {
         let surveys = Survey::open_all(self, table, deadline).await;
         let surveys = surveys.into_iter().collect::<Result<Vec<_>>>()?;
         let census = count_all(&surveys, &schema, now, deadline).await?;
-        Ok(DryRun { rows: census.rows, expired: due(&census) })
+        Ok(DryRun { rows: census.rows, expired: census.due() })
     }
 }

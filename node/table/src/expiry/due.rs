@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use cluster_config::{TabletId, TenantId, Timestamp};
 
-use super::survey::{Survey, due};
 use crate::Result;
 use crate::catalog::{Table, Tablet};
+use crate::cluster::survey::Survey;
 use crate::cluster::{Cluster, Deadline};
 use crate::tablet::{Census, Prospect};
 
@@ -64,7 +64,7 @@ impl Forecasts {
         {
             return known.earliest_expiry.is_some_and(|expiry| expiry <= now);
         }
-        let found_one = |census: &Census| due(census) > 0;
+        let found_one = |census: &Census| census.due() > 0;
         match survey.count(&table.schema, now, found_one, deadline).await {
             Ok(census) if found_one(&census) => true,
             Ok(Census { earliest_expiry, .. }) => {

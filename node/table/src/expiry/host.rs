@@ -5,14 +5,13 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use cluster_config::{TableId, TabletId, TenantId, Timestamp};
-use raftstore::View;
 use ttl::{Event, Facts, Failed, Fence, Found, Progress, Search, Standing, Storage, Sweep};
 
 use super::due::Forecasts;
 use crate::catalog::Change;
-use crate::cluster::{Cluster, Deadline, off_arbiter};
-use crate::tablet::{self, Command, Reply, TabletState};
-use crate::{Code, Error, Result};
+use crate::cluster::{Cluster, Deadline, absent, off_arbiter, state};
+use crate::tablet::{self, Command, Reply};
+use crate::{Error, Result};
 
 /// How long a request waits for a majority. Meanwhile it keeps an executor from other tablets.
 const ATTEMPT: Duration = Duration::from_secs(3);
@@ -43,9 +42,7 @@ impl Host {
         let tablet = catalog.tablet(id).ok_or_else(|| absent(id))?;
         match self.cluster.propose(tablet, &command, attempt()).await? {
             Reply::Progress(progress) => Ok(progress),
-            _ => {
-                unreachable!("TTL commands are answered with progress")
-            }
+            _ => unreachable!("TTL commands are answered with progress"),
         }
     }
 }
@@ -82,7 +79,7 @@ impl Facts for Host {
     }
 
     fn leads(&self, tablet: TabletId) -> bool {
-        self.cluster.store().leader(tablet).is_some_and(|it| it.node == self.cluster.node())
+        self.cluster.leads(tablet)
     }
 
     fn memstore_is_full(&self, tenant: TenantId) -> bool {
@@ -106,7 +103,7 @@ impl Storage for Host {
     }
 
     async fn find(&self, tablet: TabletId, search: Search) -> Result<Found, Failed> {
-        let view = self.cluster.store().local_view(tablet).ok_or_else(|| absent(tablet))?;
+        let view = self.cluster.view_here(tablet)?;
         let now = self.cluster.now()?;
         Ok(off_arbiter(move || {
             Ok(tablet::find_expired(&view, state(&view), view.at().index, &search, now)?)
@@ -140,14 +137,6 @@ impl From<Error> for Failed {
     fn from(error: Error) -> Self {
         Self(error.message)
     }
-}
-
-pub fn state(view: &View) -> &TabletState {
-    view.state().expect("a tablet publishes its state")
-}
-
-pub fn absent(tablet: TabletId) -> Error {
-    Code::UNAVAILABLE.error(format!("Tablet {tablet} is not on this node"))
 }
 
 fn attempt() -> Deadline {

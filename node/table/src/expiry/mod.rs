@@ -1,10 +1,9 @@
 //! Connects the `ttl` crate to the cluster.
 //!
 //! That crate decides, and this module is its hands: `host` gives the coordinator and executors
-//! their view of the node, and `control` runs the operator's commands. Three questions need the
-//! rows counted rather than deleted, and share one `survey`: whether an interval's task is worth
-//! starting (`due`), what a new policy would delete (`dry_run`), and why expired rows are still
-//! there (`tables`, `reason`).
+//! their view of the node, and `control` runs the operator's commands. Two questions need the rows
+//! counted rather than deleted: whether an interval's task is worth starting (`due`), and what a
+//! new policy would delete (`dry_run`).
 //!
 //! No rule about what is expired, or about what a task may do next, lives here.
 
@@ -12,9 +11,6 @@ mod control;
 mod dry_run;
 mod due;
 mod host;
-mod reason;
-mod survey;
-pub(crate) mod tables;
 
 use futures_util::{Stream, StreamExt, stream};
 pub use ttl::Command;
@@ -22,7 +18,6 @@ use ttl::{Changed, Coordinator, Pool, Role, Runner};
 
 pub use self::dry_run::DryRun;
 use self::host::Host;
-pub(crate) use self::survey::CensusRequest;
 use crate::cluster::Cluster;
 
 /// Starts this node's coordinator and executors, which stop when it shuts down.

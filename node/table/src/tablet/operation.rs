@@ -207,6 +207,10 @@ impl Selection {
 }
 
 impl Outcome {
+    pub fn has_effect(&self) -> bool {
+        self.inserted + self.deleted + self.changed > 0
+    }
+
     pub fn merge(&mut self, other: Self) {
         self.inserted += other.inserted;
         self.deleted += other.deleted;

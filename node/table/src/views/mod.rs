@@ -14,11 +14,12 @@ mod nodes;
 mod tasks;
 mod tenants;
 mod transfers;
+mod ttl_tables;
 
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use cluster_config::{TenantId, Timestamp};
+use cluster_config::TenantId;
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 
 pub(crate) use self::nodes::leaders;
@@ -27,7 +28,7 @@ use crate::catalog::Catalog;
 pub use crate::catalog::SYSTEM_DATABASE as DATABASE;
 use crate::cluster::{Cluster, Deadline};
 use crate::value::{ColumnType, FSP_MAX, Value};
-use crate::{Code, Result, expiry};
+use crate::{Code, Result};
 
 type Row = Vec<Value>;
 type Columns = &'static [(&'static str, ColumnType)];
@@ -80,7 +81,7 @@ static VIEWS: LazyLock<Vec<View>> = LazyLock::new(|| {
         view("GV$OB_MEMSTORE", nodes::MEMSTORE_COLUMNS, Content::Memstores),
     ];
     for (name, columns, topic) in [
-        ("EBB_TTL_TABLES", expiry::tables::COLUMNS, Topic::TtlTables),
+        ("EBB_TTL_TABLES", ttl_tables::COLUMNS, Topic::TtlTables),
         ("OB_KV_TTL_TASKS", tasks::COLUMNS, Topic::Tasks),
         ("OB_KV_TTL_TASK_HISTORY", tasks::COLUMNS, Topic::TaskHistory),
         ("OB_MAJOR_COMPACTION", tenants::COMPACTION_COLUMNS, Topic::MajorCompaction),
@@ -190,7 +191,7 @@ impl Topic {
             Self::Tasks => one_page(tasks::live(catalog, tenant)),
             Self::TaskHistory => tasks::history(keys.clone(), tenant),
             Self::TtlTables => {
-                one_page(expiry::tables::rows(cluster, catalog, tenant, *deadline).await?)
+                one_page(ttl_tables::rows(cluster, catalog, tenant, *deadline).await?)
             }
             Self::MajorCompaction => one_page(vec![tenants::compaction(catalog.tenant(tenant)?)]),
             Self::Users => one_page(tenants::users(catalog.tenant(tenant)?)),
@@ -213,8 +214,4 @@ fn with_tenant_id(tenant: TenantId, mut rows: Vec<Row>) -> Vec<Row> {
 
 fn number(number: impl TryInto<i64>) -> Value {
     Value::Int(number.try_into().unwrap_or(i64::MAX))
-}
-
-fn time(instant: Timestamp) -> Value {
-    Value::Timestamp(instant.0, FSP_MAX)
 }

@@ -4,7 +4,7 @@ use cluster_config::TenantId;
 use futures_util::stream::{self, StreamExt};
 use ttl::Record;
 
-use super::{Columns, NUMBER, Row, RowPages, TEXT, TIME, number, time};
+use super::{Columns, NUMBER, Row, RowPages, TEXT, TIME, number};
 use crate::catalog::{Catalog, history};
 use crate::cluster::off_arbiter;
 use crate::value::Value;
@@ -54,8 +54,8 @@ fn row(record: &Record) -> Row {
         table,
         tablet,
         number(record.task.0),
-        time(record.start),
-        time(record.end),
+        Value::from(record.start),
+        Value::from(record.end),
         record.trigger.to_string().into(),
         record.status.to_string().into(),
         number(record.counters.expired),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cluster_config::{NodeId, TabletId, TenantId};
 
 use super::nodes::host_and_port;
-use super::{Columns, NUMBER, Row, TEXT, TIME, number, time};
+use super::{Columns, NUMBER, Row, TEXT, TIME, number};
 use crate::access::Account;
 use crate::catalog::{Catalog, Tenant};
 use crate::spelling::partition_name;
@@ -49,7 +49,7 @@ pub fn tenants(catalog: &Catalog, caller: TenantId) -> Vec<Row> {
 
 pub fn compaction(Tenant { freezes, .. }: &Tenant) -> Row {
     let status = if freezes.is_compacting() { "COMPACTING" } else { "IDLE" };
-    vec![freezes.started_at.map(time).into(), freezes.finished_at.map(time).into(), status.into()]
+    vec![freezes.started_at.into(), freezes.finished_at.into(), status.into()]
 }
 
 pub fn users(tenant: &Tenant) -> Vec<Row> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Columns, NUMBER, Row, TEXT, TIME, number, time};
+use super::{Columns, NUMBER, Row, TEXT, TIME, number};
 use crate::catalog::{Catalog, Origin, Stage, Transfer};
 use crate::cluster::Cluster;
 use crate::value::{ColumnType, Value};
@@ -91,7 +91,7 @@ fn row(cluster: &Cluster, catalog: &Catalog, transfer: &Transfer) -> Row {
         Some(Origin { tenant, tenant_name, backup_started, .. }) => row.extend([
             number(tenant.0),
             tenant_name.as_str().into(),
-            time(*backup_started),
+            Value::from(*backup_started),
             number(progress.bytes),
         ]),
     }
@@ -108,8 +108,8 @@ fn row(cluster: &Cluster, catalog: &Catalog, transfer: &Transfer) -> Row {
         .or_else(|| obstacle(cluster, catalog, transfer))
         .or_else(|| Some(origin.as_ref()?.notes.join(". ")));
     row.extend([
-        time(*started),
-        Value::from(ended.map(time)),
+        Value::from(*started),
+        Value::from(ended),
         status.into(),
         number(failure.map_or(0, |reason| reason.code.0)),
         comment.unwrap_or_default().into(),

@@ -5,7 +5,8 @@ use cluster_config::TabletId;
 use super::{Setback, with_files};
 use crate::backup::{Folder, StoredFile, TabletCopy};
 use crate::catalog::{Table, Transfer};
-use crate::cluster::local_read::{state, unavailable};
+use crate::cluster::local::state;
+use crate::cluster::local_read::unavailable;
 use crate::cluster::{ATTEMPT, Cluster, after, off_arbiter};
 use crate::tablet::Export;
 

@@ -60,10 +60,7 @@ impl Cluster {
     }
 
     async fn do_own_parts(self, id: TransferId, turns: Arc<Semaphore>) {
-        let leads = |&tablet: &TabletId| {
-            self.store().leader(tablet).is_some_and(|leader| leader.node == self.node())
-                || self.is_beyond_repair(tablet)
-        };
+        let leads = |&tablet: &TabletId| self.leads(tablet) || self.is_beyond_repair(tablet);
         let led = Vec::from_iter(self.catalog().pending_tablets(id).filter(leads));
         let take_turn = async |tablet| {
             let _turn = turns.acquire().await;

@@ -26,6 +26,11 @@ pub struct Census {
 }
 
 impl Census {
+    /// How many rows a task would delete.
+    pub fn due(&self) -> u64 {
+        self.expired + self.surplus_versions
+    }
+
     /// Adds a later page, or another tablet.
     pub fn merge(&mut self, later: Self) {
         self.rows += later.rows;

@@ -3,16 +3,19 @@
 //! It matters most when something is wrong, so a tablet that does not answer, or a table too large
 //! to count in time, costs some NULLs and never the whole answer.
 
+mod reason;
+
 use std::sync::Arc;
 
 use cluster_config::{NodeId, TabletId, TenantId, Timestamp};
 use futures_util::future::join_all;
 use ttl::{Context, Task};
 
-use super::reason::Situation;
-use super::survey::{Survey, count_all, due};
+use self::reason::Situation;
+use super::{Columns, Row};
 use crate::Result;
 use crate::catalog::{Catalog, Table};
+use crate::cluster::survey::{Survey, count_all};
 use crate::cluster::{Cluster, Deadline, MemstoreUse, Question};
 use crate::tablet::Census;
 use crate::value::{ColumnType, Value};
@@ -20,7 +23,7 @@ use crate::value::{ColumnType, Value};
 const NUMBER: ColumnType = ColumnType::BIGINT_UNSIGNED;
 const TEXT: ColumnType = ColumnType::varchar(1024);
 
-pub const COLUMNS: &[(&str, ColumnType)] = &[
+pub const COLUMNS: Columns = &[
     ("DATABASE_NAME", TEXT),
     ("TABLE_NAME", TEXT),
     ("TABLE_ID", NUMBER),
@@ -49,7 +52,7 @@ pub async fn rows(
     catalog: &Catalog,
     id: TenantId,
     deadline: Deadline,
-) -> Result<Vec<Vec<Value>>> {
+) -> Result<Vec<Row>> {
     let (tenant, now, began) = (catalog.tenant(id)?, cluster.now()?, Deadline::now());
     let quarter = deadline.saturating_duration_since(began) / 4;
 
@@ -74,7 +77,7 @@ pub async fn rows(
             task,
             table: it.table.id,
             is_swept: it.table.is_swept(),
-            has_rows_due: it.census.as_ref().map(|census| due(census) > 0),
+            has_rows_due: it.census.as_ref().map(|census| census.due() > 0),
             unreadable_tablet: it.surveys.as_ref().err().copied(),
             sweepers: &sweepers,
             full_memstores: &full_memstores,
@@ -123,7 +126,7 @@ impl<'a> Findings<'a> {
             self.table.schema.ttl_clause().into(),
             counted_rows.or_else(|| self.sum(|survey| survey.summary.rows)).into(),
             self.sum(|survey| survey.summary.bytes).into(),
-            self.census.as_ref().map(due).into(),
+            self.census.as_ref().map(Census::due).into(),
             self.census.as_ref().map(overdue_s).into(),
         ]
     }
@@ -149,7 +152,8 @@ async fn nodes_with_full_memstore(
     deadline: Deadline,
 ) -> Vec<NodeId> {
     let question = Question::Memstores { tenants: vec![tenant] };
-    let is_full = |it: &MemstoreUse| it.used_bytes > it.trigger_bytes;
     let answers = cluster.ask_all::<Vec<MemstoreUse>>(question, deadline).await.into_iter();
-    answers.filter_map(|(node, uses)| uses.ok()?.iter().any(is_full).then_some(node)).collect()
+    answers
+        .filter_map(|(node, uses)| uses.ok()?.iter().any(MemstoreUse::is_full).then_some(node))
+        .collect()
 }
