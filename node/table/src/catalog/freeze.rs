@@ -44,7 +44,7 @@ pub struct Freezes {
 }
 
 impl Reach {
-    pub fn covers(&self, tablet: TabletId) -> bool {
+    pub(crate) fn covers(&self, tablet: TabletId) -> bool {
         match self {
             Self::Tenant => true,
             Self::Tablets(tablets) => tablets.contains(&tablet),
@@ -62,12 +62,12 @@ impl Freezes {
         self.round
     }
 
-    pub fn is_compacting(&self) -> bool {
+    pub(crate) fn is_compacting(&self) -> bool {
         self.finished_round < self.round
     }
 
     /// What `node` must compact before it may report the latest round.
-    pub fn owed_by(&self, node: NodeId) -> Option<Reach> {
+    pub(crate) fn owed_by(&self, node: NodeId) -> Option<Reach> {
         let reported = self.reported_by(node);
         if reported < self.tenant_round {
             return Some(Reach::Tenant);
@@ -78,13 +78,18 @@ impl Freezes {
 
     /// A round not yet finished that all of `nodes` have done. Given only the nodes that are up,
     /// one that is down does not hold the status up. It keeps its debt all the same.
-    pub fn finishable(&self, nodes: impl Iterator<Item = NodeId>) -> Option<u64> {
+    pub(crate) fn finishable(&self, nodes: impl Iterator<Item = NodeId>) -> Option<u64> {
         self.done_by_all(nodes).filter(|&round| round > self.finished_round)
     }
 
     /// The latest moment at which the local clock showed `time`, unless that one has been served.
     /// Days that were missed altogether thus come to one freeze.
-    pub fn duty_due(&self, time: TimeOfDay, zone: &Zone, now: Timestamp) -> Option<Timestamp> {
+    pub(crate) fn duty_due(
+        &self,
+        time: TimeOfDay,
+        zone: &Zone,
+        now: Timestamp,
+    ) -> Option<Timestamp> {
         let today = zone.wall_time(now).div_euclid(DAY);
         let on = |day: i64| zone.instant(day * DAY + i64::from(time.seconds()) * SECOND);
         [on(today), on(today - 1)].into_iter().find(|&due| due <= now && due > self.duty_after)

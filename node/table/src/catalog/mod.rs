@@ -34,7 +34,7 @@
 //!
 //! # Left out
 //!
-//! The history of TTL tasks can be large, so it stays in the meta group's keys ([`history`]).
+//! The history of TTL tasks can be large, so it stays in the meta group's keys (`history`).
 //! Leaders, memory use and who is reachable change too fast to replicate, and are asked of the
 //! nodes when a view needs them.
 
@@ -43,7 +43,7 @@ mod alter;
 mod change;
 mod ddl;
 mod freeze;
-pub mod history;
+pub(crate) mod history;
 mod jobs;
 mod machine;
 mod moves;
@@ -71,21 +71,23 @@ use serde::{Deserialize, Serialize};
 use ttl::Tasks;
 
 pub use self::accounts::{AccountChange, AccountEdit, UserName};
-pub use self::change::{Accepted, Change};
-pub use self::freeze::{FreezeKind, Freezes, Reach};
-pub use self::machine::{Answer, MetaMachine};
-pub use self::moves::Goal;
+pub(crate) use self::change::{Accepted, Change};
+pub use self::freeze::FreezeKind;
+pub(crate) use self::freeze::{Freezes, Reach};
+pub(crate) use self::machine::{Answer, MetaMachine};
+pub(crate) use self::moves::Goal;
 pub use self::names::SYSTEM_DATABASE;
 pub(crate) use self::names::fold;
 use self::nodes::Membership;
-pub use self::nodes::{JoinToken, Member, NodeChange, NodeInfo, NodeState};
+pub use self::nodes::{JoinToken, NodeInfo, NodeState};
+pub(crate) use self::nodes::{Member, NodeChange};
+pub(crate) use self::resources::ResourceChange;
 use self::resources::Resources;
-pub use self::resources::{
-    Family, NewResource, Resource, ResourceChange, ResourceId, ResourceKind, Revision,
-};
+pub use self::resources::{Family, NewResource, Resource, ResourceId, ResourceKind, Revision};
 pub use self::scope::Scope;
-pub use self::sequence::{Reservation, Sequence};
-pub use self::table::{Job, Table, TableName, TableState};
+pub(crate) use self::sequence::{Reservation, Sequence};
+pub(crate) use self::table::Job;
+pub use self::table::{Table, TableName, TableState};
 pub use self::tablet::{Move, Tablet};
 pub(crate) use self::tenant::only_sys_can;
 pub use self::tenant::{Database, Global, Globals, Tenant};
@@ -94,7 +96,8 @@ pub(crate) use self::transfers::check_may_transfer;
 pub use self::transfers::{
     Image, Origin, Part, Report, Stage, Transfer, TransferChange, TransferId,
 };
-pub use self::upkeep::{Agenda, Condition, Conditions};
+pub use self::upkeep::Condition;
+pub(crate) use self::upkeep::{Agenda, Conditions};
 use crate::{Code, Result};
 
 #[derive(Clone, Default)]
@@ -164,7 +167,7 @@ impl Catalog {
         self.tenants.values().filter(|tenant| !tenant.dropping)
     }
 
-    pub fn user_tenants(&self) -> impl Iterator<Item = &Arc<Tenant>> {
+    pub(crate) fn user_tenants(&self) -> impl Iterator<Item = &Arc<Tenant>> {
         self.tenants().filter(|tenant| tenant.id != TenantId::SYS)
     }
 
@@ -195,11 +198,11 @@ impl Catalog {
         self.tables.get(&id).filter(|table| table.is_visible())
     }
 
-    pub fn sequence(&self, table: TableId) -> Sequence {
+    pub(crate) fn sequence(&self, table: TableId) -> Sequence {
         self.sequences.get(&table).copied().unwrap_or_default()
     }
 
-    pub fn table_of(&self, tablet: TabletId) -> Option<&Arc<Table>> {
+    pub(crate) fn table_of(&self, tablet: TabletId) -> Option<&Arc<Table>> {
         self.table_by_id(*self.tablet_owners.get(&tablet)?)
     }
 
@@ -208,7 +211,7 @@ impl Catalog {
     }
 
     /// Of any table, visible or not.
-    pub fn tablet(&self, id: TabletId) -> Option<&Tablet> {
+    pub(crate) fn tablet(&self, id: TabletId) -> Option<&Tablet> {
         let tablets = &self.tables.get(self.tablet_owners.get(&id)?)?.tablets;
         tablets.get(tablets.binary_search_by_key(&id, |tablet| tablet.id).ok()?)
     }

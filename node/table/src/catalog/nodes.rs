@@ -96,7 +96,7 @@ impl Default for Membership {
 }
 
 impl Catalog {
-    pub fn members(&self) -> impl Iterator<Item = (NodeId, &Member)> {
+    pub(crate) fn members(&self) -> impl Iterator<Item = (NodeId, &Member)> {
         self.nodes.iter().map(|(id, member)| (*id, member))
     }
 
@@ -112,12 +112,12 @@ impl Catalog {
         self.nodes.get(&id).map(|member| member.state)
     }
 
-    pub fn meta(&self) -> &Tablet {
+    pub(crate) fn meta(&self) -> &Tablet {
         &self.membership.meta
     }
 
     /// Finds a node by its id, its peer address or its SQL address.
-    pub fn node_named(&self, name: &str) -> Result<NodeId> {
+    pub(crate) fn node_named(&self, name: &str) -> Result<NodeId> {
         let by = |key: fn(NodeId, &NodeInfo) -> String| {
             self.nodes().find(|&(id, info)| key(id, info).eq_ignore_ascii_case(name.trim()))
         };

@@ -61,7 +61,7 @@ pub struct TableName {
 }
 
 impl Table {
-    pub fn is_visible(&self) -> bool {
+    pub(crate) fn is_visible(&self) -> bool {
         !matches!(self.state, TableState::Creating | TableState::Replaced | TableState::Dropping)
     }
 
@@ -81,14 +81,14 @@ impl Table {
         }
     }
 
-    pub fn tablet(&self, partition: usize) -> Result<&Tablet> {
+    pub(crate) fn tablet(&self, partition: usize) -> Result<&Tablet> {
         self.tablets.get(partition).ok_or_else(|| {
             let message = format!("Unknown partition 'p{partition}' in table '{}'", self.name);
             Code::UNKNOWN_PARTITION.error(message)
         })
     }
 
-    pub fn tablets_on(&self, node: NodeId) -> impl Iterator<Item = &Tablet> {
+    pub(crate) fn tablets_on(&self, node: NodeId) -> impl Iterator<Item = &Tablet> {
         self.tablets.iter().filter(move |tablet| tablet.hosts.contains(&node))
     }
 }

@@ -36,25 +36,25 @@ pub struct Move {
 }
 
 impl Tablet {
-    pub fn new(id: TabletId, hosts: Vec<NodeId>) -> Self {
+    pub(crate) fn new(id: TabletId, hosts: Vec<NodeId>) -> Self {
         Self { id, hosts, epoch: 0, generations: BTreeMap::new(), under_way: None }
     }
 
-    pub fn epoch(&self) -> u32 {
+    pub(crate) fn epoch(&self) -> u32 {
         self.epoch
     }
 
-    pub fn under_way(&self) -> Option<&Move> {
+    pub(crate) fn under_way(&self) -> Option<&Move> {
         self.under_way.as_ref()
     }
 
     /// The hosts that there will be once the move under way has ended.
-    pub fn wanted(&self) -> &[NodeId] {
+    pub(crate) fn wanted(&self) -> &[NodeId] {
         &self.hosts[..self.hosts.len() - self.under_way().map_or(0, |it| it.leaving.len())]
     }
 
     /// A node has one replica of the meta group for life, so those need no generations.
-    pub fn replica_on(&self, node: NodeId) -> ReplicaId {
+    pub(crate) fn replica_on(&self, node: NodeId) -> ReplicaId {
         let generation = self.generations.get(&node).filter(|_| self.id != TabletId::META);
         ReplicaId::new(node, generation.copied().unwrap_or_default())
     }

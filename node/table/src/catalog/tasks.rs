@@ -132,7 +132,7 @@ impl Catalog {
 
 impl Table {
     /// Whether TTL tasks cover the table.
-    pub fn is_swept(&self) -> bool {
+    pub(crate) fn is_swept(&self) -> bool {
         self.schema.swept_policy().is_some()
     }
 

@@ -89,7 +89,7 @@ impl Cluster {
 
     /// Rewords a write for the table as it is now, which is returned with it. It is for the rest
     /// of a statement that has been applied in part, and so cannot be planned again.
-    pub async fn carry_over(
+    pub(crate) async fn carry_over(
         &self,
         planned: &Table,
         mut write: Write,

@@ -27,7 +27,8 @@ mod token;
 
 pub use cluster_config::parameters::{ConsistencyLevel, StalenessBound};
 
-pub use self::demand::{Consistency, Demand, Standing, Step};
+pub use self::demand::Consistency;
+pub(crate) use self::demand::{Demand, Standing, Step};
 pub use self::relax::relaxed;
 pub use self::report::{Report, Served};
 pub(crate) use self::token::refused as refused_token;

@@ -18,7 +18,8 @@ pub struct Served {
 }
 
 impl Served {
-    pub const CURRENT: Option<Staleness> = Some(Staleness { age: Duration::ZERO, entries: 0 });
+    pub(crate) const CURRENT: Option<Staleness> =
+        Some(Staleness { age: Duration::ZERO, entries: 0 });
 }
 
 /// One request's reads, over all of its pages and tablets.
@@ -33,11 +34,11 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(level: ConsistencyLevel) -> Self {
+    pub(crate) fn new(level: ConsistencyLevel) -> Self {
         Self { level, node: None, staleness: Served::CURRENT, examined_bytes: 0 }
     }
 
-    pub fn add(&mut self, served: Served, examined_bytes: u64) {
+    pub(crate) fn add(&mut self, served: Served, examined_bytes: u64) {
         self.node = Some(served.node);
         self.staleness = self
             .staleness

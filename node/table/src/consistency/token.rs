@@ -61,11 +61,11 @@ impl Token {
         }
     }
 
-    pub fn catalog_version(&self) -> u64 {
+    pub(crate) fn catalog_version(&self) -> u64 {
         self.catalog_version
     }
 
-    pub fn newest_tablet(&self) -> Option<TabletId> {
+    pub(crate) fn newest_tablet(&self) -> Option<TabletId> {
         self.marks.keys().copied().max()
     }
 
@@ -77,22 +77,22 @@ impl Token {
     }
 
     /// Notes a read that ignored the floor, and so cannot stand in for one that is unknown.
-    pub fn glimpse(&mut self, tablet: TabletId, index: u64) {
+    pub(crate) fn glimpse(&mut self, tablet: TabletId, index: u64) {
         if self.floor(tablet) != Floor::Unknown {
             self.advance(tablet, index);
         }
     }
 
-    pub fn advance_catalog(&mut self, version: u64) {
+    pub(crate) fn advance_catalog(&mut self, version: u64) {
         self.catalog_version = self.catalog_version.max(version);
     }
 
-    pub fn forget(&mut self, is_dropped: impl Fn(TabletId) -> bool) {
+    pub(crate) fn forget(&mut self, is_dropped: impl Fn(TabletId) -> bool) {
         self.marks.retain(|&tablet, _| !is_dropped(tablet));
     }
 
     /// All that either has seen. The tablets of `later` count as the latest.
-    pub fn joined(&self, later: &Self) -> Self {
+    pub(crate) fn joined(&self, later: &Self) -> Self {
         let mut joined = Self {
             is_partial: self.is_partial || later.is_partial,
             catalog_version: self.catalog_version.max(later.catalog_version),
@@ -123,7 +123,7 @@ impl Token {
     }
 
     /// The empty text is the token of a session that has seen nothing.
-    pub fn parse(text: &str, cluster: ClusterId) -> Result<Self> {
+    pub(crate) fn parse(text: &str, cluster: ClusterId) -> Result<Self> {
         if text.is_empty() {
             return Ok(Self::default());
         }

@@ -109,7 +109,7 @@ impl Json {
 
     /// Appends bytes that sort as values do, and are no prefix of another value's. Index entries
     /// hold them, so they never change.
-    pub fn write_sort_key(&self, out: &mut Vec<u8>) {
+    pub(crate) fn write_sort_key(&self, out: &mut Vec<u8>) {
         out.push(self.rank());
         match self {
             Self::Undefined | Self::Null => {}

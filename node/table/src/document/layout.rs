@@ -131,7 +131,7 @@ impl Schema {
     }
 
     /// The next version, or `None` if nothing changes. Tablets and unique keys stay as they are.
-    pub fn redefined(&self, definition: &ContainerDefinition) -> Option<Self> {
+    pub(crate) fn redefined(&self, definition: &ContainerDefinition) -> Option<Self> {
         let mut next = self.clone();
         next.adopt(definition, Readiness::Building);
         (next != *self).then_some(Self { version: self.version + 1, ..next })
@@ -186,7 +186,7 @@ impl Schema {
         with_paths.filter(|(_, paths)| paths.is_lazy)
     }
 
-    pub fn partition_of_key(&self, key: &PartitionKey) -> usize {
+    pub(crate) fn partition_of_key(&self, key: &PartitionKey) -> usize {
         let key = key.value();
         self.partition_of(|_| &key)
     }

@@ -45,7 +45,7 @@ impl Context {
     }
 
     /// `NOW(fsp)`. It stays an instant, so that it means one thing in an hour that repeats.
-    pub fn current_timestamp(&self, fsp: Fsp) -> Value {
+    pub(crate) fn current_timestamp(&self, fsp: Fsp) -> Value {
         Value::Timestamp(temporal::truncate(self.now.0, fsp), fsp)
     }
 

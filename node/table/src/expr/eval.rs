@@ -29,7 +29,7 @@ impl Expr {
     }
 
     /// The same for a write, where a warning is an error.
-    pub fn accepts_strictly(&self, row: &[Value], context: &Context) -> Result<bool> {
+    pub(crate) fn accepts_strictly(&self, row: &[Value], context: &Context) -> Result<bool> {
         Ok(Scope::new(row, context, true).truth(self)? == Some(true))
     }
 }

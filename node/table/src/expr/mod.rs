@@ -49,14 +49,14 @@ use crate::value::Value;
 use crate::{Code, Result};
 
 pub const DEPTH_MAX: usize = 128;
-pub const STRING_BYTES_MAX: usize = 16 << 20;
+pub(crate) const STRING_BYTES_MAX: usize = 16 << 20;
 
 /// A row's values may be a megabyte long, and each node may have to go through one.
 const QUICK_NODES_MAX: usize = 256;
 
 /// Whether evaluating all of `exprs` over a few rows is sure to be quick, and so may be done on a
 /// thread that must not stall. Bare columns and literals are only copied, and count for nothing.
-pub fn are_quick<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> bool {
+pub(crate) fn are_quick<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> bool {
     let mut computed = exprs.into_iter().filter(|expr| !expr.operands().is_empty());
     computed.try_fold(QUICK_NODES_MAX, |nodes, expr| expr.nodes_left(nodes)).is_some()
 }
@@ -134,11 +134,6 @@ impl Expr {
         !matches!(self, Self::Column(_))
             && !self.draws()
             && self.operands().iter().all(Self::is_constant)
-    }
-
-    /// Whether it may have another value each time that it is evaluated over one row.
-    pub fn is_random(&self) -> bool {
-        self.draws() || self.operands().iter().any(Self::is_random)
     }
 
     fn draws(&self) -> bool {

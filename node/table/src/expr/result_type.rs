@@ -35,14 +35,14 @@ impl Function {
 }
 
 impl ColumnType {
-    pub fn sum_type(self) -> Self {
+    pub(crate) fn sum_type(self) -> Self {
         match numeric(self).exact_digits() {
             Some((whole, scale)) => Self::decimal(whole + 22, scale),
             None => Self::Double,
         }
     }
 
-    pub fn average_type(self) -> Self {
+    pub(crate) fn average_type(self) -> Self {
         arithmetic(Function::Divide, numeric(self), Self::decimal(1, 0))
     }
 

@@ -87,12 +87,12 @@ impl Index {
 }
 
 impl IndexPart {
-    pub fn whole(column: usize) -> Self {
+    pub(crate) fn whole(column: usize) -> Self {
         Self { column, prefix: None, descending: false }
     }
 
     /// As much of `value` as is indexed.
-    pub fn cut<'a>(&self, value: &'a Value) -> Cow<'a, Value> {
+    pub(crate) fn cut<'a>(&self, value: &'a Value) -> Cow<'a, Value> {
         match (self.prefix.map(|length| length as usize), value) {
             (Some(chars), Value::Text(text, collation))
                 if let Some((end, _)) = text.char_indices().nth(chars) =>

@@ -34,8 +34,8 @@ mod tests;
 mod ttl_options;
 
 pub use access_path::{AccessPath, Lookup, Route, Search, TableKey};
-pub(crate) use alter::Endings;
-pub use alter::{Alteration, ColumnPlace, Contents};
+pub use alter::{Alteration, ColumnPlace};
+pub(crate) use alter::{Contents, Endings};
 pub use check::{Check, CheckDefinition};
 use cluster_config::ColumnId;
 pub use column::{Column, ColumnDefault, ColumnDefinition};
@@ -48,7 +48,8 @@ pub(crate) use interval::Stretch;
 pub use interval::{Edge, Interval};
 pub use names::same_name;
 pub use new_row::NewRow;
-pub use partitioning::{PARTITIONS_MAX, PartitionDefinition, PartitionMethod, Partitioning};
+pub(crate) use partitioning::PARTITIONS_MAX;
+pub use partitioning::{PartitionDefinition, PartitionMethod, Partitioning};
 use serde::{Deserialize, Serialize};
 use ttl::Policy;
 pub use ttl::Unit as TtlUnit;
@@ -160,7 +161,7 @@ impl Schema {
 
     /// Whether a request that was planned for that schema means the same under this one. A tablet
     /// applies the TTL policy, and keeps up its indexes and constraints, by itself.
-    pub fn honours(&self, planned: &Self) -> bool {
+    pub(crate) fn honours(&self, planned: &Self) -> bool {
         (self.generation, &self.columns) == (planned.generation, &planned.columns)
             && self.keeps_indexes_of(planned)
     }

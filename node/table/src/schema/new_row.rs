@@ -34,7 +34,10 @@ impl NewRow {
     }
 
     /// The keys in unique indexes that must be free for the row.
-    pub fn unique_entries<'a>(&self, schema: &'a Schema) -> Result<Vec<(&'a Index, Vec<u8>)>> {
+    pub(crate) fn unique_entries<'a>(
+        &self,
+        schema: &'a Schema,
+    ) -> Result<Vec<(&'a Index, Vec<u8>)>> {
         let unique = schema.ready_indexes().filter(|index| index.unique);
         if unique.clone().next().is_none() {
             return Ok(Vec::new());
@@ -45,7 +48,12 @@ impl NewRow {
     }
 
     /// The refusal to give if its key in `index`, or else its own, is taken.
-    pub fn duplicate_in(&self, schema: &Schema, index: Option<&Index>, zone: &Zone) -> Error {
+    pub(crate) fn duplicate_in(
+        &self,
+        schema: &Schema,
+        index: Option<&Index>,
+        zone: &Zone,
+    ) -> Error {
         schema.duplicate_in(index, Body(&self.body), zone)
     }
 }
@@ -72,7 +80,7 @@ impl Schema {
     }
 
     /// The partition and key of the row whose primary key is among `cells`.
-    pub fn locate(
+    pub(crate) fn locate(
         &self,
         cells: impl IntoIterator<Item = (usize, Value)>,
         zone: &Zone,

@@ -57,7 +57,7 @@ impl Verb {
     }
 
     /// `id` goes into the AUTO_INCREMENT column of a new row, and leaves that of an old one alone.
-    pub fn operation(
+    pub(crate) fn operation(
         self,
         schema: &Schema,
         mut cells: Cells,

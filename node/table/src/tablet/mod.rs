@@ -46,23 +46,25 @@ mod update;
 mod wire;
 mod write;
 
-pub use audit::audit_indexes;
-pub use command::{Command, Reply};
-pub(crate) use documents::lagging_indexes;
-pub use documents::{Commit, Edit, Expectation, Guard};
-pub(crate) use key_value::overwritten_columns;
-pub use key_value::{Cells, RowWrite, Verb};
-pub use machine::TabletMachine;
+pub(crate) use audit::audit_indexes;
+pub use command::Command;
+pub(crate) use command::Reply;
+pub(crate) use documents::{Commit, lagging_indexes};
+pub use documents::{Edit, Expectation, Guard};
+pub use key_value::{Cells, Verb};
+pub(crate) use key_value::{RowWrite, overwritten_columns};
+pub(crate) use machine::TabletMachine;
 pub use operation::{
     Assignment, OnDuplicate, Operation, Outcome, Selection, SortKey, Visibility, Write,
 };
 pub use raftstore::Direction;
-pub use read::{Output, Page, ReadOutcome, ReadRequest, Top, read};
-pub use script::{Match, Script, Sequel, Step};
-pub(crate) use script::{check_answer, count_answer};
+pub use read::{Output, Page, ReadRequest, Top};
+pub(crate) use read::{ReadOutcome, read};
+pub(crate) use script::{Match, Script, Sequel, Step, check_answer, count_answer};
 pub use state::TabletState;
-pub use sweep::{Census, Prospect, count_expired, find_expired};
-pub use transfer::{Block, Export, Load};
-pub use write::WRITE_BYTES_MAX;
+pub use sweep::find_expired;
+pub(crate) use sweep::{Census, Prospect, count_expired};
+pub(crate) use transfer::{Block, Export, Load};
+pub(crate) use write::WRITE_BYTES_MAX;
 
 pub use crate::value::order::SortColumn;

@@ -129,7 +129,7 @@ impl Write {
     }
 
     /// A write for each partition that has an operation, in ascending order.
-    pub fn split(mut self) -> Vec<(usize, Self)> {
+    pub(crate) fn split(mut self) -> Vec<(usize, Self)> {
         if let Some(first) = self.operations.first().map(Operation::partition)
             && self.operations.iter().all(|operation| operation.partition() == first)
         {
@@ -211,7 +211,7 @@ impl Outcome {
         self.inserted + self.deleted + self.changed > 0
     }
 
-    pub fn merge(&mut self, other: Self) {
+    pub(crate) fn merge(&mut self, other: Self) {
         self.inserted += other.inserted;
         self.deleted += other.deleted;
         self.replaced_alike += other.replaced_alike;

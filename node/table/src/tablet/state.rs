@@ -48,7 +48,7 @@ impl TabletState {
     }
 
     /// Whether a read's answer depends on the time.
-    pub fn hides_expired(&self, visibility: Visibility) -> bool {
+    pub(crate) fn hides_expired(&self, visibility: Visibility) -> bool {
         self.live_schema().is_some_and(|schema| visibility.hiding(schema).is_some())
     }
 

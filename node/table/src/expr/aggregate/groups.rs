@@ -30,7 +30,7 @@ pub struct Groups {
 }
 
 impl Grouping {
-    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+    pub(crate) fn exprs(&self) -> impl Iterator<Item = &Expr> {
         self.keys.iter().chain(self.aggregates.iter().flat_map(Aggregate::exprs))
     }
 
@@ -60,10 +60,6 @@ impl Grouping {
 impl Groups {
     pub fn new(key_types: Vec<ColumnType>) -> Self {
         Self { key_types, groups: Vec::new(), by_identity: HashMap::new(), footprint_bytes: 0 }
-    }
-
-    pub fn count(&self) -> usize {
-        self.groups.len()
     }
 
     pub fn footprint_bytes(&self) -> usize {

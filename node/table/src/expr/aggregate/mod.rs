@@ -82,7 +82,7 @@ impl Aggregate {
         Self::new(AggregateFunction::Count, Vec::new())
     }
 
-    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+    pub(crate) fn exprs(&self) -> impl Iterator<Item = &Expr> {
         self.operands.iter().chain(self.joining.order.iter().map(|(value, _)| value))
     }
 

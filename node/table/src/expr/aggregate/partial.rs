@@ -36,7 +36,7 @@ impl Partial {
     }
 
     /// Roughly the memory that grows with the rows. It never falls.
-    pub fn footprint_bytes(&self) -> usize {
+    pub(crate) fn footprint_bytes(&self) -> usize {
         self.footprint_bytes
     }
 }
@@ -46,7 +46,12 @@ impl Aggregate {
         self.function == GroupConcat || self.distinct && !matches!(self.function, Min | Max)
     }
 
-    pub fn add(&self, partial: &mut Partial, row: &[Value], context: &Context) -> Result<()> {
+    pub(crate) fn add(
+        &self,
+        partial: &mut Partial,
+        row: &[Value],
+        context: &Context,
+    ) -> Result<()> {
         let (mut values, mut last) = (Vec::new(), Value::Null);
         for operand in &self.operands {
             let value = operand.eval(row, context)?;
@@ -72,13 +77,18 @@ impl Aggregate {
         Ok(())
     }
 
-    pub fn merge(&self, partial: &mut Partial, other: Partial, context: &Context) -> Result<()> {
+    pub(crate) fn merge(
+        &self,
+        partial: &mut Partial,
+        other: Partial,
+        context: &Context,
+    ) -> Result<()> {
         let Some(kept) = other.kept else { return self.fold(partial, other, context) };
         kept.rows.into_iter().for_each(|values| self.keep(partial, values, context));
         Ok(())
     }
 
-    pub fn finish(&self, mut partial: Partial, context: &Context) -> Result<Value> {
+    pub(crate) fn finish(&self, mut partial: Partial, context: &Context) -> Result<Value> {
         let rows = partial.kept.take().map(|kept| kept.rows).unwrap_or_default();
         if self.function == GroupConcat {
             return Ok(self.joining.join(rows, context));

@@ -154,7 +154,7 @@ struct Edit<'a> {
 
 impl Schema {
     /// The next version of a table that has rows.
-    pub fn altered(
+    pub(crate) fn altered(
         &self,
         alteration: &Alteration,
         context: &Context,
@@ -165,7 +165,7 @@ impl Schema {
 
     /// The next version. Defaults are read in `context`, and `tenant_zone` is pinned if this gives
     /// the table its first policy.
-    pub fn altered_given(
+    pub(crate) fn altered_given(
         &self,
         alteration: &Alteration,
         contents: Contents,

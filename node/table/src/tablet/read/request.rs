@@ -109,12 +109,12 @@ impl ReadRequest {
     }
 
     /// Whether it is a few look-ups and little else, which may run on a thread that must not stall.
-    pub fn is_cheap(&self) -> bool {
+    pub(crate) fn is_cheap(&self) -> bool {
         Keys::are_few(self.keys.rows_max()) && are_quick(self.exprs())
     }
 
     /// Makes this the request for the page after `page`. Returns false if there is none.
-    pub fn advance(&mut self, page: &Page) -> bool {
+    pub(crate) fn advance(&mut self, page: &Page) -> bool {
         self.limit = self.limit.map(|limit| limit.saturating_sub(page.matched));
         self.resume.clone_from(&page.resume);
         if let Some(keys) = &page.resolved {

@@ -16,7 +16,7 @@ use crate::proto::read::{self as pb, ReadRequest_oneof_bound as Bound};
 use crate::tablet::{Assignment, Output, Page, ReadRequest, SortColumn, Top, Visibility};
 
 impl ReadRequest {
-    pub fn encode(&self) -> Result<Vec<u8>> {
+    pub(crate) fn encode(&self) -> Result<Vec<u8>> {
         self.exprs().try_for_each(Expr::check)?;
         let assignments = self.output.assignments().iter();
         let values = self.output.projection().iter().chain(assignments.clone().map(|it| &it.value));
@@ -49,7 +49,7 @@ impl ReadRequest {
         }))
     }
 
-    pub fn decode(bytes: &Bytes) -> Result<Self> {
+    pub(crate) fn decode(bytes: &Bytes) -> Result<Self> {
         parse(bytes, |mut request: pb::ReadRequest| {
             Ok(Self {
                 schema_version: request.schema_version,

@@ -66,7 +66,7 @@ impl Decimal {
     }
 
     /// The digits before the point. A number below one has none.
-    pub fn whole_digits(&self) -> u32 {
+    pub(crate) fn whole_digits(&self) -> u32 {
         self.mantissa.digits().saturating_sub(self.kept.into())
     }
 
