@@ -110,7 +110,10 @@ pub(crate) fn order(left: &Json, right: &Json) -> Ordering {
         orders.find(|order| order.is_ne()).unwrap_or(left.len().cmp(&right.len()))
     }
     match (left, right) {
-        (Json::Number(left), Json::Number(right)) => exact(left).sort_order(&exact(right)),
+        (Json::Number(left), Json::Number(right)) => {
+            let by_digits = || exact(left).sort_order(&exact(right));
+            nearest(left).total_cmp(&nearest(right)).then_with(by_digits)
+        }
         (Json::String(left), Json::String(right)) => left.cmp(right),
         (Json::Bool(left), Json::Bool(right)) => left.cmp(right),
         (Json::Array(left), Json::Array(right)) => by_items(left, right, order),
@@ -134,9 +137,14 @@ fn rank(document: &Json) -> u8 {
     }
 }
 
+/// Tells apart the doubles that no decimal holds, as [`exact`] does the integers that no double does.
+fn nearest(number: &serde_json::Number) -> f64 {
+    number.as_f64().unwrap_or_default() + 0.0
+}
+
 fn exact(number: &serde_json::Number) -> Value {
     let integer = number.as_i64().map(Value::Int).or_else(|| number.as_u64().map(Value::UInt));
-    integer.unwrap_or_else(|| Decimal::from_f64(number.as_f64().unwrap_or_default()).into())
+    integer.unwrap_or_else(|| Decimal::from_f64(nearest(number)).into())
 }
 
 /// See [`Value::write_identity`].
@@ -148,7 +156,10 @@ pub(crate) fn write_identity(document: &Json, identity: &mut Vec<u8>) {
     match document {
         Json::Null => {}
         Json::Bool(truth) => identity.push((*truth).into()),
-        Json::Number(number) => exact(number).write_identity(identity),
+        Json::Number(number) => {
+            identity.extend(nearest(number).to_le_bytes());
+            exact(number).write_identity(identity);
+        }
         Json::String(text) => write_text(text, identity),
         Json::Array(items) => {
             identity.extend(items.len().to_le_bytes());
@@ -160,6 +171,28 @@ pub(crate) fn write_identity(document: &Json, identity: &mut Vec<u8>) {
                 write_text(key, identity);
                 write_identity(member, identity);
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_of_any_size_keep_their_order_and_their_identity() {
+        const ASCENDING: &str = "[[-1e200], [-1e100], [0, -0.0], [1e-200], [1e-100], [1, 1.0], \
+            [9007199254740992], [9007199254740993], [1e100], [1e200]]";
+        let ranks = serde_json::from_str::<Vec<Vec<Json>>>(ASCENDING).unwrap();
+        let numbers = || ranks.iter().zip(0..).flat_map(|(same, rank)| same.iter().zip([rank; 2]));
+        let identity = |number| {
+            let mut identity = Vec::new();
+            write_identity(number, &mut identity);
+            identity
+        };
+        for ((a, i), (b, j)) in numbers().flat_map(|a| numbers().map(move |b| (a, b))) {
+            assert_eq!(order(a, b), u8::cmp(&i, &j), "{a} and {b}");
+            assert_eq!(identity(a) == identity(b), i == j, "{a} and {b}");
         }
     }
 }
