@@ -92,6 +92,12 @@ impl Store {
         stopped.await.ok();
     }
 
+    /// Flushes and compactions outlast a [`shutdown`](Self::shutdown). A process may exit in their
+    /// midst, as in a crash, but must wait for this before it opens the folder again.
+    pub async fn until_files_rest(&self) {
+        self.node.forest.until_idle().await;
+    }
+
     /// Resolves if this node turns out to be no member: it has lost its data, or was removed. Its
     /// peers will not listen to it again, so it should stop.
     pub async fn expelled(&self) -> Expulsion {

@@ -5,7 +5,7 @@ use std::thread;
 
 use cluster_config::settings::cores;
 use crossbeam_channel::Sender;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
 const THREADS_MAX: usize = 2;
 
@@ -16,6 +16,8 @@ type Job = Box<dyn FnOnce() + Send>;
 #[derive(Clone)]
 pub struct Lane {
     jobs: Sender<Job>,
+    /// Each job that waits or runs holds a receiver.
+    unfinished: watch::Sender<()>,
 }
 
 impl Lane {
@@ -29,11 +31,20 @@ impl Lane {
             };
             thread::Builder::new().name(name.to_owned()).spawn(work)?;
         }
-        Ok(Self { jobs })
+        Ok(Self { jobs, unfinished: watch::Sender::default() })
     }
 
     pub fn spawn(&self, job: impl FnOnce() + Send + 'static) {
+        let unfinished = self.unfinished.subscribe();
+        let job = move || {
+            job();
+            drop(unfinished);
+        };
         self.jobs.send(Box::new(job)).expect("the threads outlive this handle");
+    }
+
+    pub async fn until_idle(&self) {
+        self.unfinished.closed().await;
     }
 
     pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> T {
@@ -47,5 +58,21 @@ impl Lane {
 fn be_nice(niceness: i32) {
     if cfg!(target_os = "linux") {
         rustix::process::nice(niceness).ok();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_lane_is_idle_only_after_its_last_job() {
+        let (lane, (release, held)) = (Lane::start("test", 0).unwrap(), std::sync::mpsc::channel());
+        lane.spawn(move || held.recv().unwrap());
+        assert_eq!(lane.until_idle().now_or_never(), None);
+        release.send(()).unwrap();
+        lane.until_idle().await;
     }
 }

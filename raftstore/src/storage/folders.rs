@@ -37,6 +37,12 @@ pub struct Forest {
 }
 
 impl Forest {
+    pub async fn until_idle(&self) {
+        // A compaction may end by queueing a folder's deletion.
+        self.compactions.until_idle().await;
+        self.flushes.until_idle().await;
+    }
+
     /// Deletes every tree but those in `kept`.
     pub fn open(
         dir: PathBuf,

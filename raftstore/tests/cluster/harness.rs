@@ -254,6 +254,7 @@ impl Cluster {
         let host = self.hosts.get_mut(&node).unwrap();
         if let Some(store) = host.store.take() {
             store.shutdown().await;
+            store.until_files_rest().await;
         }
         until("the log is closed", || Arc::strong_count(&host.disk.gate) == 1).await;
     }

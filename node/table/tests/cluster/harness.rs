@@ -120,8 +120,8 @@ impl Nodes {
     /// Loses the memtables, as a crash does. A node cannot start again while a session holds it.
     pub async fn stop(&mut self, ids: impl IntoIterator<Item = u32>) {
         for cluster in ids.into_iter().filter_map(|id| self.running.remove(&NodeId(id))) {
-            self.stores.remove(&cluster.node());
             cluster.shutdown().await;
+            self.stores.remove(&cluster.node()).unwrap().until_files_rest().await;
         }
     }
 
