@@ -1,12 +1,10 @@
 //! Logging in, and who a connection is from then on.
 
-use table::access::{Object, Principal, Proof};
+use table::access::{DEFAULT_TENANT, Object, Principal, Proof};
 use table::cluster::{Claim, Client, Cluster, Deadline, OBKV_VERSION, Presence, Work};
 
 use crate::Answer;
 use crate::wire::{Blob, Login, ResultCode, Welcome};
-
-const DEFAULT_TENANT: &str = "sys";
 
 pub struct Account {
     pub client: Client,

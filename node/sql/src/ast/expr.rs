@@ -42,6 +42,10 @@ pub enum Expr {
 }
 
 impl Expr {
+    pub fn reads_column(&self) -> bool {
+        matches!(self, Self::Column(_)) || self.operands().any(Self::reads_column)
+    }
+
     /// All the expressions directly inside this one.
     pub fn operands(&self) -> impl Iterator<Item = &Self> {
         let (operands, order): (&[Self], &[Order]) = match self {

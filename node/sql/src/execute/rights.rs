@@ -120,7 +120,10 @@ impl Judge<'_> {
     fn change(&self, change: &Change) -> Result<()> {
         let to_write = change.assignments.as_ref().map_or(Rights::DELETE, to_assign);
         let mut choosers = change.filter.iter().chain(change.order_by.iter().map(|by| &by.expr));
-        self.on_table(to_write | Rights::SELECT.only_if(choosers.any(reads)), &change.source.table)
+        self.on_table(
+            to_write | Rights::SELECT.only_if(choosers.any(Expr::reads_column)),
+            &change.source.table,
+        )
     }
 
     fn define(&self, action: &Ddl) -> Result<()> {
@@ -192,15 +195,11 @@ impl Judge<'_> {
 const DOCUMENT_KEY: Rights = Rights::ALL;
 
 fn to_assign(Assignments { list, remembered }: &Assignments) -> Rights {
-    let reads_row = remembered.is_some() || list.iter().any(|it| reads(&it.value));
+    let reads_row = remembered.is_some() || list.iter().any(|it| it.value.reads_column());
     Rights::UPDATE | Rights::SELECT.only_if(reads_row)
 }
 
 /// A write's count and its errors tell what its expressions found in the row.
-fn reads(expr: &Expr) -> bool {
-    matches!(expr, Expr::Column(_)) || expr.operands().any(reads)
-}
-
 fn is_about_indexes(action: &Alteration) -> bool {
     match action {
         Alteration::IfNeeded(action) => is_about_indexes(action),

@@ -68,7 +68,7 @@ impl GroupPlan {
             Call(Function::And, all) => all.iter().for_each(|it| self.note_constants(it, resolver)),
             Call(Function::Equal, sides) => {
                 if let [Column(column), other] | [other, Column(column)] = &sides[..]
-                    && !reads_column(other)
+                    && !other.reads_column()
                     && let Ok(position) = resolver.position(column)
                 {
                     self.is_determined[position] = true;
@@ -107,7 +107,7 @@ impl GroupPlan {
     pub fn key_like(&self, node: &ast::Expr, resolver: &mut Resolver) -> Option<usize> {
         let has_computed = self.keys.iter().any(|key| key.as_column().is_none());
         let template =
-            (has_computed && reads_column(node)).then(|| resolver.template(node))?.ok()?;
+            (has_computed && node.reads_column()).then(|| resolver.template(node))?.ok()?;
         self.keys.iter().position(|key| *key == template)
     }
 
@@ -205,10 +205,6 @@ fn concat_order(
         keys.push((key, *descending));
     }
     Ok(keys)
-}
-
-fn reads_column(expr: &ast::Expr) -> bool {
-    matches!(expr, ast::Expr::Column(_)) || expr.operands().any(reads_column)
 }
 
 /// Whether it makes a query a grouped one. ANY_VALUE alone does not.

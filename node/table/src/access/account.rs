@@ -14,9 +14,12 @@ use crate::{Code, Error, Result};
 
 pub const ROOT: &str = "root";
 
-/// The user and the tenant in `user@tenant`. No tenant means `sys`, as in OceanBase.
+/// Of a login that names none, as in OceanBase.
+pub const DEFAULT_TENANT: &str = "sys";
+
+/// The user and the tenant in `user@tenant`.
 pub fn split_login(login: &str) -> (&str, &str) {
-    login.rsplit_once('@').unwrap_or((login, "sys"))
+    login.rsplit_once('@').unwrap_or((login, DEFAULT_TENANT))
 }
 
 /// Tells an account from an earlier one of its name.

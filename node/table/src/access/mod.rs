@@ -23,6 +23,8 @@ mod password;
 mod rights;
 mod system;
 
-pub use self::account::{Account, AccountId, Accounts, Host, Object, Principal, ROOT, split_login};
+pub use self::account::{
+    Account, AccountId, Accounts, DEFAULT_TENANT, Host, Object, Principal, ROOT, split_login,
+};
 pub use self::password::{Proof, Verifier, random_bytes};
 pub use self::rights::Rights;
