@@ -122,8 +122,12 @@ impl Errand<'_> {
         if self.is_sys() { Object::Tenant } else { Object::Table(database, name) }
     }
 
+    fn is_about_all(&self) -> bool {
+        self.is_sys() && self.scope == Scope::Implicit
+    }
+
     fn focus(&self) -> Result<Focus> {
-        if self.is_sys() && self.scope == Scope::Implicit {
+        if self.is_about_all() {
             return Ok(Focus::All);
         }
         Ok(Focus::Tenant(self.tenant()?.id))
@@ -133,9 +137,7 @@ impl Errand<'_> {
     fn tenant(&self) -> Result<Arc<Tenant>> {
         let catalog = self.cluster.catalog();
         match catalog.resolve(self.who.tenant, &self.scope)?[..] {
-            [id] if id != TenantId::SYS && !(self.is_sys() && self.scope == Scope::Implicit) => {
-                Ok(catalog.tenant(id)?.clone())
-            }
+            [id] if id != TenantId::SYS && !self.is_about_all() => Ok(catalog.tenant(id)?.clone()),
             _ => Err(Refusal::bad("Choose a user tenant")),
         }
     }

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use table::access::Object;
 use table::catalog::TableName;
 use table::cluster::Warning;
-use ttl::Command;
+use table::expiry::Command;
 
 use super::Errand;
 use crate::{Refusal, Result};

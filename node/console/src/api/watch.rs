@@ -11,7 +11,7 @@ use table::catalog::Scope;
 use table::cluster::Deadline;
 use table::consistency::ConsistencyLevel;
 use table::monitor::{Focus, Slot, TtlStatus};
-use table::value::Value;
+use table::value::{Value, Zone};
 use table::views;
 
 use super::Errand;
@@ -136,6 +136,6 @@ fn cell(value: &Value) -> Json {
     match value {
         Value::Int(number) => json!(number),
         Value::UInt(number) => json!(number),
-        _ => json!(value.to_text(&ttl::Zone::utc())),
+        _ => json!(value.to_text(&Zone::utc())),
     }
 }

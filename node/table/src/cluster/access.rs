@@ -39,7 +39,7 @@ impl Cluster {
         deadline: Deadline,
         check: impl Fn(&Account) -> Result<()>,
     ) -> Result<()> {
-        if is_strong && !self.0.contact.is_recent() {
+        if !self.trusts_catalog(is_strong) {
             let fresh = Box::pin(self.fresh_catalog(deadline)).await;
             fresh.inspect_err(|error| self.monitor().meters.of(who.tenant).note_failure(error))?;
         }

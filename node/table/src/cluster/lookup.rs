@@ -43,7 +43,7 @@ impl Cluster {
     ) -> Result<Arc<Table>> {
         let find = |catalog: &Catalog| catalog.table(tenant, database, name).cloned();
         let known = find(&self.0.catalog.borrow());
-        if known.is_ok() && self.trusts_catalog(level) {
+        if known.is_ok() && self.trusts_catalog(level == ConsistencyLevel::Strong) {
             return known;
         }
         find(&*self.fresh_catalog(deadline).await?)
@@ -56,14 +56,14 @@ impl Cluster {
         level: ConsistencyLevel,
         deadline: Deadline,
     ) -> Result<Arc<Catalog>> {
-        if self.trusts_catalog(level) {
+        if self.trusts_catalog(level == ConsistencyLevel::Strong) {
             return Ok(self.catalog());
         }
         self.fresh_catalog(deadline).await
     }
 
-    fn trusts_catalog(&self, level: ConsistencyLevel) -> bool {
-        level != ConsistencyLevel::Strong || self.0.contact.is_recent()
+    pub(super) fn trusts_catalog(&self, is_strong: bool) -> bool {
+        !is_strong || self.0.contact.is_recent()
     }
 
     pub(super) async fn find_even_if_cut_off<T>(

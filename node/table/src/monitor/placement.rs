@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cluster_config::{NodeId, TableId, TabletId};
+use cluster_config::{NodeId, TableId, TabletId, majority_of};
 use serde::Serialize;
 
 use super::Focus;
@@ -61,7 +61,7 @@ impl Shortfall {
             (holders().count(), holders().filter(|it| up.contains(it)).count());
         self.tablets += 1;
         self.short_of_replicas += u64::from(answering < holders);
-        self.without_majority += u64::from(2 * answering <= holders);
+        self.without_majority += u64::from(answering < majority_of(holders));
     }
 }
 
