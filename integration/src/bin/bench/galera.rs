@@ -54,21 +54,27 @@ pub struct Galera {
 
 impl Galera {
     pub async fn up() -> Result<Self> {
+        let mut galera = Self::installed().await?;
+        for node in NODES {
+            galera.start(node).await?;
+        }
+        Ok(galera)
+    }
+
+    /// With its folders and system tables, and no node running.
+    pub async fn installed() -> Result<Self> {
         // Galera's rsync transfer does not work as root.
         let owner = match Uid::effective() {
             uid if uid.is_root() => User::from_name("mysql")?,
             uid => User::from_uid(uid)?,
         };
-        let mut galera = Self {
+        let galera = Self {
             servers: Vec::new(),
             owner: owner.context("no user to run Galera as: is mariadb-server installed?")?,
             dir: tempfile::Builder::new().prefix("galera-").tempdir()?,
             ports: PortBlock::reserve()?,
         };
         galera.install().await?;
-        for node in NODES {
-            galera.start(node).await?;
-        }
         Ok(galera)
     }
 
@@ -101,6 +107,8 @@ impl Galera {
         let mut command = Command::new(program);
         // Debian keeps the server outside an ordinary user's PATH.
         command.env("PATH", std::env::var("PATH").unwrap_or_default() + ":/usr/sbin");
+        // Its user may have no right to write in ours.
+        command.env("TMPDIR", self.dir.path());
         command.args(["--no-defaults", &format!("--user={}", self.owner.name)]);
         command.arg(format!("--datadir={}", self.data_dir(node).display()));
         command

@@ -164,6 +164,9 @@ impl Arguments {
             file.with_context(|| format!("cannot write {}", path.display()))?;
         }
         programs::check("sysbench".as_ref()).await?;
+        if self.loads.iter().any(|&load| self.wants(load, System::Galera)) {
+            galera::Galera::installed().await?;
+        }
         if self.wants(Load::Drain, System::MongoDb) {
             let advice = "Pass --mongod PATH, or leave MongoDB out with --system ebb,galera.";
             programs::check(&self.mongod).await.map_err(|error| anyhow!("{error:#}\n{advice}"))?;
@@ -225,11 +228,12 @@ impl Arguments {
         if wants(Load::Drain) || wants(Load::Scale) {
             drain::half(start().await?, size, readings).await?;
         }
-        if wants(Load::Scale) {
-            drain::half_of_tenfold(start().await?, size, readings).await?;
-        }
         if wants(Load::Foreground) {
             foreground::measure(start().await?, size, readings).await?;
+        }
+        // After the latencies, which a disk that has just freed gigabytes would distort.
+        if wants(Load::Scale) {
+            drain::half_of_tenfold(start().await?, size, readings).await?;
         }
         Ok(())
     }
