@@ -14,7 +14,7 @@ from urllib.parse import quote
 from azure.cosmos import ContainerProxy, CosmosClient, PartitionKey
 from azure.cosmos.exceptions import CosmosHttpResponseError
 
-from cluster import PATIENCE_SECONDS, PORTS, ClusterTest
+from cluster import PATIENCE_SECONDS, PORTS, ClusterTest, rows
 
 KEY = base64.b64encode(b"the key of the clients' tests").decode()
 HTTP_PORTS = tuple(port + 2 for port in PORTS)
@@ -88,9 +88,7 @@ class AccountTest(ClusterTest):
         return database.get_container_client(container.id)
 
     def sql(self, statement: str, **options: object) -> list[tuple]:
-        cursor = self.cursor(**options)
-        cursor.execute(statement)
-        return list(cursor.fetchall())
+        return rows(self.cursor(**options), statement)
 
     @contextmanager
     def refused(self, status: int, cause: str = "") -> Iterator[None]:
