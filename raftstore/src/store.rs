@@ -174,7 +174,7 @@ impl Store {
         timeout_at(deadline, answer).await.unwrap_or(Err(CallError::Unanswered))
     }
 
-    /// Whether the node has answered a ping lately.
+    /// Whether the node has answered a ping lately, and promptly.
     pub fn is_reachable(&self, node: NodeId) -> bool {
         self.node.is_reachable(node)
     }

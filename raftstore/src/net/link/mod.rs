@@ -1,5 +1,9 @@
 //! The way out to one peer: a buffer, the task that keeps it flowing, and the unanswered requests.
 
+mod pings;
+#[cfg(test)]
+mod tests;
+
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -13,20 +17,17 @@ use rustc_hash::FxHashMap;
 use slog::{info, warn};
 use tokio::io::AsyncReadExt;
 use tokio::sync::{Notify, oneshot};
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, timeout};
 
 use super::frame::{Kind, decode, encode, send};
 use super::{Framed, PeerStatus, Purpose, dial};
 use crate::CallError;
 use crate::node::Node;
-use crate::proto::peer::{Ping, Pong};
 
 /// A buffer that has reached this size takes no further frame.
 const BUFFER_BYTES_MAX: usize = 96 << 20;
 const BUFFER_BYTES_KEPT: usize = 1 << 20;
 const REDIAL_PAUSE: Duration = Duration::from_millis(200);
-const PING_INTERVAL: Duration = Duration::from_millis(200);
-const PING_TIMEOUT: Duration = Duration::from_secs(5);
 const REACHABLE_FOR: Duration = Duration::from_secs(2);
 
 pub struct Link {
@@ -48,7 +49,9 @@ struct State {
     buffer: Vec<u8>,
     last_request: u64,
     unanswered: FxHashMap<u64, oneshot::Sender<Bytes>>,
-    last_pong: Option<(Instant, PeerStatus)>,
+    last_pong: Option<PeerStatus>,
+    /// When a pong last came that took less than [`REACHABLE_FOR`].
+    prompt_pong_at: Option<Instant>,
     looks_since_pong: u64,
 }
 
@@ -67,17 +70,20 @@ impl Link {
         }
     }
 
-    /// `None` unless the peer has answered a ping lately.
+    /// `None` unless the peer has answered a ping lately, and promptly: statements wait for a peer
+    /// that is reachable.
     pub fn status(&self) -> Option<PeerStatus> {
-        let (at, status) = self.state.lock().last_pong?;
-        (at.elapsed() < REACHABLE_FOR).then_some(status)
+        let state = self.state.lock();
+        state
+            .last_pong
+            .filter(|_| state.prompt_pong_at.is_some_and(|at| at.elapsed() < REACHABLE_FOR))
     }
 
     /// `None` unless the peer has answered a ping within the last `looks_max` calls of this.
     pub fn look(&self, looks_max: u64) -> Option<PeerStatus> {
         let mut state = self.state.lock();
         state.looks_since_pong += 1;
-        state.last_pong.filter(|_| state.looks_since_pong <= looks_max).map(|(_, status)| status)
+        state.last_pong.filter(|_| state.looks_since_pong <= looks_max)
     }
 
     pub fn silence(&self) -> Duration {
@@ -100,7 +106,8 @@ impl Link {
         self.enqueue(&mut self.state.lock(), kind, id, body)
     }
 
-    /// A reply that cannot be sent is dropped: the caller's own timeout covers that.
+    /// A peer that asks is up, so without a connection its reply waits for the next dial. If that
+    /// fails the reply is dropped: the caller's own timeout covers that.
     pub fn reply(&self, request: u64, body: &impl Message) {
         self.send(Kind::Reply, request, body).ok();
     }
@@ -124,7 +131,8 @@ impl Link {
         id: u64,
         body: &impl Message,
     ) -> Result<(), CallError> {
-        if !state.open || state.buffer.len() >= BUFFER_BYTES_MAX {
+        let is_wanted = state.open || kind == Kind::Reply;
+        if !is_wanted || state.buffer.len() >= BUFFER_BYTES_MAX {
             return Err(CallError::NotSent);
         }
         if state.buffer.is_empty() {
@@ -140,7 +148,17 @@ impl Link {
         }
     }
 
-    /// The peer is up, so dial it now, and keep the replies to its first requests.
+    fn on_pong(&self, status: PeerStatus, round_trip: Duration) {
+        let now = Instant::now();
+        *self.heard_at.lock() = now;
+        let mut state = self.state.lock();
+        (state.last_pong, state.looks_since_pong) = (Some(status), 0);
+        if round_trip < REACHABLE_FOR {
+            state.prompt_pong_at = Some(now);
+        }
+    }
+
+    /// The peer is up, so dial it now, and keep what is sent to it meanwhile.
     pub(super) fn on_peer_found(&self, address: String) {
         *self.announced_address.lock() = Some(address);
         self.state.lock().open = true;
@@ -195,29 +213,7 @@ impl Link {
             error = writing => error,
             // The peer never writes here, so any read means that it has gone.
             _ = reader.read_u8() => io::Error::other("the peer closed the connection"),
-            () = self.ping_until_silent(node) => io::Error::other("the peer stopped answering"),
-        }
-    }
-
-    async fn ping_until_silent(self: &Arc<Self>, node: &Node) {
-        while !self.is_retired() {
-            let (next, asked) = (Instant::now() + PING_INTERVAL, node.clock.uptime());
-            if let Ok(mut request) = self.clone().request(Kind::Ping, &Ping::default()) {
-                let Ok(Ok(pong)) = timeout(PING_TIMEOUT, request.reply::<Pong>()).await else {
-                    return;
-                };
-                node.clock.hear(self.peer, asked, &pong);
-                let Pong { boot, draining, disk_is_low, cluster_time, stretch, .. } = pong;
-                let lacks_time = cluster_time == 0;
-                let status = PeerStatus { boot, draining, disk_is_low, lacks_time, stretch };
-                let now = Instant::now();
-                *self.heard_at.lock() = now;
-                let mut state = self.state.lock();
-                (state.last_pong, state.looks_since_pong) = (Some((now, status)), 0);
-            } else if self.silence() > PING_TIMEOUT {
-                return;
-            }
-            sleep_until(next).await;
+            () = self.ping_until_silent(&node.clock) => io::Error::other("the peer stopped answering"),
         }
     }
 }
