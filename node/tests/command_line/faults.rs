@@ -59,6 +59,15 @@ fn a_lagging_node_waits_for_its_peers() -> Result<()> {
 }
 
 #[test]
+fn ddl_ends_although_a_node_answers_late() -> Result<()> {
+    let sandbox = detached(" --faults")?;
+    sandbox.ebb("cluster lag 3 800")?;
+    sandbox.sql(0, &["SET max_statement_time = 60", WRITE[0]])?;
+    assert_eq!(sandbox.sql(0, &["SHOW TABLES"])?, ["t"]);
+    Ok(())
+}
+
+#[test]
 fn a_paused_node_resumes_or_goes_down_with_the_rest() -> Result<()> {
     let sandbox = detached(" --faults")?;
     sandbox.ebb("cluster pause 1")?;

@@ -24,8 +24,6 @@ use crate::{Code, Result};
 /// How long a node trusts its catalog after the meta group last confirmed it.
 const TRUST: Duration = Duration::from_secs(10);
 const CONFIRM_EVERY: Duration = Duration::from_secs(2);
-/// How soon the wait for a node notices that it is no longer reachable.
-const SPREAD_ATTEMPT: Duration = Duration::from_millis(500);
 
 /// Three nodes vote and the others learn, so all have the catalog, and a large cluster's DDL is no
 /// slower than a small one's.
@@ -172,17 +170,25 @@ impl Cluster {
     pub(super) async fn spread_catalog(&self, deadline: Deadline) {
         let catalog = self.catalog();
         let question = || Question::Reconciled { version: catalog.version() };
+        let until_told = async |node| {
+            while self.ask::<()>(node, question(), after(ATTEMPT)).await.is_err() {
+                sleep(RETRY_PAUSE).await;
+            }
+        };
+        let until_missed = async |node| {
+            while self.is_up(node) {
+                sleep(TICK).await;
+            }
+        };
         let wait_for = async |node| {
-            while self.is_up(node) && Instant::now() < deadline {
-                let attempt = deadline.min(after(SPREAD_ATTEMPT));
-                match self.ask::<()>(node, question(), attempt).await {
-                    Ok(()) => return,
-                    Err(_) => sleep(RETRY_PAUSE).await,
-                }
+            tokio::select! {
+                biased;
+                () = until_missed(node) => {}
+                () = until_told(node) => {}
             }
         };
         let nodes: Vec<_> = catalog.nodes().map(|(node, _)| node).collect();
-        join_all(nodes.into_iter().map(wait_for)).await;
+        timeout_at(deadline, join_all(nodes.into_iter().map(wait_for))).await.ok();
     }
 
     /// Keeps [`Contact`] recent, so that no client has to wait for that.
