@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use cluster_config::NodeId;
 use integration::ledger::Ledger;
 use integration::{Session, TestCluster, eventually};
+use nix::sys::signal::Signal;
 
 use crate::expiring::Events;
 use crate::{FIRST, cluster_of};
@@ -180,5 +181,31 @@ async fn a_cancelled_removal_leaves_the_node_its_share() -> Result<()> {
     cluster.start(NodeId(3)).await?;
     ledger.without_errors(&cluster.sql_addresses([FIRST]), await_evenness(&cluster, 8)).await?;
     audit_everywhere(&cluster, &ledger).await?;
+    cluster.finish()
+}
+
+#[tokio::test]
+async fn a_removal_is_refused_for_a_node_that_stays_silent_and_not_for_one_that_returns()
+-> Result<()> {
+    const REMOVAL: &str = "ALTER SYSTEM DELETE SERVER 3";
+    let (cluster, absent) = (cluster_of(3, &[]).await?, NodeId(2));
+    let mut sys = cluster.session_in("sys", FIRST).await?;
+    let mut watcher = cluster.session_in("sys", FIRST).await?;
+    let process = cluster.process(absent)?.unwrap();
+    process.signal(Signal::SIGSTOP)?;
+    eventually(async || {
+        ensure!(server_status(&mut sys, absent).await? == "INACTIVE", "it is not missed");
+        Ok(())
+    })
+    .await?;
+    let refusal = format!("{:#}", sys.run(REMOVAL).await.unwrap_err());
+    assert!(refusal.contains("node 3 cannot be removed while node 2 is down"), "{refusal}");
+
+    let resume = eventually(async || {
+        let waiting = format!("information_schema.PROCESSLIST WHERE INFO = '{REMOVAL}'");
+        ensure!(watcher.count(&waiting).await? == 1, "the removal is not waiting");
+        process.signal(Signal::SIGCONT)
+    });
+    tokio::try_join!(sys.run(REMOVAL), resume)?;
     cluster.finish()
 }

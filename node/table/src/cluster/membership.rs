@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use cluster_config::balance::Refusal;
 use cluster_config::settings::Members;
 use cluster_config::{ClusterId, NodeId, TenantId};
 use raftstore::Network;
 use serde::{Deserialize, Serialize};
 use slog::info;
+use tokio::time::sleep;
 
 use super::peers::{from_json, to_json};
-use super::{ATTEMPT, Cluster, Deadline, after, shutting_down};
+use super::{ATTEMPT, Cluster, Deadline, TICK, after, shutting_down};
 use crate::catalog::{Catalog, Change, JoinToken, NodeChange, NodeInfo, only_sys_can};
 use crate::{Code, Result};
 
@@ -61,12 +63,27 @@ impl Cluster {
         names: &[String],
         deadline: Deadline,
     ) -> Result<()> {
+        let catalog = self.fresh_catalog(deadline).await?;
+        self.await_majorities(&servers_named(&catalog, caller, names)?, deadline).await?;
         let change = |catalog: &Catalog| {
             let nodes = servers_named(catalog, caller, names)?;
             catalog.check_removal(&nodes, &self.conditions(catalog))?;
             Ok(Change::Nodes(NodeChange::Delete(nodes)))
         };
         self.execute(change, deadline).await.map(drop)
+    }
+
+    /// A node that has just started, or come through a partition, seems down until it has answered
+    /// a ping. So a removal waits a little before it is refused for want of one.
+    async fn await_majorities(&self, leaving: &[NodeId], deadline: Deadline) -> Result<()> {
+        let patience = deadline.min(after(ATTEMPT));
+        loop {
+            let catalog = self.catalog();
+            match catalog.check_removal(leaving, &self.conditions(&catalog)) {
+                Err(Refusal::Majority { .. }) if after(TICK) < patience => sleep(TICK).await,
+                verdict => return Ok(verdict?),
+            }
+        }
     }
 
     pub async fn cancel_delete_servers(

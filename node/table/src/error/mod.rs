@@ -41,6 +41,12 @@ impl Code {
     }
 }
 
+impl From<cluster_config::balance::Refusal> for Error {
+    fn from(refusal: cluster_config::balance::Refusal) -> Self {
+        Code::NOT_ALLOWED.error(format!("Refused: {refusal}"))
+    }
+}
+
 /// A read of this node's disk failed. At apply that stops the node, but a reader can just be told.
 impl From<raftstore::StorageError> for Error {
     fn from(error: raftstore::StorageError) -> Self {

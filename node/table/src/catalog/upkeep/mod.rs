@@ -9,7 +9,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use cluster_config::balance::{self, State, Step};
+use cluster_config::balance::{self, Refusal, State, Step};
 use cluster_config::{NodeId, TableId, TenantId};
 use raftstore::PeerStatus;
 
@@ -91,11 +91,14 @@ impl Catalog {
     }
 
     /// Each of `leaving` is judged as if those before it were leaving already.
-    pub(crate) fn check_removal(&self, leaving: &[NodeId], seen: &Conditions) -> Result<()> {
+    pub(crate) fn check_removal(
+        &self,
+        leaving: &[NodeId],
+        seen: &Conditions,
+    ) -> Result<(), Refusal> {
         let (mut nodes, tablets) = (self.nodes_to_balance(seen), self.tablets_to_balance());
         for &id in leaving.iter().filter(|&&id| self.state_of(id) != Some(NodeState::Joining)) {
-            balance::check_removal(id, &nodes, self.meta().wanted(), &tablets)
-                .map_err(|refusal| Code::NOT_ALLOWED.error(format!("Refused: {refusal}")))?;
+            balance::check_removal(id, &nodes, self.meta().wanted(), &tablets)?;
             for node in nodes.iter_mut().filter(|node| node.id == id) {
                 node.state = State::Leaving { up: condition_of(seen, id).is_up() };
             }

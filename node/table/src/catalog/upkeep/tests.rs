@@ -35,6 +35,7 @@ impl goldenscript::Runner for Story {
                 self.change_nodes(NodeChange::Register { node, info })
             }
             "delete" => (self.catalog.check_removal(&[node], &self.seen))
+                .map_err(Into::into)
                 .and_then(|()| self.change_nodes(NodeChange::Delete(vec![node]))),
             "cancel_delete" => self.change_nodes(NodeChange::CancelDelete(vec![node])),
             "well" | "full" | "down" | "stalled" | "gone" => {
