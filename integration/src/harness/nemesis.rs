@@ -82,6 +82,8 @@ impl Nemesis<'_> {
                 recorder
                     .note_resize(&id, landed.as_ref().map(drop).map_err(|it| format!("{it:#}")));
                 let Ok(evidence) = landed else {
+                    // A crash may be why the change failed.
+                    stage.call_roll(recorder)?;
                     recorder.end_fault(id, None);
                     return Ok(None);
                 };

@@ -124,16 +124,9 @@ impl Stage {
     pub async fn restore(&mut self, recorder: &Recorder) -> Result<bool> {
         self.cluster.heal().await?;
         self.steer(&self.nodes(), &self.calm).await?;
-        let mut down = Vec::new();
-        for node in self.nodes() {
-            if self.is_down(node)? {
-                let log = self.log(node)?;
-                if !self.ended.contains(&node) && !log.contains(DYING) {
-                    recorder.note_exit(node.0, last_words(&log));
-                }
-                self.await_closed_ports(node).await?;
-                down.push(node);
-            }
+        let down = self.call_roll(recorder)?;
+        for &node in &down {
+            self.await_closed_ports(node).await?;
         }
         let starts = join_all(down.iter().map(|&node| self.cluster.start(node))).await;
         for (node, start) in down.iter().zip(&starts) {
@@ -142,6 +135,22 @@ impl Stage {
             }
         }
         Ok(starts.iter().all(Result::is_ok))
+    }
+
+    /// Returns the nodes that are down, and records those that stopped unasked.
+    pub fn call_roll(&self, recorder: &Recorder) -> Result<Vec<NodeId>> {
+        let mut down = Vec::new();
+        for node in self.nodes() {
+            if self.is_down(node)? {
+                let log = self.log(node)?;
+                let had_cause = self.ended.contains(&node) || log.contains(DYING);
+                if !had_cause && !self.cluster.was_removed(node) {
+                    recorder.note_exit(node.0, last_words(&log));
+                }
+                down.push(node);
+            }
+        }
+        Ok(down)
     }
 
     /// What was logged and who was ended until now belongs to no later fault.

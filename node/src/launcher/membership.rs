@@ -67,7 +67,7 @@ impl LocalCluster {
     }
 
     /// Whether the node itself knows that it was removed, as by a statement.
-    pub(super) fn was_removed(&self, node: NodeId) -> bool {
+    pub fn was_removed(&self, node: NodeId) -> bool {
         folder::was_removed(&self.layout.data_dir(node))
     }
 
